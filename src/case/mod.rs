@@ -1,0 +1,322 @@
+//! A test case: targets with starting contents, then draws, all in Direct3D's terms.
+//!
+//! A batch is one large case, so everything that handles a case handles a batch.
+
+mod api;
+mod image;
+mod shape;
+
+pub(crate) use api::choice;
+pub use api::{Api, FeatureLevel, RuleSet};
+pub use image::Image;
+pub use shape::{MAX_SAMPLES_PER_TARGET, MAX_SIDE, ShapeError};
+
+use crate::{
+    desc::BlendDesc,
+    format::{Format, Scalar, Texel},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// Four 32-bit values as a shader holds them, R, G, B and A, kept as bits so that NaNs compare.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Colour(pub [u32; 4]);
+
+impl Colour {
+    /// (1, 1, 1, 1), the default blend constant.
+    pub const ONES: Self = Self([1f32.to_bits(); 4]);
+
+    /// The colour with these float values.
+    #[inline]
+    pub fn from_floats(values: [f32; 4]) -> Self {
+        Self(values.map(f32::to_bits))
+    }
+
+    /// The values, read as floats.
+    #[inline]
+    pub fn floats(self) -> [f32; 4] {
+        self.0.map(f32::from_bits)
+    }
+}
+
+/// A short program for the output merger.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Case {
+    /// The Direct3D whose validation applies.
+    pub api: Api,
+    /// The device's feature level; the highest if absent.
+    pub feature_level: Option<FeatureLevel>,
+    /// Direct3D 12's `NumRenderTargets`; the length of `targets` if absent.
+    pub num_render_targets: Option<u32>,
+    /// Samples per pixel.
+    pub samples: u32,
+    /// The width of every target, in pixels.
+    pub width: u32,
+    /// The height of every target.
+    pub height: u32,
+    /// The render-target slots; `None` is unbound.
+    pub targets: Vec<Option<Target>>,
+    /// The draws, in order.
+    pub draws: Vec<Draw>,
+}
+
+/// A render target and what it holds before the first draw.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// Its format.
+    pub format: Format,
+    /// How the contents get there.
+    pub start: Start,
+    /// One texel for the whole target, or one for each pixel, row by row. A clear has just one.
+    pub dest: Vec<Texel>,
+}
+
+choice! {
+    /// How a target gets its starting contents.
+    #[derive(Default)]
+    Start {
+        /// Copied in. A multisampled target cannot be, so it gets them from a plain draw.
+        #[default]
+        Upload = "upload",
+        /// Cleared as the first pass begins.
+        Clear = "clear",
+    }
+}
+
+/// One draw of a rectangle.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Draw {
+    /// The descriptor.
+    pub blend: BlendDesc,
+    /// The blend constant.
+    pub blend_factor: Colour,
+    /// The samples that may be written.
+    pub sample_mask: u32,
+    /// `SV_Target0` and up; `None` is an output that the shader does not declare.
+    pub outputs: Vec<Option<Output>>,
+    /// How the colours reach the shader.
+    pub source: ColourSource,
+    /// The `SV_Coverage` that the shader exports, if it does.
+    pub coverage: Option<u32>,
+    /// Whether the shader runs once for each sample.
+    pub per_sample: bool,
+    /// The pixels drawn.
+    pub rect: Rect,
+    /// What separates this draw from the one before.
+    pub boundary: Boundary,
+    /// The state that is set dynamically, where the device can. The rest is baked into pipelines.
+    pub dynamic: DynamicState,
+}
+
+/// What the shader writes to one output.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Output {
+    /// The output's declared type.
+    pub scalar: Scalar,
+    /// One colour for the whole draw, or one for each pixel of its rectangle, row by row. Under
+    /// per-sample shading there may be one for each sample of each pixel.
+    pub colours: Arc<[Colour]>,
+}
+
+choice! {
+    /// How source colours reach the pixel shader.
+    #[derive(Default)]
+    ColourSource {
+        /// Read from a buffer. Only this allows a colour for each pixel.
+        #[default]
+        Buffer = "buffer",
+        /// Passed from the vertex shader, without interpolation.
+        Varying = "varying",
+        /// Compiled into the shader.
+        Constant = "constant",
+    }
+}
+
+choice! {
+    /// What separates two draws.
+    #[derive(Default)]
+    Boundary {
+        /// Nothing: they share a render pass.
+        #[default]
+        None = "none",
+        /// A new render pass in the same command buffer.
+        Pass = "pass",
+        /// A new command buffer.
+        CommandBuffer = "command_buffer",
+    }
+}
+
+bitflags::bitflags! {
+    /// The pieces of state that Vulkan can set with a command instead of a pipeline.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    pub struct DynamicState: u16 {
+        /// `BlendEnable`.
+        const BLEND_ENABLE = 1;
+        /// The factors and ops.
+        const EQUATION = 1 << 1;
+        /// `RenderTargetWriteMask`.
+        const WRITE_MASK = 1 << 2;
+        /// `LogicOpEnable`.
+        const LOGIC_OP_ENABLE = 1 << 3;
+        /// `LogicOp`.
+        const LOGIC_OP = 1 << 4;
+        /// The blend constant.
+        const BLEND_FACTOR = 1 << 5;
+        /// The sample mask.
+        const SAMPLE_MASK = 1 << 6;
+        /// `AlphaToCoverageEnable`.
+        const ALPHA_TO_COVERAGE = 1 << 7;
+        /// The sample count.
+        const SAMPLES = 1 << 8;
+    }
+}
+
+/// A rectangle of pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Rect {
+    /// The left column.
+    pub x: u32,
+    /// The top row.
+    pub y: u32,
+    /// The number of columns.
+    pub width: u32,
+    /// The number of rows.
+    pub height: u32,
+}
+
+impl Rect {
+    /// A rectangle at the origin.
+    pub const fn sized(width: u32, height: u32) -> Self {
+        Self { x: 0, y: 0, width, height }
+    }
+
+    /// The number of pixels.
+    #[inline]
+    pub fn area(self) -> usize {
+        self.width as usize * self.height as usize
+    }
+
+    /// A pixel's position within the rectangle, counted row by row, if it lies inside.
+    #[inline]
+    pub fn offset_of(self, x: u32, y: u32) -> Option<usize> {
+        let (column, row) = (x.wrapping_sub(self.x), y.wrapping_sub(self.y));
+        (column < self.width && row < self.height).then(|| (row * self.width + column) as usize)
+    }
+
+    /// The pixels' indices in a target `target_width` wide, row by row.
+    #[inline]
+    pub fn pixels(self, target_width: u32) -> impl Iterator<Item = usize> + Clone {
+        (self.y..self.y + self.height).flat_map(move |y| {
+            let first = (y * target_width + self.x) as usize;
+            first..first + self.width as usize
+        })
+    }
+}
+
+impl Case {
+    /// A case of this size with no targets or draws, and defaults for the rest.
+    pub fn sized(width: u32, height: u32) -> Self {
+        Self {
+            api: Api::default(),
+            feature_level: None,
+            num_render_targets: None,
+            samples: 1,
+            width,
+            height,
+            targets: Vec::new(),
+            draws: Vec::new(),
+        }
+    }
+
+    /// The whole of a target.
+    #[inline]
+    pub fn area(&self) -> Rect {
+        Rect::sized(self.width, self.height)
+    }
+
+    /// The number of pixels in a target.
+    #[inline]
+    pub fn pixel_count(&self) -> usize {
+        self.area().area()
+    }
+
+    /// The column and row of a pixel index.
+    #[inline]
+    pub fn position(&self, pixel: usize) -> (u32, u32) {
+        (pixel as u32 % self.width, pixel as u32 / self.width)
+    }
+
+    /// The target bound at `slot`.
+    #[inline]
+    pub fn target(&self, slot: usize) -> Option<&Target> {
+        self.targets.get(slot)?.as_ref()
+    }
+
+    /// The bound targets, with their slots.
+    pub fn bound_targets(&self) -> impl Iterator<Item = (usize, &Target)> + Clone {
+        self.targets.iter().enumerate().filter_map(|(slot, target)| Some((slot, target.as_ref()?)))
+    }
+}
+
+impl Target {
+    /// A target that holds `texel` everywhere.
+    pub fn filled(format: Format, texel: Texel) -> Self {
+        Self { format, start: Start::Upload, dest: vec![texel] }
+    }
+
+    /// What a pixel holds before the first draw.
+    #[inline]
+    pub fn dest_at(&self, pixel: usize) -> Texel {
+        self.dest[if self.dest.len() == 1 { 0 } else { pixel }]
+    }
+}
+
+impl Output {
+    /// An output with one colour for the whole draw.
+    pub fn uniform(scalar: Scalar, colour: Colour) -> Self {
+        Self { scalar, colours: Arc::new([colour]) }
+    }
+
+    /// How many colours to step for each pixel of `rect`, and for each sample of a pixel.
+    #[inline]
+    pub fn strides(&self, rect: Rect) -> (usize, usize) {
+        match self.colours.len() {
+            1 => (0, 0),
+            count if count == rect.area() => (1, 0),
+            count => (count / rect.area(), 1),
+        }
+    }
+
+    /// The colour for a sample of the pixel at `offset` within `rect`.
+    #[inline]
+    pub fn colour_at(&self, rect: Rect, offset: usize, sample: usize) -> Colour {
+        let (per_pixel, per_sample) = self.strides(rect);
+        self.colours[offset * per_pixel + sample * per_sample]
+    }
+}
+
+impl Draw {
+    /// A draw with defaults for everything else.
+    pub fn new(blend: BlendDesc, outputs: Vec<Option<Output>>, rect: Rect) -> Self {
+        Self {
+            blend,
+            blend_factor: Colour::ONES,
+            sample_mask: u32::MAX,
+            outputs,
+            source: ColourSource::Buffer,
+            coverage: None,
+            per_sample: false,
+            rect,
+            boundary: Boundary::None,
+            dynamic: DynamicState::empty(),
+        }
+    }
+
+    /// `SV_Target<index>`, if the shader declares it.
+    #[inline]
+    pub fn output(&self, index: usize) -> Option<&Output> {
+        self.outputs.get(index)?.as_ref()
+    }
+}

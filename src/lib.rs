@@ -1,0 +1,8 @@
+//! Fuzzing and differential testing of Direct3D blend state.
+
+pub mod backend;
+pub mod case;
+pub mod desc;
+pub mod format;
+pub mod lower;
+pub mod validate;

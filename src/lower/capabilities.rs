@@ -1,0 +1,45 @@
+//! What a device can do.
+
+use crate::{case::DynamicState, format::Format};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// An optional ability of a device.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Feature {
+    /// Factors that read the second source.
+    DualSource,
+    /// Logic ops.
+    LogicOp,
+    /// Different state for different targets.
+    IndependentBlend,
+    /// `ALPHA_FACTOR` and its inverse as factors of their own.
+    AlphaFactor,
+    /// Running the shader once for each sample.
+    PerSampleShading,
+}
+
+/// What a device can do with one format, natively.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct FormatSupport {
+    /// Whether it blends to the format.
+    pub blend: bool,
+    /// The sample counts that it can draw and read back, ORed together.
+    pub sample_counts: u32,
+}
+
+/// What a device can do.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Capabilities {
+    /// The formats that it renders to without emulation.
+    pub formats: BTreeMap<Format, FormatSupport>,
+    /// Its optional abilities.
+    pub features: BTreeSet<Feature>,
+    /// The state that it can set dynamically.
+    pub dynamic: DynamicState,
+    /// The number of target slots.
+    pub max_targets: u32,
+}

@@ -4,5 +4,6 @@ pub mod backend;
 pub mod case;
 pub mod desc;
 pub mod format;
+pub mod kernel;
 pub mod lower;
 pub mod validate;

@@ -1,5 +1,6 @@
 //! Backends draw exactly what they are given and return the pixels.
 
+pub mod cpu;
 mod identity;
 
 pub use identity::{BackendKind, DeviceIdentity};

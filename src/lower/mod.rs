@@ -1,10 +1,172 @@
 //! Turns a case into the state of an API like Vulkan, or says why a device cannot draw it.
+//!
+//! All emulation is here, so backends and reproducers draw the same thing. Nothing else is hidden:
+//! fields that should be ignored reach the driver wherever the API permits them. An output with no
+//! target is left out unless it feeds alpha-to-coverage, because the Khronos layer warns of it.
 
+mod attachment;
 mod capabilities;
+mod program;
+mod state;
 
+pub use attachment::{Attachment, Load};
 pub use capabilities::{Capabilities, Feature, FormatSupport};
+pub use program::{Address, DrawCall, Program, Shader};
+
+use crate::{
+    case::{Boundary, Colour, ColourSource, Draw, FeatureLevel, Output, Start},
+    format::FormatClass,
+    validate::{DrawState, ValidCase},
+};
+use attachment::Substitute;
+use rustc_hash::FxHashMap;
+use state::{Placement, broadcast_alpha};
+
+/// The most colours that one program may hold: 128 MiB, which every device can bind.
+const MAX_COLOURS: usize = 1 << 23;
 
 /// Why a device cannot draw a case. Runs count cases by this text, so it names no draw or slot.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
 #[error("{0}")]
 pub struct Unsupported(pub String);
+
+/// Whether [`lower`] would succeed, found without touching a pixel.
+pub fn check(case: &ValidCase, caps: &Capabilities) -> Result<(), Unsupported> {
+    let placement = place(case, caps)?;
+    placement.filling_draw()?;
+    (0..case.draws.len()).try_for_each(|draw| placement.state(draw).map(drop))
+}
+
+/// The program that draws `case` on a device.
+pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupported> {
+    let placement = place(case, caps)?;
+    let mut colours = ColourBuffer::default();
+    let mut calls = Vec::with_capacity(case.draws.len() + 1);
+    if let Some((draw, state)) = placement.filling_draw()? {
+        let mut call = call_without_outputs(&draw, state, caps);
+        for (slot, target) in case.bound_targets().filter(|(_, target)| target.start == Start::Upload) {
+            let Some(storage) = placement.storage(slot) else { continue };
+            let first = colours.append(target.dest.iter().map(|&texel| storage.colour_of(texel)));
+            call.shader.outputs[slot] = Some(storage.format.scalar());
+            call.addresses[slot] = Address::new(first, draw.rect, (usize::from(target.dest.len() > 1), 0));
+        }
+        calls.push(call);
+    }
+    let filled_by_draw = !calls.is_empty();
+    for (index, draw) in case.draws.iter().enumerate() {
+        let mut call = call_without_outputs(draw, placement.state(index)?.state, caps);
+        if index == 0 && filled_by_draw {
+            call.boundary = call.boundary.max(Boundary::Pass);
+        }
+        for slot in 0..draw.outputs.len() {
+            let storage = placement.storage(slot);
+            let output = match slot {
+                1 if call.shader.dual_source => draw.output(slot),
+                0 if call.state.alpha_to_coverage => draw.output(slot),
+                _ => storage.and(case.output_for(index, slot)),
+            };
+            let is_second_source = slot == 1 && call.shader.dual_source;
+            let in_red = storage.is_some_and(|storage| storage.substitute == Some(Substitute::AlphaInRed));
+            if let Some(output) = output {
+                colours.declare(&mut call, slot, output, in_red && !is_second_source);
+            }
+        }
+        calls.push(call);
+    }
+    let attachments = placement.slots.iter().zip(&case.targets);
+    let attachments = attachments.map(|(&storage, target)| Some(storage?.attachment(target.as_ref()?, case)));
+    Ok(Program {
+        width: case.width,
+        height: case.height,
+        samples: case.samples,
+        attachments: attachments.collect(),
+        colours: colours.colours,
+        calls,
+    })
+}
+
+/// Sentences that tell a finding's reader what the device drew in place of what the case says.
+pub fn emulations(case: &ValidCase, caps: &Capabilities) -> Vec<String> {
+    let Ok(placement) = place(case, caps) else { return Vec::new() };
+    let substitutes = case.bound_targets().filter_map(|(slot, target)| {
+        let storage = placement.storage(slot)?;
+        let how = match storage.substitute? {
+            Substitute::OpaqueAlpha => "alpha held at 1 and masked off",
+            Substitute::AlphaInRed => "its alpha and alpha equation moved to red",
+        };
+        Some(format!("Target {slot}, {}, is drawn as {} with {how}.", target.format, storage.format))
+    });
+    let mut sentences: Vec<_> = substitutes.collect();
+    if matches!(placement.filling_draw(), Ok(Some(_))) {
+        sentences.push("Multisampled targets get their starting contents from an unblended draw.".into());
+    }
+    if (0..case.draws.len()).any(|draw| placement.state(draw).is_ok_and(|state| state.broadcasts_constant)) {
+        sentences.push("The blend constant's alpha is copied to its colour and read as BLEND_FACTOR.".into());
+    }
+    sentences
+}
+
+fn place<'a>(case: &'a ValidCase, caps: &'a Capabilities) -> Result<Placement<'a>, Unsupported> {
+    if case.feature_level.is_some_and(|level| level <= FeatureLevel::Level9_3)
+        && case.bound_targets().any(|(_, target)| target.format.class() == FormatClass::Srgb)
+    {
+        return Err(Unsupported(
+            "no device blends encoded sRGB values, as feature levels up to 9_3 do".into(),
+        ));
+    }
+    let outputs = case.draws.iter().flat_map(|draw| draw.outputs.iter().flatten());
+    let drawn_texels = case.bound_targets().filter(|_| case.samples > 1).map(|(_, target)| target.dest.len());
+    if outputs.map(|output| output.colours.len()).chain(drawn_texels).sum::<usize>() > MAX_COLOURS {
+        return Err(Unsupported(format!("the draws output more than {MAX_COLOURS} colours")));
+    }
+    Placement::new(case, caps)
+}
+
+fn call_without_outputs(draw: &Draw, state: DrawState, caps: &Capabilities) -> DrawCall {
+    let shader = Shader {
+        dual_source: state.is_dual_source(),
+        source: draw.source,
+        coverage: draw.coverage,
+        per_sample: draw.per_sample,
+        ..Shader::default()
+    };
+    let dynamic = draw.dynamic & caps.dynamic;
+    DrawCall {
+        boundary: draw.boundary,
+        rect: draw.rect,
+        shader,
+        addresses: Default::default(),
+        state,
+        dynamic,
+    }
+}
+
+/// Gathers colours, keeping one copy of those that outputs share.
+#[derive(Default)]
+struct ColourBuffer {
+    colours: Vec<Colour>,
+    firsts: FxHashMap<(*const Colour, bool), u32>,
+}
+
+impl ColourBuffer {
+    fn append(&mut self, colours: impl Iterator<Item = Colour>) -> u32 {
+        let first = self.colours.len() as u32;
+        self.colours.extend(colours);
+        first
+    }
+
+    fn declare(&mut self, call: &mut DrawCall, index: usize, output: &Output, broadcast: bool) {
+        let adapt = |&colour: &Colour| if broadcast { broadcast_alpha(colour) } else { colour };
+        call.shader.outputs[index] = Some(output.scalar);
+        if call.shader.source == ColourSource::Constant {
+            call.shader.constants[index] = adapt(&output.colours[0]);
+            return;
+        }
+        let next = self.colours.len() as u32;
+        let first = *self.firsts.entry((output.colours.as_ptr(), broadcast)).or_insert(next);
+        if first == next {
+            self.append(output.colours.iter().map(adapt));
+        }
+        call.addresses[index] = Address::new(first, call.rect, output.strides(call.rect));
+    }
+}

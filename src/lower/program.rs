@@ -1,0 +1,104 @@
+//! A case in the terms of an API like Vulkan.
+
+use super::Attachment;
+use crate::{
+    case::{Boundary, Colour, ColourSource, DynamicState, Rect},
+    desc::TARGET_SLOTS,
+    format::Scalar,
+    validate::DrawState,
+};
+
+/// Everything that a backend or a reproducer does to draw a case. Nothing is left to emulate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Program {
+    /// The width of every attachment.
+    pub width: u32,
+    /// The height of every attachment.
+    pub height: u32,
+    /// Samples per pixel.
+    pub samples: u32,
+    /// The colour attachments by slot; `None` is unused.
+    pub attachments: Vec<Option<Attachment>>,
+    /// The buffer that shaders read their colours from. It may be empty.
+    pub colours: Vec<Colour>,
+    /// The draws. A first pass, which loads the attachments, begins before them all.
+    pub calls: Vec<DrawCall>,
+}
+
+impl Program {
+    /// The attachments in use, with their slots.
+    pub fn bound_attachments(&self) -> impl Iterator<Item = (usize, &Attachment)> + Clone {
+        self.attachments
+            .iter()
+            .enumerate()
+            .filter_map(|(slot, attachment)| Some((slot, attachment.as_ref()?)))
+    }
+}
+
+/// One draw that covers every sample of a rectangle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DrawCall {
+    /// What ends and begins again before it.
+    pub boundary: Boundary,
+    /// The pixels drawn.
+    pub rect: Rect,
+    /// The shaders.
+    pub shader: Shader,
+    /// Where each of the shader's outputs finds its colours, unless they are constants.
+    pub addresses: [Address; TARGET_SLOTS],
+    /// The state, all of it legal on the device. Entries past the attachments mean nothing.
+    pub state: DrawState,
+    /// The pieces of `state` to set with commands.
+    pub dynamic: DynamicState,
+}
+
+/// All that tells one pair of shaders from another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Shader {
+    /// The type of each four-channel output that is declared. Output `i` is at location `i`.
+    pub outputs: [Option<Scalar>; TARGET_SLOTS],
+    /// Whether output 1 is instead at location 0, index 1. There is then none above it.
+    pub dual_source: bool,
+    /// How colours reach the outputs. The vertex shader reads a varying at its address's origin.
+    pub source: ColourSource,
+    /// The outputs' values if the source is constants, and otherwise zero.
+    pub constants: [Colour; TARGET_SLOTS],
+    /// The coverage mask that is exported.
+    pub coverage: Option<u32>,
+    /// Whether the fragment shader runs once for each sample.
+    pub per_sample: bool,
+}
+
+impl Shader {
+    /// The declared outputs, with their indices.
+    pub fn declared_outputs(&self) -> impl Iterator<Item = (usize, Scalar)> + Clone + use<> {
+        self.outputs.into_iter().enumerate().filter_map(|(index, scalar)| Some((index, scalar?)))
+    }
+}
+
+/// Finds an output's colour in [`Program::colours`], as four words that a shader can be handed.
+///
+/// The index is `origin + x × per_column + y × per_row + sample × per_sample` in wrapping
+/// arithmetic, where `x` and `y` count from the attachment's corner.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Address {
+    /// The index that pixel (0, 0) would have.
+    pub origin: u32,
+    /// The step to the next column.
+    pub per_column: u32,
+    /// The step to the next row.
+    pub per_row: u32,
+    /// The step to the next sample.
+    pub per_sample: u32,
+}
+
+impl Address {
+    /// The address of colours that start at `first` and cover `rect` with these strides.
+    pub(super) fn new(first: u32, rect: Rect, (per_pixel, per_sample): (usize, usize)) -> Self {
+        let (per_column, per_sample) = (per_pixel as u32, per_sample as u32);
+        let per_row = per_column * rect.width;
+        let origin = first.wrapping_sub(rect.x * per_column + rect.y * per_row);
+        Self { origin, per_column, per_row, per_sample }
+    }
+}

@@ -1,0 +1,195 @@
+//! Makes a draw's state legal on a device, changing no more than that takes.
+
+use super::{
+    Capabilities, Feature, Unsupported,
+    attachment::{Storage, Substitute},
+};
+use crate::{
+    case::{Colour, Draw, Start},
+    desc::{ALPHA, BlendDesc, Equation, Factor, TARGET_SLOTS, WRITE_ALL},
+    validate::{DrawState, TargetState, ValidCase},
+};
+
+const RGB: u8 = 7;
+const UNWRITTEN: TargetState =
+    TargetState { blend_enable: false, colour: Equation::REPLACE, alpha: Equation::REPLACE, write_mask: 0 };
+
+/// A case's targets, placed on a device.
+pub(super) struct Placement<'a> {
+    case: &'a ValidCase,
+    caps: &'a Capabilities,
+    pub slots: Vec<Option<Storage>>,
+}
+
+/// A draw's state as the device gets it.
+pub(super) struct DeviceState {
+    pub state: DrawState,
+    /// Whether the blend constant's alpha was copied to its colour.
+    pub broadcasts_constant: bool,
+}
+
+impl<'a> Placement<'a> {
+    pub fn new(case: &'a ValidCase, caps: &'a Capabilities) -> Result<Self, Unsupported> {
+        let mut slots = vec![None; case.targets.len().min(caps.max_targets as usize)];
+        for (slot, target) in case.bound_targets() {
+            let too_many = || Unsupported(format!("the device has only {} target slots", caps.max_targets));
+            *slots.get_mut(slot).ok_or_else(too_many)? =
+                Some(Storage::choose(target.format, case.samples, caps)?);
+        }
+        if caps.formats.values().all(|support| support.sample_counts & case.samples == 0) {
+            return Err(Unsupported(format!("the device cannot render with {} samples", case.samples)));
+        }
+        Ok(Self { case, caps, slots })
+    }
+
+    pub fn storage(&self, slot: usize) -> Option<Storage> {
+        *self.slots.get(slot)?
+    }
+
+    fn has(&self, feature: Feature) -> bool {
+        self.caps.features.contains(&feature)
+    }
+
+    fn require(&self, feature: Feature, ability: &str) -> Result<(), Unsupported> {
+        if self.has(feature) { Ok(()) } else { Err(Unsupported(format!("the device has no {ability}"))) }
+    }
+
+    /// The draw that fills multisampled targets, still without outputs, if any needs it.
+    pub fn filling_draw(&self) -> Result<Option<(Draw, DrawState)>, Unsupported> {
+        let mut uploads =
+            self.case.bound_targets().filter(|(_, target)| target.start == Start::Upload).peekable();
+        if self.case.samples == 1 || uploads.peek().is_none() {
+            return Ok(None);
+        }
+        let draw = Draw::new(BlendDesc::default(), Vec::new(), self.case.area());
+        let mut state = DrawState { targets: [UNWRITTEN; TARGET_SLOTS], ..DrawState::of(&draw) };
+        uploads.for_each(|(slot, _)| state.targets[slot].write_mask = WRITE_ALL);
+        self.share_unless_independent(&mut state)?;
+        Ok(Some((draw, state)))
+    }
+
+    pub fn state(&self, draw: usize) -> Result<DeviceState, Unsupported> {
+        let mut state = self.case.states()[draw];
+        if state.logic_op_enable {
+            self.require(Feature::LogicOp, "logic ops")?;
+        }
+        if self.case.draws[draw].per_sample {
+            self.require(Feature::PerSampleShading, "per-sample shading")?;
+        }
+        let (targets, beyond) = state.targets.split_at_mut(self.slots.len());
+        beyond.fill(UNWRITTEN);
+        for (slot, target) in targets.iter_mut().enumerate() {
+            self.fit_to_storage(draw, slot, target)?;
+        }
+        if state.is_dual_source() {
+            self.require(Feature::DualSource, "dual-source blending")?;
+        } else if !self.has(Feature::DualSource) {
+            replace_factors(&mut state, first_source_twin);
+        }
+        let broadcasts_constant = !self.has(Feature::AlphaFactor) && replace_alpha_factor(&mut state)?;
+        self.share_unless_independent(&mut state)?;
+        Ok(DeviceState { state, broadcasts_constant })
+    }
+
+    fn fit_to_storage(&self, draw: usize, slot: usize, target: &mut TargetState) -> Result<(), Unsupported> {
+        let storage = self.storage(slot);
+        match storage.and_then(|storage| storage.substitute) {
+            None => {}
+            Some(Substitute::OpaqueAlpha) => target.write_mask &= RGB,
+            Some(Substitute::AlphaInRed) => {
+                target.colour = map_factors(target.alpha, alpha_factor_for_red);
+                target.write_mask >>= ALPHA;
+            }
+        }
+        match storage {
+            Some(storage) if self.case.output_for(draw, slot).is_some() => {
+                if target.blend_enable && !storage.blends {
+                    let format = self.case.target(slot).map_or(storage.format, |target| target.format);
+                    return Err(Unsupported(format!("the device cannot blend to {format}")));
+                }
+            }
+            // Direct3D leaves the target alone, where other APIs would store undefined values.
+            _ => {
+                target.write_mask = 0;
+                target.blend_enable &=
+                    storage.is_some_and(|storage| storage.blends) && !target.is_dual_source();
+            }
+        }
+        Ok(())
+    }
+
+    /// Without independent blending all entries must be equal, those of unused slots too.
+    fn share_unless_independent(&self, state: &mut DrawState) -> Result<(), Unsupported> {
+        if self.has(Feature::IndependentBlend) {
+            return Ok(());
+        }
+        let mut bound = self.case.bound_targets().map(|(slot, _)| state.targets[slot]);
+        let shared = bound.next().unwrap_or(UNWRITTEN);
+        if bound.any(|target| target != shared) {
+            return self.require(Feature::IndependentBlend, "independent blending");
+        }
+        state.targets[..self.slots.len()].fill(shared);
+        Ok(())
+    }
+}
+
+fn map_factors(equation: Equation, map: fn(Factor) -> Factor) -> Equation {
+    Equation::new(map(equation.src), map(equation.dest), equation.op)
+}
+
+fn replace_factors(state: &mut DrawState, map: fn(Factor) -> Factor) {
+    for target in &mut state.targets {
+        (target.colour, target.alpha) = (map_factors(target.colour, map), map_factors(target.alpha, map));
+    }
+}
+
+/// The colour factor that does to red what `factor` does to alpha, once red holds alpha.
+fn alpha_factor_for_red(factor: Factor) -> Factor {
+    match factor {
+        Factor::DestAlpha => Factor::DestColor,
+        Factor::InvDestAlpha => Factor::InvDestColor,
+        Factor::SrcAlphaSat => Factor::One,
+        Factor::BlendFactor => Factor::AlphaFactor,
+        Factor::InvBlendFactor => Factor::InvAlphaFactor,
+        other => other,
+    }
+}
+
+fn first_source_twin(factor: Factor) -> Factor {
+    match factor {
+        Factor::Src1Color => Factor::SrcColor,
+        Factor::InvSrc1Color => Factor::InvSrcColor,
+        Factor::Src1Alpha => Factor::SrcAlpha,
+        Factor::InvSrc1Alpha => Factor::InvSrcAlpha,
+        other => other,
+    }
+}
+
+/// Turns `ALPHA_FACTOR` into `BLEND_FACTOR`, and says whether the constant had to change for it.
+fn replace_alpha_factor(state: &mut DrawState) -> Result<bool, Unsupported> {
+    let colour_reads = |factors: [Factor; 2]| {
+        state.targets.iter().any(|&TargetState { blend_enable, colour, write_mask, .. }| {
+            let matters = blend_enable && colour.op.uses_factors() && write_mask & RGB != 0;
+            matters && (factors.contains(&colour.src) || factors.contains(&colour.dest))
+        })
+    };
+    let broadcast = colour_reads([Factor::AlphaFactor, Factor::InvAlphaFactor]);
+    if broadcast {
+        if colour_reads([Factor::BlendFactor, Factor::InvBlendFactor]) {
+            return Err(Unsupported(
+                "the device cannot weigh colour by both ALPHA_FACTOR and BLEND_FACTOR".into(),
+            ));
+        }
+        state.blend_factor = broadcast_alpha(state.blend_factor);
+    }
+    replace_factors(state, |factor| match factor {
+        Factor::AlphaFactor => Factor::BlendFactor,
+        Factor::InvAlphaFactor => Factor::InvBlendFactor,
+        other => other,
+    });
+    Ok(broadcast)
+}
+
+pub(super) fn broadcast_alpha(colour: Colour) -> Colour {
+    Colour([colour.0[ALPHA]; 4])
+}

@@ -46,6 +46,13 @@ choice! {
     }
 }
 
+impl Api {
+    /// The version to assume when only a feature level is given. Direct3D 12 starts at 11_0.
+    pub fn default_at(level: Option<FeatureLevel>) -> Self {
+        if level.is_some_and(|level| level < FeatureLevel::Level11_0) { Self::D3d11_0 } else { Self::D3d12 }
+    }
+}
+
 choice! {
     /// A Direct3D feature level.
     #[allow(missing_docs)]

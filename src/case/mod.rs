@@ -4,6 +4,7 @@
 
 mod api;
 mod image;
+pub mod json;
 mod shape;
 
 pub(crate) use api::choice;

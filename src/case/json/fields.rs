@@ -1,0 +1,193 @@
+//! Field names as people spell them.
+//!
+//! Serde tells a deserializer the fields of the struct that it wants. [`Loose`] sits in between
+//! and hands the struct each key under its proper name.
+
+use super::{ReadError, spelling};
+use schemars::JsonSchema;
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, DeserializeOwned, DeserializeSeed, Error as _, IntoDeserializer, MapAccess, Visitor},
+    forward_to_deserialize_any,
+};
+use serde_json::{Map, Value};
+use std::fmt;
+
+type Fields = &'static [&'static str];
+
+/// Other names for fields, seen in engines' files and capture tools.
+const ALIASES: &[(&str, &str)] = &[
+    ("AlphaToCoverage", "AlphaToCoverageEnable"),
+    ("IndependentBlend", "IndependentBlendEnable"),
+    ("RenderTargets", "RenderTarget"),
+    ("SrcBlendRgb", "SrcBlend"),
+    ("DestBlendRgb", "DestBlend"),
+    ("BlendOpRgb", "BlendOp"),
+    ("WriteMask", "RenderTargetWriteMask"),
+    ("ColorWriteMask", "RenderTargetWriteMask"),
+];
+
+/// Vulkan numbers its factors and ops differently, so under its field names only a name is clear.
+const VULKAN_ALIASES: &[(&str, &str)] = &[
+    ("srcColorBlendFactor", "SrcBlend"),
+    ("dstColorBlendFactor", "DestBlend"),
+    ("colorBlendOp", "BlendOp"),
+    ("srcAlphaBlendFactor", "SrcBlendAlpha"),
+    ("dstAlphaBlendFactor", "DestBlendAlpha"),
+    ("alphaBlendOp", "BlendOpAlpha"),
+];
+
+/// The field that a key names, and whether it is Vulkan's name for it.
+fn resolve(key: &str, fields: Fields) -> Option<(&'static str, bool)> {
+    if let Some(field) = fields.iter().find(|&&field| field == key) {
+        return Some((field, false));
+    }
+    let key = spelling::fold(key);
+    let among = |aliases: &[(&str, &'static str)]| {
+        let found =
+            aliases.iter().find(|(alias, field)| fields.contains(field) && spelling::fold(alias) == key);
+        found.map(|&(_, field)| field)
+    };
+    let own = fields.iter().copied().find(|field| spelling::fold(field) == key).or_else(|| among(ALIASES));
+    own.map(|field| (field, false)).or_else(|| Some((among(VULKAN_ALIASES)?, true)))
+}
+
+/// How much an object's keys look like the fields of `T`. Only the order of results means anything.
+pub fn likeness<T: DeserializeOwned>(object: &Map<String, Value>) -> (usize, u32) {
+    let mut fields: Fields = &[];
+    let _always_an_error = T::deserialize(FieldProbe(&mut fields));
+    // An object with more keys than this is none of ours, and reading it will say so.
+    let keys = object.keys().take(16);
+    let known = keys.clone().filter(|key| resolve(key, fields).is_some()).count();
+    let first = keys.take(usize::from(known == 0)).next();
+    let closeness = first.map_or(0.0, |key| spelling::nearest(key, fields.iter().copied()).1);
+    (known, (closeness * 1000.0) as u32)
+}
+
+/// Learns a struct's fields by being asked for it.
+struct FieldProbe<'a>(&'a mut Fields);
+
+/// A struct whose field names may come in any spelling.
+#[derive(Serialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Loose<T>(pub T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Loose<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        T::deserialize(Respelling(deserializer)).map(Self)
+    }
+}
+
+struct Respelling<D>(D);
+
+/// The rest of a deserializer that serves structs alone.
+macro_rules! structs_only {
+    () => {
+        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+            Err(Self::Error::custom("expected a struct"))
+        }
+
+        forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+            unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+        }
+    };
+}
+
+impl<'de> Deserializer<'de> for FieldProbe<'_> {
+    type Error = de::value::Error;
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        fields: Fields,
+        v: V,
+    ) -> Result<V::Value, Self::Error> {
+        *self.0 = fields;
+        self.deserialize_any(v)
+    }
+
+    structs_only!();
+}
+
+impl<'de, D: Deserializer<'de>> Deserializer<'de> for Respelling<D> {
+    type Error = D::Error;
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        fields: Fields,
+        v: V,
+    ) -> Result<V::Value, D::Error> {
+        self.0.deserialize_map(StructVisitor { inner: v, fields })
+    }
+
+    structs_only!();
+}
+
+struct StructVisitor<V> {
+    inner: V,
+    fields: Fields,
+}
+
+impl<'de, V: Visitor<'de>> Visitor<'de> for StructVisitor<V> {
+    type Value = V::Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<V::Value, A::Error> {
+        self.inner.visit_map(Keys { entries, fields: self.fields, seen: Vec::new(), is_vulkan: false })
+    }
+}
+
+struct Keys<A> {
+    entries: A,
+    fields: Fields,
+    /// Each field so far, with the key that named it.
+    seen: Vec<(&'static str, String)>,
+    /// Whether the last key was Vulkan's.
+    is_vulkan: bool,
+}
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for Keys<A> {
+    type Error = A::Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
+        let Some(key) = self.entries.next_key::<String>()? else { return Ok(None) };
+        let Some((field, is_vulkan)) = resolve(&key, self.fields) else {
+            return Err(A::Error::custom(spelling::unknown("field", &key, self.fields.iter().copied())));
+        };
+        if let Some((_, earlier)) = self.seen.iter().find(|(seen, _)| *seen == field) {
+            let repeated = spelling::repeated(&key);
+            return Err(A::Error::custom(format_args!("{repeated}: {earlier:?} also names {field}")));
+        }
+        self.seen.push((field, key));
+        self.is_vulkan = is_vulkan;
+        seed.deserialize(field.into_deserializer()).map(Some)
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
+        if self.is_vulkan {
+            self.entries.next_value_seed(NameOnly(seed))
+        } else {
+            self.entries.next_value_seed(seed)
+        }
+    }
+}
+
+struct NameOnly<S>(S);
+
+impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for NameOnly<S> {
+    type Value = S::Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<S::Value, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        if spelling::integer(&value).is_some() {
+            let expected = "a name, since Vulkan's numbers are not Direct3D's";
+            return Err(D::Error::custom(ReadError::expected(expected, spelling::shown(&value))));
+        }
+        self.0.deserialize(value).map_err(D::Error::custom)
+    }
+}

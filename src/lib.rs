@@ -6,4 +6,5 @@ pub mod desc;
 pub mod format;
 pub mod kernel;
 pub mod lower;
+pub mod oracle;
 pub mod validate;

@@ -1,0 +1,414 @@
+//! What one draw may leave in one channel.
+
+use super::{
+    Allowed, Deviations, Fragment,
+    precision::{Conversion, Denormals, Precision, decode},
+    span::Span,
+};
+use crate::{
+    case::{Colour, RuleSet},
+    desc::{ALPHA, BlendOp, Equation, Operand, Weight},
+    format::{Encoding, FloatWidth, Format, linear_to_srgb},
+};
+use arrayvec::ArrayVec;
+
+bitflags::bitflags! {
+    /// Points on which the rules leave a blender a choice. Each choice gets a range of its own.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    struct Choices: u8 {
+        /// A NaN input to a normalized target stays NaN until the result is stored.
+        const LATE_NAN = 1;
+        /// SNORM factors are clamped to −1 to 1.
+        const CLAMP_FACTORS = 1 << 1;
+        /// With that, the constant is clamped only as a factor.
+        const RAW_CONSTANT = 1 << 2;
+        /// Negative shader outputs become 0 on the way to an unsigned float.
+        const UNSIGNED_SOURCES = 1 << 3;
+        /// So does a negative constant.
+        const UNSIGNED_CONSTANT = 1 << 4;
+    }
+}
+
+/// One channel of one target, under one draw that writes it.
+pub(super) struct Channel<'a> {
+    pub rules: RuleSet,
+    pub format: Format,
+    pub index: usize,
+    pub encoding: Encoding,
+    /// Whether sRGB blends encoded values, as at feature level 9_3.
+    pub blends_encoded: bool,
+    pub fragment: &'a Fragment,
+    pub source: Colour,
+    /// What the texel may hold before the draw.
+    pub dest: &'a [Allowed; 4],
+}
+
+impl Channel<'_> {
+    pub fn allowed(&self) -> Allowed {
+        let mut allowed = match self.encoding {
+            _ if self.format == Format::R9G9B9E5Sharedexp => Allowed::ANY,
+            Encoding::Uint(_) | Encoding::Sint(_) => self.integer(),
+            _ if self.fragment.state.blend_enable && self.fragment.logic_op.is_none() => self.blended(),
+            _ => self.written(),
+        };
+        allowed.settle(self.encoding);
+        allowed
+    }
+
+    fn deviates(&self, deviation: Deviations) -> bool {
+        self.fragment.deviations.contains(deviation)
+    }
+
+    fn is_direct3d(&self) -> bool {
+        self.rules == RuleSet::Direct3d
+    }
+
+    fn integer(&self) -> Allowed {
+        let (encoding, word) = (self.encoding, self.source.0[self.index]);
+        let saturated = encoding.nearest(encoding.number(word));
+        let wrapped = encoding.unpack(encoding.pack(word));
+        if saturated != word && !self.is_direct3d() {
+            return Allowed::ANY;
+        }
+        let Some(op) = self.fragment.logic_op else {
+            let stored = if self.deviates(Deviations::WRAPPED_RESULT) { wrapped } else { saturated };
+            return Allowed::exactly(encoding.number(stored));
+        };
+        let dest = &self.dest[self.index];
+        let mut allowed = Allowed::default();
+        for source in [saturated, wrapped] {
+            let result = |dest: u32| {
+                Span::point(encoding.number(encoding.unpack(encoding.pack(op.apply(source, dest)))))
+            };
+            if result(0) == result(!0) {
+                allowed.insert(result(0));
+            } else if dest.is_any() || dest.width(encoding) > 16.0 {
+                return Allowed::ANY;
+            }
+            for span in dest.spans().filter(|span| span.high - span.low <= 16.0) {
+                (span.low as i64..=span.high as i64).for_each(|code| allowed.insert(result(code as u32)));
+            }
+        }
+        allowed
+    }
+
+    /// The encoding that the result is stored by.
+    fn stored_as(&self) -> Encoding {
+        let as_unorm = self.blends_encoded || self.deviates(Deviations::NO_SRGB_ENCODE);
+        if self.encoding == Encoding::Srgb && as_unorm { Encoding::Unorm(8) } else { self.encoding }
+    }
+
+    fn store(&self, values: Span, conversion: Conversion, allowed: &mut Allowed) {
+        let encoding = self.stored_as();
+        if self.deviates(Deviations::WRAPPED_RESULT) && encoding.clamp_range().is_some() && values.is_finite()
+        {
+            let codes = conversion.codes(values.clamp((-8.0, 8.0)), encoding);
+            let wrap = |code: i64| encoding.number(encoding.unpack(encoding.pack(code as u32)));
+            (codes.low as i64..=codes.high as i64)
+                .take(64)
+                .for_each(|code| allowed.insert(Span::point(wrap(code))));
+        } else if self.fragment.bias != 0 && encoding.clamp_range().is_some() {
+            let highest = encoding.limits().1;
+            let biased = conversion.store(values, encoding) + Span::point(self.fragment.bias.into());
+            allowed.insert(biased.clamp((encoding.limits().0.max(-highest), highest)));
+        } else {
+            allowed.insert(conversion.store(values, encoding));
+        }
+    }
+
+    /// The coarsest precisions that may blend the channel, each with the way it stores its result.
+    fn blenders(&self) -> ArrayVec<(Precision, Conversion), 3> {
+        let mut blenders = ArrayVec::new();
+        let conversion = Conversion::of(self.rules);
+        match self.stored_as() {
+            Encoding::Float(width) => {
+                let flushes =
+                    self.is_direct3d() && self.fragment.state.equation(self.index).op.uses_factors();
+                let denormals = if flushes { Denormals::Flushed } else { Denormals::KeptOrFlushed };
+                blenders.push((Precision::Float(width, denormals), conversion));
+            }
+            encoding => {
+                blenders.push((Precision::Fixed(encoding), conversion));
+                // These are finer, but their values fall between the codes, so they err differently.
+                if encoding.bits() < 8 {
+                    blenders.push((Precision::Fixed(Encoding::Unorm(8)), Conversion::Nearby));
+                }
+                if encoding.bits() <= 10 {
+                    blenders.push((
+                        Precision::Float(FloatWidth::F16, Denormals::KeptOrFlushed),
+                        Conversion::Nearby,
+                    ));
+                }
+            }
+        }
+        blenders
+    }
+
+    /// A channel of the source, the second source or the constant, as the shader or program gave it.
+    fn given(&self, operand: Operand, channel: usize) -> f64 {
+        let colour = match operand {
+            Operand::SecondSource => self.fragment.second_source,
+            Operand::Constant => self.fragment.constant,
+            _ => self.source,
+        };
+        let value = f64::from(colour.floats()[channel]);
+        let encoded = self.blends_encoded
+            && operand == Operand::Source
+            && channel != ALPHA
+            && self.encoding == Encoding::Srgb;
+        if encoded { linear_to_srgb(value.clamp(0.0, 1.0)) } else { value }
+    }
+
+    fn written(&self) -> Allowed {
+        let value = self.given(Operand::Source, self.index);
+        if !value.is_finite() && !self.is_direct3d() {
+            return Allowed::ANY;
+        }
+        let (mut allowed, mut value) = (Allowed::default(), Span::point(value));
+        match self.encoding {
+            // Conversion rounds toward zero, so a finite value never becomes infinite [FS §3.2.2].
+            Encoding::Float(width) if self.is_direct3d() && value.is_finite() => {
+                value = value.clamp((-width.max(), width.max()))
+            }
+            Encoding::Unorm(..8) => {
+                let through_eight_bits = Conversion::Nearby.store(value, Encoding::Unorm(8));
+                self.store(decode(through_eight_bits, Encoding::Unorm(8)), Conversion::Nearby, &mut allowed);
+            }
+            _ => {}
+        }
+        self.store(value, Conversion::of(self.rules), &mut allowed);
+        allowed
+    }
+
+    /// What the blender may read from a channel of the destination, a span for each behaviour.
+    fn dest_values(&self, channel: usize) -> ArrayVec<Span, 5> {
+        let Some(encoding) = self.format.encodings()[channel] else {
+            let alpha = if self.deviates(Deviations::MISSING_ALPHA_IS_ZERO) { Span::ZERO } else { Span::ONE };
+            return ArrayVec::from_iter([alpha]);
+        };
+        let as_unorm = self.blends_encoded || self.deviates(Deviations::NO_SRGB_DECODE);
+        let encoding = if encoding == Encoding::Srgb && as_unorm { Encoding::Unorm(8) } else { encoding };
+        if self.dest[channel].is_any() {
+            let everything = Span { low: f64::NEG_INFINITY, high: f64::INFINITY, nan: true };
+            return ArrayVec::from_iter([encoding
+                .clamp_range()
+                .map_or(everything, |(low, high)| Span::new(low, high))]);
+        }
+        self.dest[channel].spans().map(|stored| decode(stored, encoding)).collect()
+    }
+
+    /// The choices that can change the result, given the values that the equation reads.
+    fn open_choices(&self, reads: &[(Operand, usize)]) -> Choices {
+        let mut choices = Choices::empty();
+        let vulkan_snorm = matches!(self.encoding, Encoding::Snorm(_)) && !self.is_direct3d();
+        let unsigned_float = matches!(self.encoding, Encoding::Float(width) if !width.is_signed());
+        choices.set(Choices::CLAMP_FACTORS, vulkan_snorm);
+        for &(operand, channel) in reads.iter().filter(|read| read.0 != Operand::Dest) {
+            let (value, is_constant) = (self.given(operand, channel), operand == Operand::Constant);
+            if value.is_nan() && self.encoding.clamp_range().is_some() {
+                choices |= Choices::LATE_NAN;
+            } else if vulkan_snorm && is_constant && value.abs() > 1.0 {
+                choices |= Choices::RAW_CONSTANT;
+            } else if unsigned_float && value < 0.0 {
+                choices |= if is_constant { Choices::UNSIGNED_CONSTANT } else { Choices::UNSIGNED_SOURCES };
+            }
+        }
+        choices
+    }
+
+    fn blended(&self) -> Allowed {
+        let equation = self.fragment.state.equation(self.index);
+        let reads = reads(equation, self.index);
+        let dests = self.dest_values(self.index);
+        let reads_dest_alpha = self.index != ALPHA && reads.contains(&(Operand::Dest, ALPHA));
+        let dest_alphas =
+            if reads_dest_alpha { self.dest_values(ALPHA) } else { ArrayVec::from_iter([Span::ONE]) };
+        let given_is_finite = |&(operand, channel): &(Operand, usize)| {
+            operand == Operand::Dest || self.given(operand, channel).is_finite()
+        };
+        let finite = reads.iter().all(given_is_finite)
+            && dests.iter().chain(&dest_alphas).all(|span| span.is_finite());
+        if !finite && !self.is_direct3d() {
+            return Allowed::ANY;
+        }
+
+        let open = self.open_choices(&reads);
+        let mut allowed = Allowed::default();
+        for choices in
+            (0..=open.bits()).map(Choices::from_bits_truncate).filter(|&choices| open.contains(choices))
+        {
+            if choices.contains(Choices::RAW_CONSTANT) && !choices.contains(Choices::CLAMP_FACTORS) {
+                continue;
+            }
+            for (precision, conversion) in self.blenders() {
+                for (&dest, &dest_alpha) in
+                    dests.iter().flat_map(|dest| dest_alphas.iter().map(move |alpha| (dest, alpha)))
+                {
+                    let blender = Blender { channel: self, precision, choices, dest, dest_alpha };
+                    let regroups = finite && matches!(self.encoding, Encoding::Float(_));
+                    self.store(blender.evaluate(equation, regroups), conversion, &mut allowed);
+                }
+            }
+        }
+        // Both of SNORM's lowest codes mean −1, so a blender that changes nothing may leave either.
+        let lowest = self.encoding.limits().0;
+        if matches!(self.encoding, Encoding::Snorm(_))
+            && self.dest[self.index].contains(lowest)
+            && allowed.contains(lowest + 1.0)
+        {
+            allowed.insert(Span::point(lowest));
+        }
+        allowed
+    }
+}
+
+/// The operands and channels that an equation reads for `channel`.
+pub fn reads(equation: Equation, channel: usize) -> ArrayVec<(Operand, usize), 6> {
+    let mut reads = ArrayVec::from_iter([(Operand::Source, channel), (Operand::Dest, channel)]);
+    for factor in [equation.src, equation.dest].into_iter().filter(|_| equation.op.uses_factors()) {
+        match factor.weight(channel) {
+            Weight::Zero | Weight::One => {}
+            Weight::Plain(operand, channel) | Weight::Inverse(operand, channel) => {
+                reads.push((operand, channel))
+            }
+            Weight::Saturate => reads.extend([(Operand::Source, ALPHA), (Operand::Dest, ALPHA)]),
+        }
+    }
+    reads
+}
+
+/// One legal blender: a precision, and a side taken on each choice.
+struct Blender<'a> {
+    channel: &'a Channel<'a>,
+    precision: Precision,
+    choices: Choices,
+    dest: Span,
+    dest_alpha: Span,
+}
+
+impl Blender<'_> {
+    #[inline]
+    fn input(&self, operand: Operand, index: usize) -> Span {
+        let channel = self.channel;
+        // At the target's precision, alpha has its own.
+        let precision = match (self.precision, channel.format.encodings()[index]) {
+            (Precision::Fixed(own), alpha) if index == ALPHA && own == channel.stored_as() => {
+                Precision::Fixed(alpha.unwrap_or(if own == Encoding::Srgb {
+                    Encoding::Unorm(8)
+                } else {
+                    own
+                }))
+            }
+            _ => self.precision,
+        };
+        let (unclamped, unsigned) = match operand {
+            Operand::Dest => {
+                let dest = if index == channel.index { self.dest } else { self.dest_alpha };
+                // Decoding sRGB has its own tolerance, which already reaches toward both neighbours.
+                return if precision == Precision::Fixed(Encoding::Srgb) {
+                    dest
+                } else {
+                    precision.round(dest)
+                };
+            }
+            Operand::Source => (channel.deviates(Deviations::UNCLAMPED_SOURCE), Choices::UNSIGNED_SOURCES),
+            Operand::SecondSource => {
+                (channel.deviates(Deviations::UNCLAMPED_SECOND_SOURCE), Choices::UNSIGNED_SOURCES)
+            }
+            Operand::Constant => (
+                channel.deviates(Deviations::UNCLAMPED_CONSTANT)
+                    || self.choices.contains(Choices::RAW_CONSTANT),
+                Choices::UNSIGNED_CONSTANT,
+            ),
+        };
+        let mut value = Span::point(channel.given(operand, index));
+        if let Some(range) = channel.encoding.clamp_range() {
+            value = if self.choices.contains(Choices::LATE_NAN) { value } else { value.replacing_nan(0.0) };
+            value = if unclamped { value } else { value.clamp(range) };
+        } else if self.choices.contains(unsigned) {
+            value = value.clamp((0.0, f64::INFINITY));
+        }
+        precision.round_input(value)
+    }
+
+    #[inline]
+    fn factor(&self, weight: Weight) -> Span {
+        let factor = match weight {
+            Weight::Zero => return Span::ZERO,
+            Weight::One => return Span::ONE,
+            Weight::Plain(operand, index) => self.input(operand, index),
+            Weight::Inverse(operand, index) => Span::ONE - self.input(operand, index),
+            Weight::Saturate => {
+                self.input(Operand::Source, ALPHA).min(Span::ONE - self.input(Operand::Dest, ALPHA))
+            }
+        };
+        let factor = if self.precision == Precision::Fixed(Encoding::Srgb) {
+            factor
+        } else {
+            self.precision.round(factor)
+        };
+        let clamps = self.choices.contains(Choices::CLAMP_FACTORS)
+            || self.channel.deviates(Deviations::CLAMPED_FACTORS);
+        self.channel.encoding.clamp_range().filter(|_| clamps).map_or(factor, |range| factor.clamp(range))
+    }
+
+    #[inline]
+    fn product(&self, value: Span, factor: Span) -> Span {
+        if factor == Span::ONE { value } else { self.precision.round(value * factor) }
+    }
+
+    fn evaluate(&self, equation: Equation, regroups: bool) -> Span {
+        let index = self.channel.index;
+        let (source, dest) = (self.input(Operand::Source, index), self.input(Operand::Dest, index));
+        let (source, dest) = match equation.op {
+            BlendOp::Min => return source.min(dest),
+            BlendOp::Max => return source.max(dest),
+            BlendOp::Add => (source, dest),
+            BlendOp::Subtract => (source, -dest),
+            BlendOp::RevSubtract => (-source, dest),
+        };
+        let weights = [equation.src.weight(index), equation.dest.weight(index)];
+        let terms = [(source, weights[0]), (dest, weights[1])];
+        let products = terms.map(|(value, weight)| match self.precision {
+            // The sRGB grid has no negative half, so round before the sign goes on.
+            Precision::Fixed(Encoding::Srgb) if value.low < 0.0 => -self.product(-value, self.factor(weight)),
+            _ => self.product(value, self.factor(weight)),
+        });
+        let sum = self.sum(products[0], products[1]);
+        if regroups { sum.hull(self.regrouped(terms, products)) } else { sum }
+    }
+
+    #[inline]
+    fn sum(&self, a: Span, b: Span) -> Span {
+        // Fixed-point addition is exact, and an sRGB sum is rounded as it is stored.
+        if matches!(self.precision, Precision::Fixed(_)) { a + b } else { self.precision.round(a + b) }
+    }
+
+    /// The same sum in the other orders that floating-point blenders use.
+    fn regrouped(&self, terms: [(Span, Weight); 2], products: [Span; 2]) -> Span {
+        let [(source, source_weight), (dest, dest_weight)] = terms;
+        // x·(1 − f) as x − x·f.
+        let expanded = [0, 1].map(|term| match terms[term] {
+            (value, Weight::Inverse(operand, index)) => {
+                products[term].hull(self.sum(value, -self.product(value, self.input(operand, index))))
+            }
+            _ => products[term],
+        });
+        let interpolation = |from: Span, to: Span, weight| {
+            self.sum(from, self.product(self.sum(to, -from), self.factor(weight)))
+        };
+        let factored = match (source_weight, dest_weight) {
+            (Weight::Plain(a, i), Weight::Inverse(b, j)) if (a, i) == (b, j) => {
+                interpolation(dest, source, source_weight)
+            }
+            (Weight::Inverse(a, i), Weight::Plain(b, j)) if (a, i) == (b, j) => {
+                interpolation(source, dest, dest_weight)
+            }
+            _ if source_weight == dest_weight => {
+                self.product(self.sum(source, dest), self.factor(source_weight))
+            }
+            _ => Span::EMPTY,
+        };
+        self.sum(expanded[0], expanded[1]).hull(factored)
+    }
+}

@@ -1,0 +1,136 @@
+//! Everything that one draw brings to one sample of one target.
+
+use crate::{
+    case::{Colour, Output, RuleSet},
+    desc::{ALPHA, Equation, LogicOp, WRITE_ALL},
+    format::Scalar,
+    validate::{TargetState, ValidCase},
+};
+
+bitflags::bitflags! {
+    /// Departures from the rules that cannot be put as a change of state.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Deviations: u16 {
+        /// The source is not clamped to the target's range.
+        const UNCLAMPED_SOURCE = 1;
+        /// Nor the second source.
+        const UNCLAMPED_SECOND_SOURCE = 1 << 1;
+        /// Nor the constant.
+        const UNCLAMPED_CONSTANT = 1 << 2;
+        /// A result outside the target's range loses its high bits.
+        const WRAPPED_RESULT = 1 << 3;
+        /// Factors are clamped to the target's range.
+        const CLAMPED_FACTORS = 1 << 4;
+        /// An sRGB destination is read as UNORM.
+        const NO_SRGB_DECODE = 1 << 5;
+        /// An sRGB result is stored as UNORM.
+        const NO_SRGB_ENCODE = 1 << 6;
+        /// A missing destination alpha reads 0.
+        const MISSING_ALPHA_IS_ZERO = 1 << 7;
+        /// Alpha-to-coverage applies although the shader exports coverage.
+        const COVERAGES_COMBINED = 1 << 8;
+    }
+}
+
+/// What one draw brings to one sample of one target. A hypothesis about a bug edits it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fragment {
+    /// The target's state.
+    pub state: TargetState,
+    /// The logic op, if enabled.
+    pub logic_op: Option<LogicOp>,
+    /// The shader's output for the target, if it has one.
+    pub source: Option<Colour>,
+    /// The shader's output 1.
+    pub second_source: Colour,
+    /// The blend constant.
+    pub constant: Colour,
+    /// The sample mask.
+    pub sample_mask: u32,
+    /// The coverage that the shader exports.
+    pub coverage: Option<u32>,
+    /// Whether alpha-to-coverage is enabled.
+    pub alpha_to_coverage: bool,
+    /// Output 0, if it is a float.
+    pub first_output: Option<Colour>,
+    /// A hypothesis's departures from the rules.
+    pub deviations: Deviations,
+    /// Codes that a hypothesis adds to the result.
+    pub bias: i8,
+}
+
+/// Whether a draw writes a sample.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Covered {
+    /// It must not.
+    No,
+    /// That is the driver's choice.
+    Maybe,
+    /// It must.
+    Yes,
+}
+
+impl Fragment {
+    /// An unblended write of every channel and sample.
+    pub(super) fn plain(source: Colour) -> Self {
+        let replace = Equation::REPLACE;
+        Self {
+            state: TargetState {
+                blend_enable: false,
+                colour: replace,
+                alpha: replace,
+                write_mask: WRITE_ALL,
+            },
+            logic_op: None,
+            source: Some(source),
+            second_source: Colour::default(),
+            constant: Colour::ONES,
+            sample_mask: u32::MAX,
+            coverage: None,
+            alpha_to_coverage: false,
+            first_output: None,
+            deviations: Deviations::empty(),
+            bias: 0,
+        }
+    }
+
+    /// What `draw` brings to a sample of the pixel at `offset` within its rectangle.
+    #[inline]
+    pub fn of(case: &ValidCase, draw: usize, slot: usize, offset: usize, sample: usize) -> Self {
+        let (state, described) = (&case.states()[draw], &case.draws[draw]);
+        let colour = |output: &Output| output.colour_at(described.rect, offset, sample);
+        Self {
+            state: state.targets[slot],
+            logic_op: state.logic_op_enable.then_some(state.logic_op),
+            source: case.output_for(draw, slot).map(colour),
+            second_source: described.output(1).map(colour).unwrap_or_default(),
+            constant: state.blend_factor,
+            sample_mask: state.sample_mask,
+            coverage: described.coverage,
+            alpha_to_coverage: state.alpha_to_coverage,
+            first_output: described.output(0).filter(|output| output.scalar == Scalar::Float).map(colour),
+            deviations: Deviations::empty(),
+            bias: 0,
+        }
+    }
+
+    /// Whether the sample is written [FS §17.17, §17.18; Vulkan, Multisample Coverage].
+    #[inline]
+    pub fn covers(&self, sample: usize, rules: RuleSet) -> Covered {
+        if (self.sample_mask & self.coverage.unwrap_or(u32::MAX)) >> sample & 1 == 0 {
+            return Covered::No;
+        }
+        let direct3d = rules == RuleSet::Direct3d;
+        let overridden =
+            direct3d && self.coverage.is_some() && !self.deviations.contains(Deviations::COVERAGES_COMBINED);
+        let Some(output) = self.first_output.filter(|_| self.alpha_to_coverage && !overridden) else {
+            return Covered::Yes;
+        };
+        match output.floats()[ALPHA] {
+            alpha if !alpha.is_finite() && !direct3d => Covered::Maybe,
+            alpha if alpha >= 1.0 => Covered::Yes,
+            alpha if alpha > 0.0 => Covered::Maybe,
+            _ => Covered::No,
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Names the legal difference between APIs that a result shows.
+
+use super::{Deviations, Fragment, Oracle, Spot, reads};
+use crate::{
+    case::choice,
+    desc::{ALPHA, Operand},
+    format::Encoding,
+    validate::ValidCase,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+choice! {
+    /// A way in which Vulkan and WebGPU allow what Direct3D does not.
+    Difference {
+        /// Alpha-to-coverage stays on when the shader exports coverage.
+        CoverageExport = "coverage-export",
+        /// An integer output too large for its target has no defined result.
+        OversizedInteger = "oversized-integer",
+        /// A NaN input has no defined result.
+        Nan = "nan",
+        /// An infinite input has no defined result.
+        Infinity = "infinity",
+        /// SNORM factors may be clamped.
+        SnormFactorClamp = "snorm-factor-clamp",
+        /// The sign of zero may be lost.
+        SignedZero = "signed-zero",
+        /// Float32 denormals need not be flushed.
+        Denormal = "denormal",
+        /// A finite value too large for its target may become infinite.
+        Overflow = "overflow",
+        /// A conversion may round to the farther neighbour.
+        Rounding = "rounding",
+    }
+}
+
+impl Difference {
+    /// The difference, in a sentence.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::CoverageExport => {
+                "alpha-to-coverage stays on when the shader exports coverage; Direct3D turns it off"
+            }
+            Self::OversizedInteger => {
+                "an integer output too large for its target does not saturate as in Direct3D"
+            }
+            Self::Nan => "a NaN input is not handled as Direct3D specifies",
+            Self::Infinity => "an infinite input is not handled as Direct3D specifies",
+            Self::SnormFactorClamp => "SNORM factors are clamped to -1..1; in Direct3D 1 - x reaches 2",
+            Self::SignedZero => "the sign of zero is not kept as in Direct3D",
+            Self::Denormal => "float32 denormals are not flushed as in Direct3D",
+            Self::Overflow => "a finite value becomes infinite; Direct3D stores the largest finite value",
+            Self::Rounding => "a conversion rounds farther than Direct3D's 0.6 of a code",
+        }
+    }
+
+    /// Why `direct3d` refuses `word` at a spot that only `draw` covers.
+    pub(super) fn behind(
+        case: &ValidCase,
+        direct3d: Oracle,
+        draw: usize,
+        spot: Spot,
+        word: u32,
+    ) -> Option<Self> {
+        let target = case.target(spot.slot)?;
+        let encoding = target.format.encodings()[spot.channel]?;
+        let (fragment, observed) = (direct3d.fragment(draw, spot), encoding.number(word));
+        if fragment.alpha_to_coverage && fragment.coverage.is_some() {
+            return Some(Self::CoverageExport);
+        }
+        let coverage_alpha =
+            fragment.first_output.filter(|_| fragment.alpha_to_coverage).map(|output| output.floats()[ALPHA]);
+        let dest = target.format.decode(target.dest_at(spot.pixel)).map(|value| value as f32);
+        let mut inputs = Vec::from_iter(coverage_alpha);
+        if encoding.clamp_range().is_some() || matches!(encoding, Encoding::Float(_)) {
+            let reads = reads(fragment.state.equation(spot.channel), spot.channel);
+            let count = if fragment.state.blend_enable { reads.len() } else { 2 };
+            inputs.extend(reads[..count].iter().map(|&(operand, channel)| match operand {
+                Operand::Source => fragment.source.unwrap_or_default().floats()[channel],
+                Operand::Dest => dest[channel],
+                Operand::Constant => fragment.constant.floats()[channel],
+                Operand::SecondSource => fragment.second_source.floats()[channel],
+            }));
+        }
+        let clamp_factors =
+            |_: usize, _: usize, fragment: &mut Fragment| fragment.deviations |= Deviations::CLAMPED_FACTORS;
+        Some(match encoding {
+            _ if inputs.iter().any(|value| value.is_nan()) => Self::Nan,
+            _ if inputs.iter().any(|value| value.is_infinite()) => Self::Infinity,
+            Encoding::Uint(_) | Encoding::Sint(_) => Self::OversizedInteger,
+            Encoding::Snorm(_) if direct3d.supposing(&clamp_factors).allowed(spot).contains(observed) => {
+                Self::SnormFactorClamp
+            }
+            Encoding::Snorm(_) if inputs.iter().any(|value| value.abs() > 1.0) => Self::SnormFactorClamp,
+            Encoding::Float(_) if observed == 0.0 && direct3d.allowed(spot).contains(-observed) => {
+                Self::SignedZero
+            }
+            Encoding::Float(_) if !observed.is_finite() => Self::Overflow,
+            Encoding::Float(_) => Self::Denormal,
+            _ => Self::Rounding,
+        })
+    }
+}

@@ -1,0 +1,247 @@
+//! What a sample may hold once every draw has passed over it.
+
+use super::{Allowed, Covered, Fragment, channel::Channel};
+use crate::{
+    case::{Colour, RuleSet, Start},
+    desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
+    format::{Encoding, Format, Texel},
+    validate::ValidCase,
+};
+use arrayvec::ArrayVec;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One channel of one sample of one target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Spot {
+    /// The target's slot.
+    pub slot: usize,
+    /// The pixel's index, counted row by row.
+    pub pixel: usize,
+    /// The sample's index.
+    pub sample: usize,
+    /// The channel: 0 for red, up to 3 for alpha.
+    pub channel: usize,
+}
+
+/// Edits what a draw, given by its index, brings to a target, given by its slot.
+pub type Hypothesis<'a> = &'a dyn Fn(usize, usize, &mut Fragment);
+
+/// The draws that cover each pixel of a case.
+pub struct Layers {
+    starts: Vec<u32>,
+    draws: Vec<u32>,
+}
+
+impl Layers {
+    /// Indexes a case's draws by pixel.
+    pub fn of(case: &ValidCase) -> Self {
+        let mut starts = vec![0; case.pixel_count() + 1];
+        for draw in &case.draws {
+            draw.rect.pixels(case.width).for_each(|pixel| starts[pixel] += 1);
+        }
+        (1..starts.len()).for_each(|pixel| starts[pixel] += starts[pixel - 1]);
+        let mut draws = vec![0; starts[case.pixel_count()] as usize];
+        for (index, draw) in case.draws.iter().enumerate().rev() {
+            draw.rect.pixels(case.width).for_each(|pixel| {
+                starts[pixel] -= 1;
+                draws[starts[pixel] as usize] = index as u32;
+            });
+        }
+        Self { starts, draws }
+    }
+
+    /// The indices of the draws over a pixel, in order.
+    #[inline]
+    pub fn at(&self, pixel: usize) -> &[u32] {
+        &self.draws[self.starts[pixel] as usize..self.starts[pixel + 1] as usize]
+    }
+}
+
+/// How many of the driver's coverage choices on a sample are followed separately. Later ones are
+/// merged, which allows more.
+const MOST_CHOICES: usize = 4;
+
+/// One way for the driver to decide the draws whose coverage is its choice.
+#[derive(Clone, Copy)]
+struct Outcome<'a> {
+    choices: &'a [u32],
+    covered: u32,
+}
+
+impl Outcome<'_> {
+    const UNDECIDED: Self = Self { choices: &[], covered: 0 };
+
+    fn decide(self, draw: u32) -> Covered {
+        match self.choices.iter().position(|&choice| choice == draw) {
+            Some(bit) if self.covered >> bit & 1 == 1 => Covered::Yes,
+            Some(_) => Covered::No,
+            None => Covered::Maybe,
+        }
+    }
+}
+
+/// The verdict on one sample across all targets. Each entry is a slot's mask of channels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SampleVerdict {
+    /// The channels that hold something they may not.
+    pub wrong: [u8; TARGET_SLOTS],
+    /// The channels where anything was allowed.
+    pub inconclusive: [u8; TARGET_SLOTS],
+}
+
+/// Answers what a case's samples may hold.
+#[derive(Clone, Copy)]
+pub struct Oracle<'a> {
+    case: &'a ValidCase,
+    layers: &'a Layers,
+    rules: RuleSet,
+    hypothesis: Option<Hypothesis<'a>>,
+}
+
+impl<'a> Oracle<'a> {
+    /// An oracle by the rules that admitted the case.
+    pub fn new(case: &'a ValidCase, layers: &'a Layers) -> Self {
+        Self { case, layers, rules: case.rules(), hypothesis: None }
+    }
+
+    /// The same oracle by Direct3D's rules, if they define the case.
+    pub fn by_direct3d(self) -> Option<Self> {
+        self.case.is_defined_by_direct3d().then_some(Self { rules: RuleSet::Direct3d, ..self })
+    }
+
+    /// The same oracle for a device that behaves as `hypothesis` says.
+    pub fn supposing(self, hypothesis: Hypothesis<'a>) -> Self {
+        Self { hypothesis: Some(hypothesis), ..self }
+    }
+
+    /// What a draw brings to a spot that it covers.
+    #[inline]
+    pub fn fragment(&self, draw: usize, spot: Spot) -> Fragment {
+        let (x, y) = self.case.position(spot.pixel);
+        let offset = self.case.draws[draw].rect.offset_of(x, y).expect("the draw covers the pixel");
+        let mut fragment = Fragment::of(self.case, draw, spot.slot, offset, spot.sample);
+        if let Some(hypothesis) = self.hypothesis {
+            hypothesis(draw, spot.slot, &mut fragment);
+        }
+        fragment
+    }
+
+    /// What a spot may hold. Empty where the slot is unbound or the format lacks the channel.
+    pub fn allowed(&self, spot: Spot) -> Allowed {
+        std::mem::take(&mut self.texel(spot, 1 << spot.channel, Outcome::UNDECIDED)[spot.channel])
+    }
+
+    /// What each channel of a spot's texel may hold.
+    pub fn allowed_texel(&self, spot: Spot) -> [Allowed; 4] {
+        self.texel(spot, WRITE_ALL, Outcome::UNDECIDED)
+    }
+
+    /// Judges the `wanted` channels of one sample, in each slot, against what `observed` gives for
+    /// the slot. One coverage mask serves all targets and channels, so they must agree on it.
+    pub fn judge_sample(
+        &self,
+        pixel: usize,
+        sample: usize,
+        wanted: [u8; TARGET_SLOTS],
+        observed: impl Fn(usize) -> Texel,
+    ) -> SampleVerdict {
+        let spot = Spot { slot: 0, pixel, sample, channel: 0 };
+        let is_choice = |draw: &u32| {
+            self.case.states()[*draw as usize].alpha_to_coverage
+                && self.fragment(*draw as usize, spot).covers(sample, self.rules) == Covered::Maybe
+        };
+        let choices: ArrayVec<u32, MOST_CHOICES> =
+            self.layers.at(pixel).iter().copied().filter(is_choice).take(MOST_CHOICES).collect();
+        let mut best: Option<(u32, SampleVerdict)> = None;
+        for covered in (0..1 << choices.len()).rev() {
+            let mut verdict = SampleVerdict::default();
+            for (slot, target) in self.case.bound_targets().filter(|&(slot, _)| wanted[slot] != 0) {
+                let allowed =
+                    self.texel(Spot { slot, ..spot }, wanted[slot], Outcome { choices: &choices, covered });
+                let texel = observed(slot);
+                for (channel, encoding) in
+                    target.format.channels().filter(|(channel, _)| wanted[slot] >> channel & 1 == 1)
+                {
+                    verdict.wrong[slot] |=
+                        u8::from(!allowed[channel].contains(encoding.number(texel.0[channel]))) << channel;
+                    verdict.inconclusive[slot] |= u8::from(allowed[channel].is_any()) << channel;
+                }
+            }
+            let wrong = u64::from_ne_bytes(verdict.wrong).count_ones();
+            if wrong == 0 {
+                return verdict;
+            } else if best.is_none_or(|(fewest, _)| wrong < fewest) {
+                best = Some((wrong, verdict));
+            }
+        }
+        best.unwrap_or_default().1
+    }
+
+    fn texel(&self, spot: Spot, wanted: u8, outcome: Outcome) -> [Allowed; 4] {
+        let Some(target) = self.case.target(spot.slot) else { return Default::default() };
+        let mut held = self.start(target.format, target.dest_at(spot.pixel), target.start);
+        let draws = self.layers.at(spot.pixel);
+        for (position, &draw) in draws.iter().enumerate() {
+            let fragment = self.fragment(draw as usize, spot);
+            let covered = match fragment.covers(spot.sample, self.rules) {
+                Covered::Maybe => outcome.decide(draw),
+                covered => covered,
+            };
+            // A later draw may read alpha.
+            let needed = if position + 1 == draws.len() { wanted } else { wanted | 1 << ALPHA };
+            if covered != Covered::No {
+                self.write(target.format, &fragment, needed, covered == Covered::Maybe, &mut held);
+            }
+        }
+        held
+    }
+
+    /// Channels go in order, so colour reads the alpha from before the draw.
+    fn write(
+        &self,
+        format: Format,
+        fragment: &Fragment,
+        wanted: u8,
+        optional: bool,
+        held: &mut [Allowed; 4],
+    ) {
+        let Some(source) = fragment.source else { return };
+        let blends_encoded = self.case.blends_srgb_encoded();
+        for (index, encoding) in
+            format.channels().filter(|&(index, _)| fragment.state.writes(index) && wanted >> index & 1 == 1)
+        {
+            let result = Channel {
+                rules: self.rules,
+                format,
+                index,
+                encoding,
+                blends_encoded,
+                fragment,
+                source,
+                dest: held,
+            }
+            .allowed();
+            if optional {
+                held[index].unite(&result);
+                held[index].settle(encoding);
+            } else {
+                held[index] = result;
+            }
+        }
+    }
+
+    /// An upload copies bits. A clear, or the draw that fills a multisampled target, converts floats.
+    fn start(&self, format: Format, dest: Texel, start: Start) -> [Allowed; 4] {
+        let encodings = format.encodings();
+        let mut held = std::array::from_fn(|c| {
+            encodings[c].map_or_else(Allowed::default, |e| Allowed::exactly(e.number(dest.0[c])))
+        });
+        let converted = start == Start::Clear || self.case.samples > 1;
+        if converted && !matches!(encodings[0], Some(Encoding::Uint(_) | Encoding::Sint(_))) {
+            let source = Colour::from_floats(format.decode(dest).map(|value| value as f32));
+            self.write(format, &Fragment::plain(source), WRITE_ALL, true, &mut held);
+        }
+        held
+    }
+}

@@ -53,7 +53,7 @@ impl Encoding {
     }
 
     #[inline]
-    const fn has_signed_codes(self) -> bool {
+    pub(super) const fn has_signed_codes(self) -> bool {
         matches!(self, Self::Snorm(_) | Self::Sint(_))
     }
 
@@ -125,9 +125,10 @@ impl Encoding {
     /// Whether a word is one that the channel can store.
     #[inline]
     pub fn holds(self, word: u32) -> bool {
-        let finite_excess = matches!(self, Self::Float(width)
-            if f32::from_bits(word).is_finite() && self.number(word).abs() > width.max());
-        !finite_excess && self.unpack(self.pack(word)) == word
+        match self {
+            Self::Float(width) => width.holds(f32::from_bits(word)),
+            _ => self.unpack(self.pack(word)) == word,
+        }
     }
 
     /// A word's bits in memory.

@@ -14,6 +14,7 @@ pub enum FloatWidth {
 }
 
 const SMALL_EXPONENT_BITS: u32 = 5;
+const SMALL_MIN_NORMAL: f32 = 1.0 / (1 << 14) as f32;
 
 fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
@@ -107,7 +108,25 @@ impl FloatWidth {
         }
     }
 
+    /// Whether the width can store exactly these bits.
+    #[inline]
+    pub fn holds(self, value: f32) -> bool {
+        let magnitude = value.abs().to_bits();
+        let dropped = 23 - self.fraction_bits();
+        let fits = match magnitude >> 23 {
+            _ if self == Self::F32 => true,
+            113..=142 | 255 => magnitude.trailing_zeros() >= dropped,
+            // A denormal loses one more bit for each step down, but must keep its leading one.
+            exponent @ ..113 => {
+                magnitude == 0 || (magnitude | 1 << 23).trailing_zeros() >= dropped + 113 - exponent
+            }
+            _ => false,
+        };
+        fits && (self.is_signed() || value.is_sign_positive())
+    }
+
     /// The stored bits of a value that the width holds. A NaN keeps the top of its payload.
+    #[inline]
     pub fn to_bits(self, value: f32) -> u32 {
         if self == Self::F32 {
             return value.to_bits();
@@ -119,8 +138,8 @@ impl FloatWidth {
             let payload = (value.to_bits() & 0x7f_ffff) >> dropped;
             let quiet = u32::from(value.is_nan() && payload == 0) << (self.fraction_bits() - 1);
             top_exponent | payload | quiet
-        } else if f64::from(magnitude) < self.min_normal() {
-            (f64::from(magnitude) / self.spacing(0.0)) as u32
+        } else if magnitude < SMALL_MIN_NORMAL {
+            (magnitude * (1 << (14 + self.fraction_bits())) as f32) as u32
         } else {
             (magnitude.to_bits() - ((127 - 15) << 23)) >> dropped
         };
@@ -128,6 +147,7 @@ impl FloatWidth {
     }
 
     /// The value of stored bits.
+    #[inline]
     pub fn value_of(self, bits: u32) -> f32 {
         if self == Self::F32 {
             return f32::from_bits(bits);
@@ -135,7 +155,7 @@ impl FloatWidth {
         let fraction = bits & ((1 << self.fraction_bits()) - 1);
         let widened = fraction << (23 - self.fraction_bits());
         let magnitude = match (bits >> self.fraction_bits()) & ((1 << SMALL_EXPONENT_BITS) - 1) {
-            0 => ((f64::from(fraction) * self.spacing(0.0)) as f32).to_bits(),
+            0 => (f32::from_bits(SMALL_MIN_NORMAL.to_bits() | widened) - SMALL_MIN_NORMAL).to_bits(),
             31 => 0x7f80_0000 | widened,
             exponent => (exponent + 127 - 15) << 23 | widened,
         };
@@ -157,6 +177,17 @@ mod tests {
                     let value = f64::from(value);
                     assert_eq!([width.floor(value), width.ceil(value), width.nearest(value)], [value; 3]);
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn a_width_holds_just_the_values_of_its_bits() {
+        for width in [F16, F11, F10] {
+            let stored: std::collections::HashSet<u32> =
+                (0..1 << width.bits()).map(|bits| width.value_of(bits).to_bits()).collect();
+            for word in (0..1 << 20).flat_map(|high: u32| [high << 12, high << 12 | 1]) {
+                assert_eq!(width.holds(f32::from_bits(word)), stored.contains(&word), "{width:?} {word:#x}");
             }
         }
     }

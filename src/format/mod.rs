@@ -2,11 +2,13 @@
 
 mod encoding;
 mod float;
+mod packing;
 
 pub use encoding::{Encoding, SRGB_VALUES, linear_to_srgb, srgb_to_linear};
 pub use float::FloatWidth;
 
 use crate::desc::{ALPHA, Enumeration, enumeration};
+use packing::Packing;
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
@@ -241,25 +243,21 @@ impl Format {
 
     /// Appends texels to `memory`, laid out as DXGI does.
     pub fn pack(self, texels: &[Texel], memory: &mut Vec<u8>) {
-        let layout = self.layout();
-        memory.reserve(texels.len() * layout.bytes);
-        for texel in texels {
-            let bits = self.channels().fold(0u128, |bits, (c, encoding)| {
-                bits | u128::from(encoding.pack(texel.0[c])) << layout.shifts[c]
-            });
-            memory.extend_from_slice(&bits.to_le_bytes()[..layout.bytes]);
+        let packing = Packing::of(self.layout());
+        memory.reserve(texels.len() * self.bytes() + size_of::<Texel>());
+        for &texel in texels {
+            // Writing all 16 bytes and taking some back is faster than a copy of unknown length.
+            let end = memory.len() + packing.bytes;
+            memory.extend_from_slice(&packing.pack(texel));
+            memory.truncate(end);
         }
     }
 
     /// The texels in `memory`.
+    #[inline]
     pub fn unpack(self, memory: &[u8]) -> impl Iterator<Item = Texel> {
-        let layout = *self.layout();
-        memory.chunks_exact(layout.bytes).map(move |bytes| {
-            let bits = bytes.iter().rev().fold(0u128, |bits, &byte| bits << 8 | u128::from(byte));
-            Texel(std::array::from_fn(|c| {
-                layout.encodings[c].map_or(0, |e| e.unpack((bits >> layout.shifts[c]) as u32 & e.bit_mask()))
-            }))
-        })
+        let packing = Packing::of(self.layout());
+        (0..memory.len() / packing.bytes).map(move |index| packing.unpack(&memory[index * packing.bytes..]))
     }
 }
 

@@ -2,6 +2,8 @@
 
 pub mod cpu;
 mod identity;
+#[cfg(feature = "planted")]
+pub mod planted;
 
 pub use identity::{BackendKind, DeviceIdentity};
 

@@ -1,10 +1,11 @@
 //! What one draw does to one target, gathered from a case.
 
+use super::scalar::without_curve;
 use crate::{
     case::{Colour, Image, Output, Rect, RuleSet},
     desc::{ALPHA, LogicOp},
     format::{Format, FormatClass, Scalar, Texel},
-    validate::{TargetState, ValidCase},
+    validate::{DrawState, TargetState, ValidCase},
 };
 
 /// One draw onto one target.
@@ -21,8 +22,8 @@ pub(crate) struct Merge<'a> {
     pub sample_mask: u32,
     /// The output whose alpha becomes coverage.
     pub alpha_to_coverage: Option<&'a Output>,
-    /// Whether an sRGB target blends its codes as they are, with an encoded source.
-    pub blends_encoded: bool,
+    /// Whether the source's colour is sRGB-encoded first. `format` then has no curve of its own.
+    pub encodes_source: bool,
     pub rect: Rect,
     pub target_width: u32,
     pub samples: usize,
@@ -38,16 +39,19 @@ pub(crate) struct Sample {
 }
 
 impl<'a> Merge<'a> {
-    /// What a draw does to a slot, unless it leaves the slot alone.
+    /// What a draw does to a slot under `state`, unless it leaves the slot alone.
     #[inline]
-    pub fn of(case: &'a ValidCase, index: usize, slot: usize) -> Option<Self> {
+    fn of(case: &'a ValidCase, index: usize, state: &DrawState, slot: usize) -> Option<Self> {
         let (format, source) = (case.target(slot)?.format, case.output_for(index, slot)?);
-        let (draw, state) = (&case.draws[index], &case.states()[index]);
+        let draw = &case.draws[index];
         let overridden = draw.coverage.is_some() && case.rules() == RuleSet::Direct3d;
+        let encodes_source = case.blends_srgb_encoded()
+            && state.targets[slot].blend_enable
+            && format.class() == FormatClass::Srgb;
         Some(Self {
-            format,
+            format: if encodes_source { without_curve(format) } else { format },
             state: state.targets[slot],
-            logic_op: state.logic_op_enable.then_some(state.logic_op),
+            logic_op: (state.logic_op_enable && format.scalar() == Scalar::Uint).then_some(state.logic_op),
             constant: state.blend_factor,
             source,
             second_source: draw.output(1).unwrap_or(source),
@@ -55,20 +59,24 @@ impl<'a> Merge<'a> {
             alpha_to_coverage: draw
                 .output(0)
                 .filter(|output| state.alpha_to_coverage && !overridden && output.scalar == Scalar::Float),
-            blends_encoded: case.blends_srgb_encoded() && format.class() == FormatClass::Srgb,
+            encodes_source,
             rect: draw.rect,
             target_width: case.width,
             samples: case.samples as usize,
         })
     }
 
-    /// Calls `apply` with each merge of a case, in order, and the target that it draws to.
-    #[inline(always)]
-    pub fn for_each(case: &'a ValidCase, image: &mut Image, mut apply: impl FnMut(&Self, &mut [Texel])) {
-        for index in 0..case.draws.len() {
+    /// Calls `apply` for each draw and each target that it writes, in order, with the draw's index.
+    pub fn for_each(
+        case: &'a ValidCase,
+        states: &[DrawState],
+        image: &mut Image,
+        mut apply: impl FnMut(usize, Self, &mut [Texel]),
+    ) {
+        for (index, state) in states.iter().enumerate() {
             for (slot, texels) in image.targets.iter_mut().enumerate() {
-                if let Some(merge) = Self::of(case, index, slot) {
-                    apply(&merge, texels);
+                if let Some(merge) = Self::of(case, index, state, slot) {
+                    apply(index, merge, texels);
                 }
             }
         }
@@ -87,6 +95,12 @@ impl<'a> Merge<'a> {
             self.colour(output, sample).floats()[ALPHA] * self.samples as f32 >= sample.number as f32 + 0.5
         };
         self.sample_mask >> sample.number & 1 != 0 && self.alpha_to_coverage.is_none_or(reaches)
+    }
+
+    /// Whether the draw writes every sample, whatever the shader gives.
+    #[inline]
+    pub fn covers_all(&self) -> bool {
+        self.alpha_to_coverage.is_none() && self.sample_mask.trailing_ones() as usize >= self.samples
     }
 
     /// Replaces each covered texel with what `merged` makes of it, in the channels of the mask.

@@ -20,7 +20,7 @@ pub fn apply(merge: &Merge, texels: &mut [Texel]) {
 }
 
 /// What a sample becomes, before the write mask.
-pub fn merged(merge: &Merge, sample: Sample, dest: Texel) -> Texel {
+fn merged(merge: &Merge, sample: Sample, dest: Texel) -> Texel {
     let source = merge.colour(merge.source, sample);
     if merge.format.scalar() != Scalar::Float {
         return per_channel(merge.format, |c, encoding| {
@@ -29,9 +29,6 @@ pub fn merged(merge: &Merge, sample: Sample, dest: Texel) -> Texel {
     }
     if !merge.state.blend_enable {
         return store(merge.format, source.floats());
-    }
-    if merge.blends_encoded {
-        return blend_encoded(merge, sample, dest);
     }
     store(merge.format, blend(merge, &operands(merge, sample, dest)))
 }
@@ -43,7 +40,7 @@ pub fn per_channel(format: Format, word: impl Fn(usize, Encoding) -> u32) -> Tex
 }
 
 /// An integer output, limited to what the channel holds.
-fn saturate(encoding: Encoding, word: u32) -> u32 {
+pub fn saturate(encoding: Encoding, word: u32) -> u32 {
     encoding.nearest(encoding.number(word))
 }
 
@@ -56,6 +53,10 @@ pub fn logic(op: Option<LogicOp>, encoding: Encoding, source: u32, dest: u32) ->
 pub fn operands(merge: &Merge, sample: Sample, dest: Texel) -> Operands {
     let input = |colour| clamp_input(merge.format, colour);
     Operand::ALL.map(|operand| match operand {
+        Operand::Source if merge.encodes_source => {
+            let source = input(merge.colour(merge.source, sample));
+            from_fn(|c| if c == ALPHA { source[c] } else { linear_to_srgb(source[c].into()) as f32 })
+        }
         Operand::Source => input(merge.colour(merge.source, sample)),
         Operand::Dest => merge.format.decode(dest).map(|value| value as f32),
         Operand::Constant => input(merge.constant),
@@ -71,8 +72,7 @@ pub fn clamp_range(format: Format) -> Option<(f32, f32)> {
 }
 
 /// A shader output or the constant, limited to a normalized format's range.
-#[inline]
-pub fn clamp_input(format: Format, colour: Colour) -> [f32; 4] {
+fn clamp_input(format: Format, colour: Colour) -> [f32; 4] {
     match clamp_range(format) {
         Some(range) => colour.floats().map(|value| clamp(value, range)),
         None => colour.floats(),
@@ -85,7 +85,7 @@ fn clamp(value: f32, (low, high): (f32, f32)) -> f32 {
 }
 
 /// Both equations.
-pub fn blend(merge: &Merge, operands: &Operands) -> [f32; 4] {
+fn blend(merge: &Merge, operands: &Operands) -> [f32; 4] {
     blend_with(merge, operands, |factor, channel| weigh(factor, channel, operands))
 }
 
@@ -129,8 +129,7 @@ fn max(a: f32, b: f32) -> f32 {
 }
 
 /// A denormal becomes a zero of its sign.
-#[inline]
-pub fn flush(value: f32) -> f32 {
+fn flush(value: f32) -> f32 {
     if value.abs() < f32::MIN_POSITIVE { 0f32.copysign(value) } else { value }
 }
 
@@ -142,16 +141,6 @@ pub fn without_curve(format: Format) -> Format {
         Format::B8G8R8X8UnormSrgb => Format::B8G8R8X8Unorm,
         _ => format,
     }
-}
-
-/// Blends an encoded source with an sRGB target's codes.
-fn blend_encoded(merge: &Merge, sample: Sample, dest: Texel) -> Texel {
-    let merge = &Merge { format: without_curve(merge.format), ..*merge };
-    let mut operands = operands(merge, sample, dest);
-    for value in &mut operands[Operand::Source as usize][..ALPHA] {
-        *value = linear_to_srgb((*value).into()) as f32;
-    }
-    store(merge.format, blend(merge, &operands))
 }
 
 /// The texel that a colour is written as.

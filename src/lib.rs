@@ -2,8 +2,10 @@
 
 pub mod backend;
 pub mod case;
+pub mod cause;
 pub mod desc;
 pub mod format;
+pub mod generate;
 pub mod kernel;
 pub mod lower;
 pub mod oracle;

@@ -3,12 +3,14 @@
 //! A batch is one large case, so everything that handles a case handles a batch.
 
 mod api;
+mod edit;
 mod image;
 pub mod json;
 mod shape;
 
 pub(crate) use api::choice;
 pub use api::{Api, FeatureLevel, RuleSet};
+pub use edit::{encoding_for, from_common_scale, to_common_scale};
 pub use image::Image;
 pub use shape::{MAX_SAMPLES_PER_TARGET, MAX_SIDE, ShapeError};
 

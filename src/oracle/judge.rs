@@ -1,6 +1,6 @@
 //! The verdict on a whole image.
 
-use super::{Difference, Layers, Oracle, Spot};
+use super::{Difference, Layers, Note, Oracle, Spot};
 use crate::{
     case::{Colour, Image, RuleSet},
     desc::{TARGET_SLOTS, WRITE_ALL},
@@ -59,8 +59,8 @@ impl FormatTally {
 pub struct Judgement {
     /// Every channel that holds something the case's rules refuse, pixel by pixel.
     pub wrong: Vec<Spot>,
-    /// The first spot to show each legal difference from Direct3D, on each class of format.
-    pub differences: BTreeMap<(Difference, FormatClass), Spot>,
+    /// The first spot to show each legal difference from Direct3D.
+    pub notes: BTreeMap<Note, Spot>,
     /// What was judged.
     pub tallies: BTreeMap<Format, FormatTally>,
 }
@@ -210,7 +210,7 @@ impl Judge<'_> {
                 if let Some(difference) = Difference::behind(self.case, direct3d, draw as usize, spot, word)
                     && let Some(target) = self.case.target(spot.slot)
                 {
-                    self.judgement.differences.entry((difference, target.format.class())).or_insert(spot);
+                    self.judgement.notes.entry(Note::new(difference, target.format.class())).or_insert(spot);
                 }
             }
         }

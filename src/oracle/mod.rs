@@ -74,5 +74,5 @@ pub use allowed::{Allowed, show_number};
 pub use channel::reads;
 pub use fragment::{Covered, Deviations, Fragment};
 pub use judge::{FormatTally, Judgement, judge};
-pub use portability::Difference;
+pub use portability::{Difference, Note};
 pub use sample::{Hypothesis, Layers, Oracle, SampleVerdict, Spot};

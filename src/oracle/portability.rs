@@ -4,7 +4,7 @@ use super::{Deviations, Fragment, Oracle, Spot, reads};
 use crate::{
     case::choice,
     desc::{ALPHA, Operand},
-    format::Encoding,
+    format::{Encoding, FormatClass},
     validate::ValidCase,
 };
 use schemars::JsonSchema;
@@ -31,6 +31,21 @@ choice! {
         Overflow = "overflow",
         /// A conversion may round to the farther neighbour.
         Rounding = "rounding",
+    }
+}
+
+/// A legal difference from Direct3D, on a class of formats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Note {
+    /// The difference.
+    pub difference: Difference,
+    /// The class of formats, unless the difference has nothing to do with the format.
+    pub formats: Option<FormatClass>,
+}
+
+impl Note {
+    pub(super) fn new(difference: Difference, class: FormatClass) -> Self {
+        Self { difference, formats: (difference != Difference::CoverageExport).then_some(class) }
     }
 }
 

@@ -1,0 +1,413 @@
+//! What a bug does to the cases that it hits.
+
+use crate::{
+    case::{Colour, choice},
+    desc::{ALPHA, BlendOp, Equation, Factor, LogicOp, Operand, WRITE_ALL},
+    format::Scalar,
+    oracle::{Deviations, Fragment, Note},
+    validate::{DrawState, TargetState, ValidCase},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+choice! {
+    /// The channels of one equation, or of both.
+    Channels {
+        /// Red, green and blue.
+        Colour = "colour",
+        /// Alpha.
+        Alpha = "alpha",
+        /// All four.
+        All = "all",
+    }
+}
+
+impl Channels {
+    fn mask(self) -> u8 {
+        match self {
+            Self::Colour => 7,
+            Self::Alpha => 8,
+            Self::All => WRITE_ALL,
+        }
+    }
+
+    fn equations(self, state: &mut TargetState) -> impl Iterator<Item = &mut Equation> {
+        let colour = (self != Self::Alpha).then_some(&mut state.colour);
+        colour.into_iter().chain((self != Self::Colour).then_some(&mut state.alpha))
+    }
+}
+
+choice! {
+    /// The factor of one term, or of both.
+    Term {
+        /// The source's.
+        Source = "source",
+        /// The destination's.
+        Dest = "dest",
+        /// Either.
+        Both = "both",
+    }
+}
+
+choice! {
+    /// A piece of a draw's state.
+    #[allow(missing_docs)]
+    Piece {
+        BlendEnable = "BlendEnable",
+        SrcBlend = "SrcBlend",
+        DestBlend = "DestBlend",
+        BlendOp = "BlendOp",
+        SrcBlendAlpha = "SrcBlendAlpha",
+        DestBlendAlpha = "DestBlendAlpha",
+        BlendOpAlpha = "BlendOpAlpha",
+        WriteMask = "write mask",
+        LogicOpEnable = "LogicOpEnable",
+        LogicOp = "LogicOp",
+        Constant = "blend constant",
+        SampleMask = "sample mask",
+        AlphaToCoverage = "alpha-to-coverage",
+        ColourEquation = "colour equation",
+        AlphaEquation = "alpha equation",
+        Equations = "equations",
+        /// A target's whole entry.
+        Entry = "blend state",
+        /// The whole descriptor.
+        Descriptor = "descriptor",
+    }
+}
+
+impl Piece {
+    /// Gives a fragment this piece of `from`, at `slot`. `own` is the fragment's own draw.
+    fn copy(self, from: &DrawState, slot: usize, own: &DrawState, to: &mut Fragment) {
+        let (entry, state) = (from.targets[slot], &mut to.state);
+        match self {
+            Self::BlendEnable => state.blend_enable = entry.blend_enable,
+            Self::SrcBlend => state.colour.src = entry.colour.src,
+            Self::DestBlend => state.colour.dest = entry.colour.dest,
+            Self::BlendOp => state.colour.op = entry.colour.op,
+            Self::SrcBlendAlpha => state.alpha.src = entry.alpha.src,
+            Self::DestBlendAlpha => state.alpha.dest = entry.alpha.dest,
+            Self::BlendOpAlpha => state.alpha.op = entry.alpha.op,
+            Self::WriteMask => state.write_mask = entry.write_mask,
+            Self::LogicOpEnable => to.logic_op = from.logic_op_enable.then_some(own.logic_op),
+            Self::LogicOp => to.logic_op = own.logic_op_enable.then_some(from.logic_op),
+            Self::Constant => to.constant = from.blend_factor,
+            Self::SampleMask => to.sample_mask = from.sample_mask,
+            Self::AlphaToCoverage => to.alpha_to_coverage = from.alpha_to_coverage,
+            Self::ColourEquation => state.colour = entry.colour,
+            Self::AlphaEquation => state.alpha = entry.alpha,
+            Self::Equations => (state.colour, state.alpha) = (entry.colour, entry.alpha),
+            Self::Entry => *state = entry,
+            Self::Descriptor => {
+                (*state, to.alpha_to_coverage) = (entry, from.alpha_to_coverage);
+                to.logic_op = from.logic_op_enable.then_some(from.logic_op);
+            }
+        }
+    }
+}
+
+choice! {
+    /// Another slot, as seen from a target.
+    Neighbour {
+        /// Slot 0.
+        First = "first",
+        /// The slot below.
+        Previous = "previous",
+        /// The slot above.
+        Next = "next",
+    }
+}
+
+choice! {
+    /// Something that keeps samples from being written.
+    CoverageSource {
+        /// The sample mask.
+        SampleMask = "sample mask",
+        /// Alpha-to-coverage.
+        AlphaToCoverage = "alpha-to-coverage",
+        /// The coverage that the shader exports.
+        Shader = "shader's coverage",
+    }
+}
+
+/// What a bug does to the cases that it hits. [`Self::describe`] puts each in words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "name", rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Explanation {
+    FactorActsAs {
+        factor: Factor,
+        acts_as: Factor,
+        term: Term,
+        channels: Channels,
+    },
+    OpActsAs {
+        op: BlendOp,
+        acts_as: BlendOp,
+        channels: Channels,
+    },
+    LogicOpActsAs {
+        op: LogicOp,
+        acts_as: LogicOp,
+    },
+    LogicOpIgnored,
+    BlendingSkipped {
+        channels: Channels,
+    },
+    BlendingNotDisabled,
+    ColourEquationOnAlpha,
+    DefaultState,
+    MaskIgnored {
+        bits: u8,
+    },
+    NothingWritten {
+        channels: Channels,
+    },
+    ZeroWritten {
+        channels: Channels,
+    },
+    ChannelsSwapped {
+        channels: [u8; 2],
+    },
+    NotClamped {
+        operand: Operand,
+    },
+    ResultWraps,
+    FactorsClamped,
+    SrgbSkipped {
+        decode: bool,
+        encode: bool,
+    },
+    MissingAlphaIsZero,
+    NanActsAsOne,
+    ConstantIsZero,
+    CoveragesCombined,
+    CoverageIgnored {
+        source: CoverageSource,
+    },
+    Bias {
+        codes: i8,
+    },
+    Stale {
+        piece: Piece,
+    },
+    StaysOn {
+        piece: Piece,
+    },
+    UsesNeighbour {
+        neighbour: Neighbour,
+        piece: Piece,
+    },
+    /// No bug, but a legal difference from Direct3D.
+    Legal(Note),
+}
+
+impl Explanation {
+    /// The same with the colour and alpha equations exchanged.
+    pub fn mirrored(mut self) -> Self {
+        if let Self::FactorActsAs { channels, .. }
+        | Self::OpActsAs { channels, .. }
+        | Self::BlendingSkipped { channels }
+        | Self::NothingWritten { channels }
+        | Self::ZeroWritten { channels } = &mut self
+        {
+            *channels = match *channels {
+                Channels::Colour => Channels::Alpha,
+                Channels::Alpha => Channels::Colour,
+                Channels::All => Channels::All,
+            };
+        }
+        self
+    }
+
+    /// Makes the fragment that `draw` brings to `slot` what the bug would make it.
+    pub fn apply(self, case: &ValidCase, draw: usize, slot: usize, fragment: &mut Fragment) {
+        let (own, earlier) = (&case.states()[draw], &case.states()[..draw]);
+        let state = &mut fragment.state;
+        match self {
+            Self::FactorActsAs { factor, acts_as, term, channels } => {
+                for equation in channels.equations(state) {
+                    for (used, skipped) in
+                        [(&mut equation.src, Term::Dest), (&mut equation.dest, Term::Source)]
+                    {
+                        if *used == factor && term != skipped {
+                            *used = acts_as;
+                        }
+                    }
+                }
+            }
+            Self::OpActsAs { op, acts_as, channels } => {
+                channels
+                    .equations(state)
+                    .filter(|equation| equation.op == op)
+                    .for_each(|equation| equation.op = acts_as);
+            }
+            Self::LogicOpActsAs { op, acts_as } => {
+                fragment.logic_op = fragment.logic_op.map(|used| if used == op { acts_as } else { used })
+            }
+            Self::LogicOpIgnored => fragment.logic_op = fragment.logic_op.map(|_| LogicOp::Copy),
+            Self::BlendingSkipped { channels: Channels::All } => state.blend_enable = false,
+            Self::BlendingSkipped { channels } => {
+                channels.equations(state).for_each(|equation| *equation = Equation::REPLACE)
+            }
+            Self::BlendingNotDisabled => state.blend_enable = true,
+            Self::ColourEquationOnAlpha => state.alpha = state.colour,
+            Self::DefaultState => {
+                (state.blend_enable, state.write_mask, fragment.logic_op) = (false, WRITE_ALL, None)
+            }
+            Self::MaskIgnored { bits } => state.write_mask |= bits,
+            Self::NothingWritten { channels } => state.write_mask &= !channels.mask(),
+            Self::ZeroWritten { channels } if state.blend_enable => {
+                channels
+                    .equations(state)
+                    .for_each(|equation| *equation = Equation::new(Factor::Zero, Factor::Zero, BlendOp::Add));
+            }
+            Self::ZeroWritten { channels } => {
+                fragment.logic_op = fragment.logic_op.map(|_| LogicOp::Copy);
+                let zeroed = |source: Colour| {
+                    Colour(std::array::from_fn(
+                        |c| if channels.mask() >> c & 1 == 1 { 0 } else { source.0[c] },
+                    ))
+                };
+                fragment.source = fragment.source.map(zeroed);
+            }
+            Self::ChannelsSwapped { channels: [a, b] } => {
+                fragment
+                    .source
+                    .iter_mut()
+                    .for_each(|source| source.0.swap(usize::from(a).min(ALPHA), usize::from(b).min(ALPHA)));
+            }
+            Self::NanActsAsOne
+                if case.target(slot).is_some_and(|target| target.format.scalar() == Scalar::Float) =>
+            {
+                for colour in fragment.source.iter_mut().chain([&mut fragment.second_source]) {
+                    *colour = Colour::from_floats(
+                        colour.floats().map(|value| if value.is_nan() { 1.0 } else { value }),
+                    );
+                }
+            }
+            Self::ConstantIsZero if fragment.constant == Colour::ONES => {
+                fragment.constant = Colour::default()
+            }
+            Self::CoverageIgnored { source: CoverageSource::SampleMask } => fragment.sample_mask = u32::MAX,
+            Self::CoverageIgnored { source: CoverageSource::AlphaToCoverage } => {
+                fragment.alpha_to_coverage = false
+            }
+            Self::CoverageIgnored { source: CoverageSource::Shader } => {
+                fragment.coverage = fragment.coverage.map(|_| u32::MAX)
+            }
+            Self::Bias { codes } => fragment.bias = codes,
+            Self::Stale { piece } => {
+                earlier.last().into_iter().for_each(|previous| piece.copy(previous, slot, own, fragment))
+            }
+            Self::StaysOn { piece: Piece::BlendEnable } => {
+                state.blend_enable |= earlier.iter().any(|state| state.targets[slot].blend_enable)
+            }
+            Self::StaysOn { piece: Piece::AlphaToCoverage } => {
+                fragment.alpha_to_coverage |= earlier.iter().any(|state| state.alpha_to_coverage)
+            }
+            Self::StaysOn { .. } => {
+                let last_enabled = earlier.iter().rfind(|state| state.logic_op_enable);
+                fragment.logic_op = fragment.logic_op.or(last_enabled.map(|state| state.logic_op));
+            }
+            Self::UsesNeighbour { neighbour, piece } => {
+                let other = match neighbour {
+                    Neighbour::First => 0,
+                    Neighbour::Previous => slot.saturating_sub(1),
+                    Neighbour::Next => (slot + 1).min(own.targets.len() - 1),
+                };
+                piece.copy(own, other, own, fragment);
+            }
+            _ => fragment.deviations |= self.deviations(),
+        }
+    }
+
+    fn deviations(self) -> Deviations {
+        let only_if = |wanted, deviation| if wanted { deviation } else { Deviations::empty() };
+        match self {
+            Self::NotClamped { operand: Operand::Source } => Deviations::UNCLAMPED_SOURCE,
+            Self::NotClamped { operand: Operand::SecondSource } => Deviations::UNCLAMPED_SECOND_SOURCE,
+            Self::NotClamped { operand: Operand::Constant } => Deviations::UNCLAMPED_CONSTANT,
+            Self::ResultWraps => Deviations::WRAPPED_RESULT,
+            Self::FactorsClamped => Deviations::CLAMPED_FACTORS,
+            Self::SrgbSkipped { decode, encode } => {
+                only_if(decode, Deviations::NO_SRGB_DECODE) | only_if(encode, Deviations::NO_SRGB_ENCODE)
+            }
+            Self::MissingAlphaIsZero => Deviations::MISSING_ALPHA_IS_ZERO,
+            Self::CoveragesCombined => Deviations::COVERAGES_COMBINED,
+            _ => Deviations::empty(),
+        }
+    }
+
+    /// The explanation in a few words.
+    pub fn describe(self) -> String {
+        let letter = |channel: u8| ["red", "green", "blue", "alpha"][usize::from(channel).min(ALPHA)];
+        let scope = |channels| match channels {
+            Channels::Colour => " to colour",
+            Channels::Alpha => " to alpha",
+            Channels::All => "",
+        };
+        let suffix = |channels| match channels {
+            Channels::Colour => "",
+            Channels::Alpha => "Alpha",
+            Channels::All => "[Alpha]",
+        };
+        match self {
+            Self::FactorActsAs { factor, acts_as, term: Term::Both, channels } => {
+                format!("{factor} in SrcBlend{0} or DestBlend{0} acts as {acts_as}", suffix(channels))
+            }
+            Self::FactorActsAs { factor, acts_as, term, channels } => {
+                let field = if term == Term::Source { "SrcBlend" } else { "DestBlend" };
+                format!("{field}{} {factor} acts as {acts_as}", suffix(channels))
+            }
+            Self::OpActsAs { op, acts_as, channels } => {
+                format!("BlendOp{} {op} acts as {acts_as}", suffix(channels))
+            }
+            Self::LogicOpActsAs { op, acts_as } => format!("LogicOp {op} acts as {acts_as}"),
+            Self::LogicOpIgnored => "the logic op was ignored".into(),
+            Self::BlendingSkipped { channels } => {
+                format!("the source was written{} unblended", scope(channels))
+            }
+            Self::BlendingNotDisabled => "blended although BlendEnable is off".into(),
+            Self::ColourEquationOnAlpha => "alpha was blended with the colour equation".into(),
+            Self::DefaultState => "the default state was used".into(),
+            Self::MaskIgnored { bits: WRITE_ALL } => "the write mask was ignored".into(),
+            Self::MaskIgnored { bits } => {
+                let channels: Vec<_> =
+                    (0..4).filter(|channel| bits >> channel & 1 == 1).map(letter).collect();
+                format!("the write mask was ignored for {}", channels.join(" and "))
+            }
+            Self::NothingWritten { channels } => format!("nothing was written{}", scope(channels)),
+            Self::ZeroWritten { channels } => format!("zero was written{}", scope(channels)),
+            Self::ChannelsSwapped { channels: [a, b] } => {
+                format!("the source's {} and {} were swapped", letter(a), letter(b))
+            }
+            Self::NotClamped { operand } => format!(
+                "the {} was not clamped",
+                ["source", "destination", "constant", "second source"][operand as usize]
+            ),
+            Self::ResultWraps => "the result was not clamped, and wrapped".into(),
+            Self::FactorsClamped => "factors were clamped to the target's range".into(),
+            Self::SrgbSkipped { decode: true, encode: true } => "blended in encoded space".into(),
+            Self::SrgbSkipped { decode: true, .. } => "the sRGB destination was not decoded".into(),
+            Self::SrgbSkipped { .. } => "the sRGB result was not encoded".into(),
+            Self::MissingAlphaIsZero => "a missing destination alpha read as 0".into(),
+            Self::NanActsAsOne => "a NaN source acts as 1".into(),
+            Self::ConstantIsZero => "the default constant acts as 0".into(),
+            Self::CoveragesCombined => "alpha-to-coverage stayed on with exported coverage".into(),
+            Self::CoverageIgnored { source: CoverageSource::AlphaToCoverage } => {
+                "alpha-to-coverage was ignored".into()
+            }
+            Self::CoverageIgnored { source } => format!("the {source} was ignored"),
+            Self::Bias { codes } => format!(
+                "the result was {} codes too {}",
+                codes.unsigned_abs(),
+                if codes < 0 { "low" } else { "high" }
+            ),
+            Self::Stale { piece } => format!("kept the previous draw's {piece}"),
+            Self::StaysOn { piece } => format!("an earlier draw's {piece} stayed on"),
+            Self::UsesNeighbour { neighbour, piece } => format!("used the {neighbour} target's {piece}"),
+            Self::Legal(note) => note.difference.describe().into(),
+        }
+    }
+}

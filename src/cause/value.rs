@@ -1,0 +1,177 @@
+//! The kinds of value that blenders treat differently.
+
+use crate::{
+    case::{Case, choice, encoding_for, from_common_scale, to_common_scale},
+    desc::Operand,
+    format::Scalar,
+    oracle::Spot,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Nearer than this to 0 or 1 is where shortcuts in drivers begin.
+const NEAR: f64 = 1.0 / 1024.0;
+
+choice! {
+    /// A kind of value. Integers count as 0 to 1 over their target's range.
+    ValueClass {
+        /// From 0 to 1.
+        Ordinary = "ordinary",
+        /// Below 0.
+        Negative = "negative",
+        /// Above 1, or too large for an integer target.
+        AboveOne = "above_one",
+        /// Just off 0, on either side.
+        NearZero = "near_zero",
+        /// Just under 1.
+        NearOne = "near_one",
+        /// −0.
+        NegativeZero = "negative_zero",
+        /// A float32 denormal.
+        Denormal = "denormal",
+        /// Beyond float16's range.
+        Huge = "huge",
+        /// Infinite.
+        Infinite = "infinite",
+        /// NaN.
+        Nan = "nan",
+    }
+}
+
+impl ValueClass {
+    /// The class of a value.
+    pub fn of(value: f64) -> Self {
+        match value.abs() {
+            size if size.is_nan() => Self::Nan,
+            f64::INFINITY => Self::Infinite,
+            0.0 if value.is_sign_negative() => Self::NegativeZero,
+            0.0 => Self::Ordinary,
+            size if size < f64::from(f32::MIN_POSITIVE) => Self::Denormal,
+            size if size < NEAR => Self::NearZero,
+            size if size > 65504.0 => Self::Huge,
+            _ if value < 0.0 => Self::Negative,
+            _ if value > 1.0 => Self::AboveOne,
+            _ if value < 1.0 && value > 1.0 - NEAR => Self::NearOne,
+            _ => Self::Ordinary,
+        }
+    }
+
+    /// A simple value of the class.
+    pub fn example(self) -> f64 {
+        match self {
+            Self::Ordinary => 0.5,
+            Self::Negative => -0.5,
+            Self::AboveOne => 1.5,
+            Self::NearZero => NEAR / 8.0,
+            Self::NearOne => 1.0 - NEAR / 8.0,
+            Self::NegativeZero => -0.0,
+            Self::Denormal => f64::from(f32::MIN_POSITIVE) / 2.0,
+            Self::Huge => 1e5,
+            Self::Infinite => f64::INFINITY,
+            Self::Nan => f64::NAN,
+        }
+    }
+}
+
+/// One channel of one operand, over all the pixels of a draw or a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Input {
+    /// The operand.
+    pub operand: Operand,
+    /// The draw; a destination has none of its own.
+    pub draw: usize,
+    /// The target's slot.
+    pub slot: usize,
+    /// The channel.
+    pub channel: usize,
+}
+
+impl Input {
+    fn output_index(self) -> usize {
+        if self.operand == Operand::SecondSource { 1 } else { self.slot }
+    }
+
+    /// The value at a spot's pixel and sample, with integers scaled to run from 0 to 1.
+    pub fn get(self, case: &Case, spot: Spot) -> Option<f64> {
+        if self.operand == Operand::Dest {
+            let target = case.target(self.slot)?;
+            let encoding = target.format.encodings()[self.channel]?;
+            return Some(to_common_scale(
+                encoding,
+                encoding.decode(target.dest_at(spot.pixel).0[self.channel]),
+            ));
+        }
+        let draw = case.draws.get(self.draw)?;
+        if self.operand == Operand::Constant {
+            return Some(draw.blend_factor.floats()[self.channel].into());
+        }
+        let output = draw.output(self.output_index())?;
+        let (x, y) = case.position(spot.pixel);
+        let colour = output.colour_at(draw.rect, draw.rect.offset_of(x, y).unwrap_or(0), spot.sample);
+        let number = output.scalar.number(colour.0[self.channel]);
+        Some(match case.target(self.output_index()) {
+            Some(target) if output.scalar != Scalar::Float => {
+                to_common_scale(encoding_for(target.format, self.channel), number)
+            }
+            _ => number,
+        })
+    }
+
+    /// Sets the value everywhere, as nearly as its type allows.
+    pub fn set(self, case: &mut Case, value: f64) {
+        let encoding =
+            case.target(self.output_index()).map(|target| encoding_for(target.format, self.channel));
+        let number = encoding.map_or(value, |encoding| from_common_scale(encoding, value));
+        match (self.operand, case.draws.get_mut(self.draw)) {
+            (Operand::Dest, _) => {
+                if let Some(Some(target)) = case.targets.get_mut(self.slot)
+                    && let Some(encoding) = target.format.encodings()[self.channel]
+                {
+                    target.dest.iter_mut().for_each(|texel| texel.0[self.channel] = encoding.nearest(number));
+                }
+            }
+            (Operand::Constant, Some(draw)) => draw.blend_factor.0[self.channel] = Scalar::Float.word(value),
+            (_, Some(draw)) => {
+                if let Some(Some(output)) = draw.outputs.get_mut(self.output_index()) {
+                    let word =
+                        output.scalar.word(if output.scalar == Scalar::Float { value } else { number });
+                    output.edit(|colour| colour.0[self.channel] = word);
+                }
+            }
+            (_, None) => {}
+        }
+    }
+
+    /// Every input that a case has, each once.
+    pub fn all(case: &Case) -> Vec<Self> {
+        let dests = case.bound_targets().flat_map(|(slot, target)| {
+            target.format.channels().map(move |(channel, _)| Self {
+                operand: Operand::Dest,
+                draw: 0,
+                slot,
+                channel,
+            })
+        });
+        let drawn = case.draws.iter().enumerate().flat_map(|(index, draw)| {
+            let outputs = (0..draw.outputs.len())
+                .filter(|&slot| draw.output(slot).is_some())
+                .map(|slot| (Operand::Source, slot));
+            let operands = outputs.chain([(Operand::Constant, 0)]);
+            operands.flat_map(move |(operand, slot)| {
+                (0..4).map(move |channel| Self { operand, draw: index, slot, channel })
+            })
+        });
+        dests.chain(drawn).collect()
+    }
+
+    /// The class of the value at a spot. Integers are never near anything.
+    pub fn class(self, case: &Case, spot: Spot) -> Option<ValueClass> {
+        let integer = self.operand != Operand::Constant
+            && case.target(self.output_index()).is_some_and(|target| !target.format.is_blendable());
+        Some(match ValueClass::of(self.get(case, spot)?) {
+            ValueClass::NearZero | ValueClass::NearOne if integer => ValueClass::Ordinary,
+            ValueClass::Huge if integer => ValueClass::AboveOne,
+            class => class,
+        })
+    }
+}

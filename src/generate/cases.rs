@@ -1,0 +1,270 @@
+//! Whole cases, mostly valid.
+
+use super::{
+    Flavour,
+    choices::Choices,
+    descriptors::{self, ENTRY_BYTES, Vocabulary},
+};
+use crate::{
+    case::{Api, Boundary, Case, Colour, ColourSource, Draw, DynamicState, Output, Rect, Start, Target},
+    cause::{Field, Site},
+    desc::{BlendDesc, Enumeration, LogicOp, Raw, TARGET_SLOTS},
+    format::{Format, Scalar},
+    oracle::Spot,
+    validate::{self, Verdict},
+};
+use arbitrary::{Arbitrary, Unstructured};
+use fastrand::Rng;
+use std::sync::LazyLock;
+
+/// The bytes at the start of an input that choose the targets. Cases that share them can be packed.
+pub const LAYOUT_BYTES: usize = 16 + 4 * TARGET_SLOTS;
+/// The bytes that each draw is made from, after those.
+pub const DRAW_BYTES: usize = 32 + ENTRY_BYTES * TARGET_SLOTS;
+/// The most draws that are made from one input.
+pub const MOST_DRAWS: usize = 6;
+
+/// Drawn formats: those that blend, those that take logic ops, and all.
+static FAMILIES: LazyLock<[Vec<Format>; 3]> = LazyLock::new(|| {
+    let family = |wanted: fn(Scalar) -> bool| {
+        Format::ALL.iter().copied().filter(|format| format.is_drawn() && wanted(format.scalar())).collect()
+    };
+    [family(|scalar| scalar == Scalar::Float), family(|scalar| scalar == Scalar::Uint), family(|_| true)]
+});
+
+/// The fields that one draw may differ in from the draw before, and nothing else.
+const CHANGEABLE: [Field; 16] = {
+    use Field::*;
+    [
+        BlendEnable,
+        SrcBlend,
+        DestBlend,
+        BlendOp,
+        SrcBlendAlpha,
+        DestBlendAlpha,
+        BlendOpAlpha,
+        WriteMask,
+        WriteMask,
+        LogicOpEnable,
+        LogicOp,
+        AlphaToCoverageEnable,
+        IndependentBlendEnable,
+        SampleMask,
+        Coverage,
+        Output,
+    ]
+};
+
+/// How a case's draws set their state.
+#[derive(Clone, Copy)]
+enum Setting {
+    Baked,
+    Dynamic,
+    /// Each draw picks its own pieces.
+    Mixed,
+}
+
+struct Builder {
+    case: Case,
+    /// The pixels of one draw. Draws are stacked downward, and a last row is left alone.
+    cell: Rect,
+    setting: Setting,
+}
+
+impl Builder {
+    fn new(mut choices: Choices) -> Self {
+        let mut case = Case::sized(1, 1);
+        case.api = if choices.chance(12) { Api::D3d11_1 } else { Api::D3d12 };
+        case.samples = choices.weighted(&[(140, 1), (40, 4), (6, 2), (9, 8), (4, 16), (1, 32)]);
+        let count =
+            choices.weighted(&[(100, 1), (44, 2), (16, 3), (12, 4), (3, 5), (3, 6), (3, 7), (18, 8), (1, 0)]);
+        let family = &FAMILIES[choices.weighted(&[(76, 0), (18, 1), (6, 2)])];
+        let (plain, alike) = (choices.chance(12) && family[0].is_blendable(), choices.chance(40));
+        let setting = choices.weighted(&[(42, Setting::Baked), (36, Setting::Dynamic), (22, Setting::Mixed)]);
+        // Drivers take other paths for partial blocks, and for whole tiles.
+        let (width, height) = choices.weighted(&[(218, (8, 4)), (36, (5, 3)), (2, (64, 64))]);
+        let cell = match case.samples * count {
+            ..=2 => Rect::sized(width, height),
+            3..=8 => Rect::sized(width.min(8), height.min(4)),
+            _ => Rect::sized(width.min(4), height.min(2)),
+        };
+        let mut rng = choices.rng();
+        choices.record(4);
+        for _ in 0..count {
+            let own = choices.one_of(family);
+            let shared = case.bound_targets().next().map(|(_, first)| first.format).filter(|_| alike);
+            let format = if plain { Format::R8G8B8A8Unorm } else { shared.unwrap_or(own) };
+            let start = if choices.chance(25) { Start::Clear } else { Start::Upload };
+            let flavour = if choices.chance(25) { Flavour::Troubled } else { Flavour::Exact };
+            let target = Target { format, start, dest: vec![flavour.texel(&mut rng, format)] };
+            case.targets.push((!choices.chance(10) || count == 1).then_some(target));
+        }
+        (case.width, case.height) = (cell.width, 1);
+        Self { case, cell, setting }
+    }
+
+    fn format_at(&self, slot: usize) -> Option<Format> {
+        self.case.target(slot).map(|target| target.format)
+    }
+
+    fn descriptor(&self, choices: &mut Choices, mut entries: Choices, coverage_odds: u32) -> BlendDesc {
+        let formats = self.case.bound_targets().map(|(_, target)| target.format);
+        let all_blend = formats.clone().all(Format::is_blendable);
+        let logic = !choices.chance(30)
+            && formats.clone().all(|format| format.scalar() == Scalar::Uint)
+            && self.case.target(0).is_some();
+        let alone = self.case.bound_targets().all(|(slot, _)| slot == 0);
+        let dual_source =
+            choices.chance(if alone { 40 } else { 3 }) && (alone || self.case.api == Api::D3d12);
+        let independent = choices.chance(if alone { 10 } else { 70 }) && !logic;
+        let litter = choices.chance(25);
+        let mut desc = BlendDesc { IndependentBlendEnable: independent.into(), ..BlendDesc::default() };
+        desc.AlphaToCoverageEnable =
+            (choices.chance(coverage_odds) && self.format_at(0).is_none_or(Format::is_blendable)).into();
+        for slot in 0..TARGET_SLOTS {
+            let record = entries.record(ENTRY_BYTES);
+            if slot == 0 || litter || (independent && slot < self.case.targets.len()) {
+                let vocabulary =
+                    Vocabulary { dual_source: dual_source && slot == 0, d3d12: self.case.api == Api::D3d12 };
+                let blendable = if independent {
+                    self.format_at(slot).is_none_or(Format::is_blendable)
+                } else {
+                    all_blend
+                };
+                let may_blend = blendable && !(independent && desc.RenderTarget[0].is_dual_source());
+                desc.RenderTarget[slot] = descriptors::entry(record, vocabulary, may_blend);
+            }
+        }
+        desc.RenderTarget[0].LogicOpEnable = logic.into();
+        desc
+    }
+
+    /// Gives a draw new colours for the outputs that it declares.
+    fn paint(&self, draw: &mut Draw, rng: &mut Rng) {
+        let per_pixel = if draw.per_sample { self.case.samples as usize } else { 1 };
+        let count = if draw.source == ColourSource::Buffer { draw.rect.area() * per_pixel } else { 1 };
+        let dual_source = draw.blend.RenderTarget[0].is_dual_source();
+        for (index, output) in draw.outputs.iter_mut().enumerate() {
+            let format = self.format_at(if dual_source { 0 } else { index }).unwrap_or(Format::R8G8B8A8Unorm);
+            if output.is_some() {
+                let colours = (0..count).map(|_| Flavour::pick(rng).colour(rng, format)).collect();
+                *output = Some(Output { scalar: format.scalar(), colours });
+            }
+        }
+    }
+
+    fn fresh_draw(&self, choices: &mut Choices, entries: Choices, rng: &mut Rng) -> Draw {
+        let coverage_odds = if self.case.samples > 1 { 25 } else { 7 };
+        let mut draw = Draw::new(self.descriptor(choices, entries, coverage_odds), Vec::new(), self.cell);
+        let mask =
+            |rng: &mut Rng| [0, u32::MAX, rng.u32(..), rng.u32(..), rng.u32(..) & 0xff][rng.u8(..5) as usize];
+        draw.sample_mask = if choices.chance(coverage_odds) { mask(rng) } else { u32::MAX };
+        draw.coverage = choices.chance(coverage_odds * 3 / 4).then(|| mask(rng));
+        draw.per_sample = choices.chance(coverage_odds * 2 / 3);
+        draw.source = choices.weighted(&[
+            (88, ColourSource::Buffer),
+            (7, ColourSource::Varying),
+            (5, ColourSource::Constant),
+        ]);
+        let (dual_source, sparse) = (draw.blend.RenderTarget[0].is_dual_source(), choices.chance(12));
+        let extra = usize::from(choices.chance(5));
+        for slot in 0..(self.case.targets.len() + extra).clamp(1, TARGET_SLOTS) {
+            let needed = slot == 0 && (dual_source || draw.blend.AlphaToCoverageEnable.get());
+            let wanted = (self.case.target(slot).is_some() || extra == 1)
+                && !dual_source
+                && !(sparse && rng.u8(..3) == 0);
+            draw.set_output(slot, (needed || wanted).then(|| Output::uniform(Scalar::Float, Colour::ONES)));
+        }
+        draw.supply_second_source();
+        draw
+    }
+
+    /// The last draw again with one field changed, if that is legal.
+    fn changed_draw(&self, field: Field, rng: &mut Rng) -> Option<Draw> {
+        let slot = rng.u32(..self.case.targets.len().max(1) as u32) as usize;
+        let mut trial = self.case.with_draws([self.case.draws.len().checked_sub(1)?]);
+        let site = Site { draw: 0, spot: Spot { slot, ..Spot::default() } };
+        let count = field.value_names().len();
+        let value = (field.get(&trial, site)? + 1 + rng.u32(..count as u32 - 1) as usize) % count;
+        field.set(&mut trial, site, value)?;
+        (validate::case(&trial).verdict() == Verdict::Valid).then(|| trial.draws.remove(0))
+    }
+
+    fn add_draw(&mut self, mut entries: Choices) {
+        let mut choices = entries.record(32);
+        let mut rng = choices.rng();
+        let (varies, field) = (choices.chance(45), choices.one_of(&CHANGEABLE));
+        let (new_constant, constant) = (
+            choices.chance(30),
+            choices.weighted(&[(58, Some(Flavour::Exact)), (12, None), (30, Some(Flavour::Troubled))]),
+        );
+        let overlaps = choices.chance(15);
+        let boundary =
+            choices.weighted(&[(78, Boundary::None), (11, Boundary::Pass), (11, Boundary::CommandBuffer)]);
+        let pieces = DynamicState::from_bits_truncate(u16::from_le_bytes([choices.byte(), choices.byte()]));
+        let corruption = choices.chance(1).then(|| rng.u8(..));
+        let varied = varies.then(|| self.changed_draw(field, &mut rng)).flatten();
+        let keeps_constant = varied.is_some() && !new_constant;
+        let mut draw = varied.unwrap_or_else(|| self.fresh_draw(&mut choices, entries, &mut rng));
+        if !keeps_constant {
+            let format =
+                self.format_at(0).filter(|format| format.is_blendable()).unwrap_or(Format::R8G8B8A8Unorm);
+            draw.blend_factor = constant.map_or(Colour::ONES, |flavour| flavour.colour(&mut rng, format));
+        }
+        draw.rect = match self.case.draws.last() {
+            Some(last) if overlaps => Rect { x: rng.u32(..2), width: self.cell.width - 1, ..last.rect },
+            _ => Rect { y: self.case.height - 1, ..self.cell },
+        };
+        self.case.height = self.case.height.max(draw.rect.y + draw.rect.height + 1);
+        draw.boundary = if self.case.draws.is_empty() { Boundary::None } else { boundary };
+        draw.dynamic = match self.setting {
+            Setting::Baked => DynamicState::empty(),
+            Setting::Dynamic => DynamicState::all(),
+            Setting::Mixed => {
+                [pieces, pieces, DynamicState::empty(), DynamicState::all()][rng.u8(..4) as usize]
+            }
+        };
+        self.paint(&mut draw, &mut rng);
+        if let Some(corruption) = corruption {
+            corrupt(&mut draw.blend, corruption);
+        }
+        self.case.draws.push(draw);
+    }
+
+    fn finish(mut self, rng: &mut Rng) -> Case {
+        let pixels = self.case.pixel_count();
+        for target in self.case.targets.iter_mut().flatten().filter(|target| target.start == Start::Upload) {
+            target.dest = (0..pixels).map(|_| Flavour::pick(rng).texel(rng, target.format)).collect();
+        }
+        self.case
+    }
+}
+
+/// Puts a value in entry 0 that may break a rule.
+fn corrupt(desc: &mut BlendDesc, how: u8) {
+    let (entry, number) = (&mut desc.RenderTarget[0], u32::from(how / 8));
+    match how % 8 {
+        0 => entry.SrcBlend = Raw::new(number),
+        1 => entry.DestBlendAlpha = Raw::new(number),
+        2 => entry.BlendOp = Raw::new(number),
+        3 => entry.RenderTargetWriteMask = how,
+        4 => (entry.LogicOpEnable, entry.LogicOp) = (true.into(), LogicOp::Xor.into()),
+        5 => entry.BlendEnable.0 = number.cast_signed() + 1,
+        _ => desc.AlphaToCoverageEnable.0 = -1,
+    }
+}
+
+impl<'a> Arbitrary<'a> for Case {
+    /// A case that is nearly always valid: [`LAYOUT_BYTES`] choose its targets, and each further
+    /// [`DRAW_BYTES`], or part of them, a draw.
+    fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
+        let mut builder = Builder::new(Choices::take(input, LAYOUT_BYTES));
+        let first = input
+            .peek_bytes(4)
+            .map_or(0, |bytes| bytes.iter().fold(0, |seed, &byte| seed << 8 | u64::from(byte)));
+        while builder.case.draws.is_empty() || (!input.is_empty() && builder.case.draws.len() < MOST_DRAWS) {
+            builder.add_draw(Choices::take(input, DRAW_BYTES));
+        }
+        Ok(builder.finish(&mut Rng::with_seed(!first)))
+    }
+}

@@ -1,0 +1,142 @@
+//! Which case has which index, for a run or a sweep.
+
+use super::{DRAW_BYTES, LAYOUT_BYTES, Sweep};
+use crate::case::Case;
+use arbitrary::{Arbitrary, Unstructured};
+use fastrand::Rng;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{fmt, ops::Range, str::FromStr};
+
+/// How many consecutive cases of a run share their targets, and so a batch.
+const CASES_TO_A_LAYOUT: u64 = 4;
+
+/// Mixes numbers into a seed (SplitMix64's finalizer).
+pub(super) fn mix(parts: &[u64]) -> u64 {
+    parts.iter().fold(0x9e37_79b9_7f4a_7c15, |state: u64, part| {
+        let mut z = state.wrapping_add(*part).wrapping_add(0x9e37_79b9_7f4a_7c15);
+        z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        z ^ (z >> 31)
+    })
+}
+
+/// The bytes that case `index` of a run is made from.
+pub fn case_bytes(seed: u64, index: u64) -> Vec<u8> {
+    let (mut layout, mut draws) =
+        (Rng::with_seed(mix(&[seed, 0, index / CASES_TO_A_LAYOUT])), Rng::with_seed(mix(&[seed, 1, index])));
+    let count = [1, 1, 2, 2, 3, 3, 4, 6][draws.u8(..8) as usize];
+    // Not `Rng::fill`, whose bytes depend on the machine's endianness.
+    let bytes = |rng: &mut Rng, length: usize| {
+        (0..length / 8).flat_map(|_| rng.u64(..).to_le_bytes()).collect::<Vec<_>>()
+    };
+    [bytes(&mut layout, LAYOUT_BYTES), bytes(&mut draws, count * DRAW_BYTES)].concat()
+}
+
+/// The case that a fuzzer's input stands for.
+pub fn case_from_bytes(bytes: &[u8]) -> Case {
+    Case::arbitrary(&mut Unstructured::new(bytes)).expect("missing bytes read as zeros")
+}
+
+/// One machine's part of a search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    /// Which part, from 1.
+    pub number: u32,
+    /// Of how many.
+    pub count: u32,
+}
+
+impl Shard {
+    /// The only part.
+    pub const WHOLE: Self = Self { number: 1, count: 1 };
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let shard = text.split_once('/').and_then(|(number, count)| {
+            Some(Self { number: number.trim().parse().ok()?, count: count.trim().parse().ok()? })
+        });
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.number))
+            .ok_or_else(|| format!("expected I/N with I from 1 to N, such as 2/8, found {text:?}"))
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.number, self.count)
+    }
+}
+
+/// The cases of a search. Case *i* follows from the plan and *i* alone.
+///
+/// Shards take turns at *units*, the consecutive cases that pack into one batch. A *position*
+/// counts only the shard's own cases, from 0.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Plan {
+    /// The seed.
+    pub seed: u64,
+    /// This machine's part.
+    pub shard: Shard,
+    /// The number of cases over all shards, if limited.
+    pub cases: Option<u64>,
+    /// The states to enumerate; absent for a run, which generates its cases.
+    pub sweep: Option<Sweep>,
+}
+
+impl Plan {
+    /// An endless run.
+    pub fn run(seed: u64) -> Self {
+        Self { seed, shard: Shard::WHOLE, cases: None, sweep: None }
+    }
+
+    /// The number of cases in a unit.
+    pub fn unit(&self) -> u64 {
+        if self.sweep.is_some() { Sweep::UNIT } else { CASES_TO_A_LAYOUT }
+    }
+
+    /// The number of positions in this shard, if the plan ends.
+    pub fn positions(&self) -> Option<u64> {
+        let total = self.cases.into_iter().chain(self.sweep.as_ref().map(Sweep::indices)).min()?;
+        let round = self.unit() * u64::from(self.shard.count);
+        let last = (total % round).saturating_sub(self.unit() * u64::from(self.shard.number - 1));
+        Some(total / round * self.unit() + last.min(self.unit()))
+    }
+
+    /// The index, over all shards, of the case at a position.
+    pub fn index(&self, position: u64) -> u64 {
+        let unit = position / self.unit() * u64::from(self.shard.count) + u64::from(self.shard.number - 1);
+        unit * self.unit() + position % self.unit()
+    }
+
+    /// The case at a position. A sweep has a few positions with none, to fill its last units.
+    pub fn case(&self, position: u64) -> Option<Case> {
+        let index = self.index(position);
+        match &self.sweep {
+            Some(sweep) => sweep.case(self.seed, index),
+            None => Some(case_from_bytes(&case_bytes(self.seed, index))),
+        }
+    }
+
+    /// Splits positions into lists whose cases pack into one batch, of at most `most` cases.
+    pub fn batches(&self, positions: Range<u64>, most: usize) -> Vec<Vec<u64>> {
+        let mut batches: Vec<Vec<u64>> = Vec::new();
+        let mut open = rustc_hash::FxHashMap::default();
+        for unit in positions.start / self.unit()..positions.end.div_ceil(self.unit()) {
+            let cases =
+                (unit * self.unit()).max(positions.start)..((unit + 1) * self.unit()).min(positions.end);
+            let key =
+                self.sweep.as_ref().map_or(unit, |sweep| sweep.batch_key(self.seed, self.index(cases.start)));
+            let batch = open.entry(key).or_insert(usize::MAX);
+            if batches.get(*batch).is_none_or(|batch| batch.len() >= most) {
+                *batch = batches.len();
+                batches.push(Vec::new());
+            }
+            batches[*batch].extend(cases);
+        }
+        batches
+    }
+}

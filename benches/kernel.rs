@@ -25,7 +25,7 @@ use std::{
 
 const SIDE: u32 = 256;
 const PIXELS: usize = (SIDE * SIDE) as usize;
-const ROUNDS: usize = 300;
+const ROUNDS: usize = 1000;
 
 const PIXMAN_OP_OVER: c_int = 3;
 const PIXMAN_RGBA_FLOAT: u32 = 0x10cb_4444;
@@ -197,7 +197,7 @@ fn sweep_shaped(rng: &mut Rng, format: Format, target_count: usize) {
         let mut image = Image::start_of(&case);
         time(|| kernel::draw_onto(&case, black_box(&mut image)))
     };
-    let best = (0..ROUNDS / 10).map(round).fold(f64::INFINITY, f64::min);
+    let best = (0..ROUNDS / 30).map(round).fold(f64::INFINITY, f64::min);
     println!("  {format:<22} × {target_count} {:>6.0} ns", best / (4096 * target_count) as f64 * 1e9);
 }
 

@@ -17,6 +17,7 @@ pub struct Operands<S: Simd> {
 }
 
 /// A target's two equations.
+#[derive(Clone, Copy)]
 pub struct Equations<S: Simd> {
     colour: Equation,
     alpha: Equation,

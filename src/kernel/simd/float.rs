@@ -6,7 +6,7 @@ use super::{
     repeat,
 };
 use crate::{
-    format::{FloatWidth, Format, FormatClass},
+    format::{FloatWidth, Format},
     kernel::{merge::Merge, scalar::NAN_BITS},
 };
 use fearless_simd::{f32x16, prelude::*, u32x16};
@@ -15,17 +15,17 @@ use fearless_simd::{f32x16, prelude::*, u32x16};
 /// multiples of 2⁻¹²³, and so are their sums. Nothing can be denormal, and flushing is skipped.
 const TINY: f32 = 1.0 / (1u64 << 50) as f32;
 
-pub struct Float<'a, S: Simd> {
+/// `SMALL` is for the formats narrower than `f32`.
+pub struct Float<'a, S: Simd, const SMALL: bool> {
     equations: Option<Equations<S>>,
     constant: u32x16<S>,
     constant_is_tiny: bool,
     missing: u32x16<S>,
-    /// The constants of a format narrower than `f32`.
-    small: Option<&'a Lanes>,
+    lanes: &'a Lanes,
     is_signed: bool,
 }
 
-impl<'a, S: Simd> Float<'a, S> {
+impl<'a, S: Simd, const SMALL: bool> Float<'a, S, SMALL> {
     #[inline(always)]
     pub fn new(simd: S, merge: &Merge, lanes: &'a Lanes) -> Self {
         let constant = repeat(simd, merge.constant.0);
@@ -34,15 +34,15 @@ impl<'a, S: Simd> Float<'a, S> {
             constant,
             constant_is_tiny: any_tiny(rank(constant)),
             missing: repeat(simd, lanes.missing),
-            small: (merge.format.class() == FormatClass::SmallFloat).then_some(lanes),
+            lanes,
             is_signed: merge.format != Format::R11G11B10Float,
         }
     }
 
     /// Rounds toward zero to a small float. NaN gives anything.
     #[inline(always)]
-    fn narrow(&self, lanes: &Lanes, values: f32x16<S>) -> f32x16<S> {
-        let simd = values.simd;
+    fn narrow(&self, values: f32x16<S>) -> f32x16<S> {
+        let (simd, lanes) = (values.simd, self.lanes);
         let magnitude = values.abs();
         let step: f32x16<S> = repeat(simd, lanes.denormal_step[0]).bitcast();
         let per_step: f32x16<S> = repeat(simd, lanes.denormal_step[1]).bitcast();
@@ -71,7 +71,17 @@ fn any_tiny<S: Simd>(ranks: u32x16<S>) -> bool {
     low.min(high).simd_lt(2 * TINY.to_bits() - 1).any_true()
 }
 
-impl<S: Simd> Merger<S> for Float<'_, S> {
+/// Out of line, to leave the common path its registers.
+#[cold]
+#[inline(never)]
+fn blend_flushing<S: Simd>(equations: Equations<S>, operands: Operands<S>) -> f32x16<S> {
+    operands.source.simd.vectorize(
+        #[inline(always)]
+        || equations.blend::<true>(&operands),
+    )
+}
+
+impl<S: Simd, const SMALL: bool> Merger<S> for Float<'_, S, SMALL> {
     #[inline(always)]
     fn merged(&self, source: u32x16<S>, second: Option<u32x16<S>>, dest: u32x16<S>) -> u32x16<S> {
         let mut result = source.bitcast();
@@ -87,14 +97,14 @@ impl<S: Simd> Merger<S> for Float<'_, S> {
                 second: second.unwrap_or(source).bitcast(),
             };
             result = if self.constant_is_tiny || any_tiny(lowest) {
-                equations.blend::<true>(&operands)
+                blend_flushing(*equations, operands)
             } else {
                 equations.blend::<false>(&operands)
             };
         }
         let is_nan = result.is_nan();
-        if let Some(lanes) = self.small {
-            result = self.narrow(lanes, result);
+        if SMALL {
+            result = self.narrow(result);
         }
         is_nan.select(u32x16::splat(source.simd, NAN_BITS), result.bitcast())
     }

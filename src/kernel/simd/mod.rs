@@ -100,8 +100,11 @@ fn merge_blocks(level: Level, merge: &Merge, sources: [&[Colour]; 2], texels: &m
         FormatClass::Srgb => {
             dispatch!(level, simd => run.through(simd, &Normalized::<_, true>::new(simd, merge, lanes)));
         }
-        FormatClass::SmallFloat | FormatClass::Float32 => {
-            dispatch!(level, simd => run.through(simd, &Float::new(simd, merge, lanes)));
+        FormatClass::SmallFloat => {
+            dispatch!(level, simd => run.through(simd, &Float::<_, true>::new(simd, merge, lanes)));
+        }
+        FormatClass::Float32 => {
+            dispatch!(level, simd => run.through(simd, &Float::<_, false>::new(simd, merge, lanes)));
         }
         FormatClass::Uint | FormatClass::Sint => {
             dispatch!(level, simd => run.through(simd, &Integer::new(simd, merge, lanes)));

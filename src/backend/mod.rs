@@ -4,6 +4,8 @@ pub mod cpu;
 mod identity;
 #[cfg(feature = "planted")]
 pub mod planted;
+#[cfg(feature = "vulkan")]
+pub mod vulkan;
 
 pub use identity::{BackendKind, DeviceIdentity};
 

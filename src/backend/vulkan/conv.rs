@@ -1,0 +1,176 @@
+//! Pure conversions to Vulkan's values. Its numbers differ from Direct3D's, so nothing is cast.
+
+use crate::{
+    case::DynamicState,
+    desc::{BlendOp, Factor, LogicOp},
+    format::Format,
+    validate::TargetState,
+};
+use ash::vk;
+
+/// The Vulkan format with the same layout in memory, if there is one.
+pub(crate) fn format(format: Format) -> Option<vk::Format> {
+    use {Format::*, vk::Format as Vk};
+    Some(match format {
+        R32G32B32A32Float => Vk::R32G32B32A32_SFLOAT,
+        R32G32B32A32Uint => Vk::R32G32B32A32_UINT,
+        R32G32B32A32Sint => Vk::R32G32B32A32_SINT,
+        R32G32B32Float => Vk::R32G32B32_SFLOAT,
+        R32G32B32Uint => Vk::R32G32B32_UINT,
+        R32G32B32Sint => Vk::R32G32B32_SINT,
+        R16G16B16A16Float => Vk::R16G16B16A16_SFLOAT,
+        R16G16B16A16Unorm => Vk::R16G16B16A16_UNORM,
+        R16G16B16A16Uint => Vk::R16G16B16A16_UINT,
+        R16G16B16A16Snorm => Vk::R16G16B16A16_SNORM,
+        R16G16B16A16Sint => Vk::R16G16B16A16_SINT,
+        R32G32Float => Vk::R32G32_SFLOAT,
+        R32G32Uint => Vk::R32G32_UINT,
+        R32G32Sint => Vk::R32G32_SINT,
+        R10G10B10A2Unorm => Vk::A2B10G10R10_UNORM_PACK32,
+        R10G10B10A2Uint => Vk::A2B10G10R10_UINT_PACK32,
+        R11G11B10Float => Vk::B10G11R11_UFLOAT_PACK32,
+        R8G8B8A8Unorm => Vk::R8G8B8A8_UNORM,
+        R8G8B8A8UnormSrgb => Vk::R8G8B8A8_SRGB,
+        R8G8B8A8Uint => Vk::R8G8B8A8_UINT,
+        R8G8B8A8Snorm => Vk::R8G8B8A8_SNORM,
+        R8G8B8A8Sint => Vk::R8G8B8A8_SINT,
+        R16G16Float => Vk::R16G16_SFLOAT,
+        R16G16Unorm => Vk::R16G16_UNORM,
+        R16G16Uint => Vk::R16G16_UINT,
+        R16G16Snorm => Vk::R16G16_SNORM,
+        R16G16Sint => Vk::R16G16_SINT,
+        R32Float => Vk::R32_SFLOAT,
+        R32Uint => Vk::R32_UINT,
+        R32Sint => Vk::R32_SINT,
+        R8G8Unorm => Vk::R8G8_UNORM,
+        R8G8Uint => Vk::R8G8_UINT,
+        R8G8Snorm => Vk::R8G8_SNORM,
+        R8G8Sint => Vk::R8G8_SINT,
+        R16Float => Vk::R16_SFLOAT,
+        R16Unorm => Vk::R16_UNORM,
+        R16Uint => Vk::R16_UINT,
+        R16Snorm => Vk::R16_SNORM,
+        R16Sint => Vk::R16_SINT,
+        R8Unorm => Vk::R8_UNORM,
+        R8Uint => Vk::R8_UINT,
+        R8Snorm => Vk::R8_SNORM,
+        R8Sint => Vk::R8_SINT,
+        A8Unorm => Vk::A8_UNORM_KHR,
+        B5G6R5Unorm => Vk::R5G6B5_UNORM_PACK16,
+        B5G5R5A1Unorm => Vk::A1R5G5B5_UNORM_PACK16,
+        B8G8R8A8Unorm => Vk::B8G8R8A8_UNORM,
+        B8G8R8A8UnormSrgb => Vk::B8G8R8A8_SRGB,
+        B4G4R4A4Unorm => Vk::A4R4G4B4_UNORM_PACK16,
+        B8G8R8X8Unorm | B8G8R8X8UnormSrgb | R9G9B9E5Sharedexp => return None,
+    })
+}
+
+pub(crate) fn factor(factor: Factor) -> vk::BlendFactor {
+    use vk::BlendFactor as Vk;
+    match factor {
+        Factor::Zero => Vk::ZERO,
+        Factor::One => Vk::ONE,
+        Factor::SrcColor => Vk::SRC_COLOR,
+        Factor::InvSrcColor => Vk::ONE_MINUS_SRC_COLOR,
+        Factor::SrcAlpha => Vk::SRC_ALPHA,
+        Factor::InvSrcAlpha => Vk::ONE_MINUS_SRC_ALPHA,
+        Factor::DestAlpha => Vk::DST_ALPHA,
+        Factor::InvDestAlpha => Vk::ONE_MINUS_DST_ALPHA,
+        Factor::DestColor => Vk::DST_COLOR,
+        Factor::InvDestColor => Vk::ONE_MINUS_DST_COLOR,
+        Factor::SrcAlphaSat => Vk::SRC_ALPHA_SATURATE,
+        Factor::BlendFactor => Vk::CONSTANT_COLOR,
+        Factor::InvBlendFactor => Vk::ONE_MINUS_CONSTANT_COLOR,
+        Factor::Src1Color => Vk::SRC1_COLOR,
+        Factor::InvSrc1Color => Vk::ONE_MINUS_SRC1_COLOR,
+        Factor::Src1Alpha => Vk::SRC1_ALPHA,
+        Factor::InvSrc1Alpha => Vk::ONE_MINUS_SRC1_ALPHA,
+        Factor::AlphaFactor => Vk::CONSTANT_ALPHA,
+        Factor::InvAlphaFactor => Vk::ONE_MINUS_CONSTANT_ALPHA,
+    }
+}
+
+pub(crate) fn blend_op(op: BlendOp) -> vk::BlendOp {
+    match op {
+        BlendOp::Add => vk::BlendOp::ADD,
+        BlendOp::Subtract => vk::BlendOp::SUBTRACT,
+        BlendOp::RevSubtract => vk::BlendOp::REVERSE_SUBTRACT,
+        BlendOp::Min => vk::BlendOp::MIN,
+        BlendOp::Max => vk::BlendOp::MAX,
+    }
+}
+
+pub(crate) fn logic_op(op: LogicOp) -> vk::LogicOp {
+    use vk::LogicOp as Vk;
+    match op {
+        LogicOp::Clear => Vk::CLEAR,
+        LogicOp::Set => Vk::SET,
+        LogicOp::Copy => Vk::COPY,
+        LogicOp::CopyInverted => Vk::COPY_INVERTED,
+        LogicOp::Noop => Vk::NO_OP,
+        LogicOp::Invert => Vk::INVERT,
+        LogicOp::And => Vk::AND,
+        LogicOp::Nand => Vk::NAND,
+        LogicOp::Or => Vk::OR,
+        LogicOp::Nor => Vk::NOR,
+        LogicOp::Xor => Vk::XOR,
+        LogicOp::Equiv => Vk::EQUIVALENT,
+        LogicOp::AndReverse => Vk::AND_REVERSE,
+        LogicOp::AndInverted => Vk::AND_INVERTED,
+        LogicOp::OrReverse => Vk::OR_REVERSE,
+        LogicOp::OrInverted => Vk::OR_INVERTED,
+    }
+}
+
+/// The two APIs give the channels the same bits.
+pub(crate) fn write_mask(target: &TargetState) -> vk::ColorComponentFlags {
+    vk::ColorComponentFlags::from_raw(target.write_mask.into())
+}
+
+/// A sample count's bit is the count itself.
+pub(crate) fn samples(count: u32) -> vk::SampleCountFlags {
+    vk::SampleCountFlags::from_raw(count)
+}
+
+pub(crate) fn equation(target: &TargetState) -> vk::ColorBlendEquationEXT {
+    vk::ColorBlendEquationEXT {
+        src_color_blend_factor: factor(target.colour.src),
+        dst_color_blend_factor: factor(target.colour.dest),
+        color_blend_op: blend_op(target.colour.op),
+        src_alpha_blend_factor: factor(target.alpha.src),
+        dst_alpha_blend_factor: factor(target.alpha.dest),
+        alpha_blend_op: blend_op(target.alpha.op),
+    }
+}
+
+pub(crate) fn attachment_state(target: &TargetState) -> vk::PipelineColorBlendAttachmentState {
+    let equation = equation(target);
+    vk::PipelineColorBlendAttachmentState {
+        blend_enable: target.blend_enable.into(),
+        src_color_blend_factor: equation.src_color_blend_factor,
+        dst_color_blend_factor: equation.dst_color_blend_factor,
+        color_blend_op: equation.color_blend_op,
+        src_alpha_blend_factor: equation.src_alpha_blend_factor,
+        dst_alpha_blend_factor: equation.dst_alpha_blend_factor,
+        alpha_blend_op: equation.alpha_blend_op,
+        color_write_mask: write_mask(target),
+    }
+}
+
+/// A pipeline's dynamic states. The viewport and scissor always are, so any size can share it.
+pub(crate) fn dynamic_states(dynamic: DynamicState) -> impl Iterator<Item = vk::DynamicState> {
+    use vk::DynamicState as Vk;
+    let pieces = [
+        (DynamicState::BLEND_ENABLE, Vk::COLOR_BLEND_ENABLE_EXT),
+        (DynamicState::EQUATION, Vk::COLOR_BLEND_EQUATION_EXT),
+        (DynamicState::WRITE_MASK, Vk::COLOR_WRITE_MASK_EXT),
+        (DynamicState::LOGIC_OP_ENABLE, Vk::LOGIC_OP_ENABLE_EXT),
+        (DynamicState::LOGIC_OP, Vk::LOGIC_OP_EXT),
+        (DynamicState::BLEND_FACTOR, Vk::BLEND_CONSTANTS),
+        (DynamicState::SAMPLE_MASK, Vk::SAMPLE_MASK_EXT),
+        (DynamicState::ALPHA_TO_COVERAGE, Vk::ALPHA_TO_COVERAGE_ENABLE_EXT),
+        (DynamicState::SAMPLES, Vk::RASTERIZATION_SAMPLES_EXT),
+    ];
+    let chosen = pieces.into_iter().filter(move |&(piece, _)| dynamic.contains(piece));
+    [Vk::VIEWPORT, Vk::SCISSOR].into_iter().chain(chosen.map(|(_, state)| state))
+}

@@ -1,0 +1,166 @@
+//! Runs one program at a time, with objects of its own that it keeps for the next.
+
+use super::{
+    Failure, OrFail,
+    device::Owned,
+    draws::DrawRecorder,
+    memory::{Buffer, IdleTargets},
+    pipeline::{PassLayout, Pipelines},
+    transfer::{Storage, Transfer, extent},
+};
+use crate::{
+    case::{Boundary, Image},
+    desc::TARGET_SLOTS,
+    lower::{Load, Program},
+};
+use ash::vk;
+
+/// Command buffers beyond these are freed after the case that needed them.
+const IDLE_COMMAND_BUFFERS: usize = 64;
+
+pub(super) struct Lane {
+    storage: Storage,
+    commands: CommandBuffers,
+    fence: Owned<vk::Fence>,
+    /// Holds the storage's sets.
+    _descriptors: Owned<vk::DescriptorPool>,
+}
+
+impl Lane {
+    pub fn new(pipelines: &Pipelines) -> Result<Self, Failure> {
+        let device = &pipelines.device;
+        let mut layouts = [pipelines.fetch_bindings.set.handle; TARGET_SLOTS + 1];
+        layouts[TARGET_SLOTS] = pipelines.draw_bindings.set.handle;
+        let count = layouts.len() as u32;
+        let sizes = [vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::SAMPLED_IMAGE]
+            .map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: count });
+        let descriptors = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
+        let pool = vk::CommandPoolCreateInfo::default().queue_family_index(device.queue_family);
+        // SAFETY: the layouts are alive, and the pool has room for a set of each.
+        unsafe {
+            let descriptors = device.own(device.create_descriptor_pool(&descriptors, None))?;
+            let sets = vk::DescriptorSetAllocateInfo::default()
+                .descriptor_pool(descriptors.handle)
+                .set_layouts(&layouts);
+            let sets = device.allocate_descriptor_sets(&sets).or_fail("allocate descriptor sets")?;
+            let pool = device.own(device.create_command_pool(&pool, None))?;
+            Ok(Self {
+                storage: Storage {
+                    host: Buffer::on_host(device)?,
+                    colours: Buffer::on_device(device)?,
+                    idle_targets: IdleTargets::default(),
+                    colour_set: sets[TARGET_SLOTS],
+                    fetch_sets: std::array::from_fn(|slot| sets[slot]),
+                },
+                commands: CommandBuffers { pool, buffers: Vec::new(), begun: 0 },
+                fence: device.own(device.create_fence(&vk::FenceCreateInfo::default(), None))?,
+                _descriptors: descriptors,
+            })
+        }
+    }
+
+    /// Draws a program for a case with this many slots. After a failure the lane must be dropped.
+    pub fn run(&mut self, pipelines: &Pipelines, program: &Program, slots: usize) -> Result<Image, Failure> {
+        let (device, colour_set) = (&pipelines.device, self.storage.colour_set);
+        // SAFETY: the lane's last submission was waited for.
+        let transfer = unsafe { Transfer::stage(device, &mut self.storage, program) }?;
+
+        let (mut loads, mut clears) = ([vk::AttachmentLoadOp::LOAD; TARGET_SLOTS], Vec::new());
+        for (slot, attachment) in program.bound_attachments() {
+            let uint32;
+            (loads[slot], uint32) = match attachment.load {
+                Load::Clear(colour) => (vk::AttachmentLoadOp::CLEAR, colour.0),
+                Load::Upload(_) => (vk::AttachmentLoadOp::LOAD, [0; 4]),
+                Load::Undefined => (vk::AttachmentLoadOp::DONT_CARE, [0; 4]),
+            };
+            clears.push(vk::ClearValue { color: vk::ClearColorValue { uint32 } });
+        }
+        let layout = PassLayout::of(program);
+        let (first_pass, later_pass) = (pipelines.pass(layout, loads)?, pipelines.resuming_pass(layout)?);
+        let views = transfer.views();
+        let framebuffer = vk::FramebufferCreateInfo::default()
+            .render_pass(first_pass.handle)
+            .attachments(&views)
+            .width(program.width)
+            .height(program.height)
+            .layers(1);
+        // SAFETY: the views have the pass's formats and sample count, and the program's size.
+        let framebuffer = device.own(unsafe { device.create_framebuffer(&framebuffer, None) })?;
+        let pass = vk::RenderPassBeginInfo::default()
+            .framebuffer(framebuffer.handle)
+            .render_area(extent(program).into());
+        let first = pass.render_pass(first_pass.handle).clear_values(&clears);
+        let later = pass.render_pass(later_pass.handle);
+
+        let mut in_use = Vec::new();
+        // SAFETY: each command goes to the one buffer that is recording, draws inside a pass and
+        // transfers outside. All that they use is held here until `run` has waited for them.
+        unsafe {
+            let commands = self.commands.begin()?;
+            transfer.record_upload(commands);
+            let mut recorder = DrawRecorder::new(pipelines, program, commands, colour_set);
+            device.cmd_begin_render_pass(commands, &first, vk::SubpassContents::INLINE);
+            for call in &program.calls {
+                if call.boundary != Boundary::None {
+                    device.cmd_end_render_pass(recorder.commands);
+                    if call.boundary == Boundary::CommandBuffer {
+                        device.end_command_buffer(recorder.commands).or_fail("record the draws")?;
+                        recorder = DrawRecorder::new(pipelines, program, self.commands.begin()?, colour_set);
+                    }
+                    device.cmd_begin_render_pass(recorder.commands, &later, vk::SubpassContents::INLINE);
+                }
+                recorder.draw(call, &mut in_use)?;
+            }
+            device.cmd_end_render_pass(recorder.commands);
+            transfer.record_readback(recorder.commands, pipelines, &mut in_use)?;
+            device.end_command_buffer(recorder.commands).or_fail("record the draws")?;
+            device.run(&self.commands.buffers[..self.commands.begun], self.fence.handle)?;
+            self.commands.reset()?;
+        }
+        drop(framebuffer);
+        transfer.finish(slots)
+    }
+}
+
+struct CommandBuffers {
+    pool: Owned<vk::CommandPool>,
+    buffers: Vec<vk::CommandBuffer>,
+    /// How many of the buffers have been begun since the last reset.
+    begun: usize,
+}
+
+impl CommandBuffers {
+    fn begin(&mut self) -> Result<vk::CommandBuffer, Failure> {
+        let device = &self.pool.device;
+        if self.begun == self.buffers.len() {
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(self.pool.handle)
+                .command_buffer_count(1);
+            // SAFETY: the pool is borrowed mutably, so no other thread uses it.
+            self.buffers.extend(
+                unsafe { device.allocate_command_buffers(&info) }.or_fail("allocate a command buffer")?,
+            );
+        }
+        let buffer = self.buffers[self.begun];
+        self.begun += 1;
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the buffer is new or has been reset.
+        unsafe { device.begin_command_buffer(buffer, &info) }.or_fail("begin a command buffer")?;
+        Ok(buffer)
+    }
+
+    /// No buffer may be pending.
+    unsafe fn reset(&mut self) -> Result<(), Failure> {
+        let (device, pool) = (&self.pool.device, self.pool.handle);
+        self.begun = 0;
+        // SAFETY: the buffers are from this pool, and the caller vouches that they are idle.
+        unsafe {
+            if self.buffers.len() > IDLE_COMMAND_BUFFERS {
+                device.free_command_buffers(pool, &self.buffers.split_off(IDLE_COMMAND_BUFFERS));
+            }
+            device
+                .reset_command_pool(pool, vk::CommandPoolResetFlags::empty())
+                .or_fail("reset a command pool")
+        }
+    }
+}

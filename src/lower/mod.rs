@@ -8,6 +8,8 @@ mod attachment;
 mod capabilities;
 mod program;
 mod state;
+#[cfg(test)]
+mod tests;
 
 pub use attachment::{Attachment, Load};
 pub use capabilities::{Capabilities, Feature, FormatSupport};

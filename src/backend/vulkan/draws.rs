@@ -3,6 +3,7 @@
 use super::{
     Failure, conv,
     pipeline::{DRAW_STAGES, PassLayout, Pipeline, PipelineKey, Pipelines},
+    transfer::extent,
 };
 use crate::{
     case::{ColourSource, DynamicState, Rect},
@@ -37,12 +38,10 @@ impl<'a> DrawRecorder<'a> {
         commands: vk::CommandBuffer,
         colours: vk::DescriptorSet,
     ) -> Self {
-        let (width, height) = (program.width as f32, program.height as f32);
-        let viewport = vk::Viewport { width, height, max_depth: 1.0, ..Default::default() };
         let (device, layout) = (&pipelines.device, pipelines.draw_bindings.pipeline.handle);
         // SAFETY: the caller vouches for the command buffer and the set.
         unsafe {
-            device.cmd_set_viewport(commands, 0, &[viewport]);
+            device.cmd_set_scissor(commands, 0, &[extent(program).into()]);
             device.cmd_bind_descriptor_sets(
                 commands,
                 vk::PipelineBindPoint::GRAPHICS,
@@ -76,7 +75,7 @@ impl<'a> DrawRecorder<'a> {
         // addresses fill the push-constant range, and all dynamic state has been set.
         unsafe {
             if self.last.as_ref().is_none_or(|(last, _)| last.rect != call.rect) {
-                device.cmd_set_scissor(commands, 0, &[scissor(call.rect)]);
+                device.cmd_set_viewport(commands, 0, &[viewport(call.rect)]);
             }
             if reads_addresses
                 && let Some(range) = changed(TARGET_SLOTS, self.pushed, &call.addresses, |a| *a)
@@ -87,7 +86,7 @@ impl<'a> DrawRecorder<'a> {
                 device.cmd_push_constants(commands, layout, DRAW_STAGES, offset, bytes);
                 self.pushed = Some(&call.addresses);
             }
-            device.cmd_draw(commands, 3, 1, 0, 0);
+            device.cmd_draw(commands, 4, 1, 0, 0);
         }
         self.last = Some((call, key));
         Ok(())
@@ -189,9 +188,7 @@ fn changed<E, T: PartialEq>(
     Some((0..count).find(differs)?..(0..count).rfind(differs)? + 1)
 }
 
-fn scissor(Rect { x, y, width, height }: Rect) -> vk::Rect2D {
-    vk::Rect2D {
-        offset: vk::Offset2D { x: x.cast_signed(), y: y.cast_signed() },
-        extent: vk::Extent2D { width, height },
-    }
+fn viewport(rect: Rect) -> vk::Viewport {
+    let [x, y, width, height] = [rect.x, rect.y, rect.width, rect.height].map(|pixels| pixels as f32);
+    vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 }
 }

@@ -1,6 +1,6 @@
 //! Builds SPIR-V 1.3, with every entry point named `main`.
 //!
-//! A draw is one triangle of three vertices that covers the viewport, cut down by the scissor. Its
+//! A draw is a triangle strip of four vertices that fills the viewport, which is its rectangle. Its
 //! shaders find the program's colours in a storage buffer at set 0, binding 0, and the call's
 //! [`Address`](crate::lower::Address)es in push constants. Colours travel as integers until they
 //! are output, so no bit can change on the way.
@@ -20,12 +20,13 @@ pub(crate) fn vertex(shader: &Shader) -> Vec<u32> {
     Module::build(ExecutionModel::Vertex, |m| {
         let (uint, float) = (m.uint, m.scalar(Scalar::Float));
         let vertex = m.read_built_in(uint, BuiltIn::VertexIndex)?;
-        let [near, far, zero, one] =
-            [-1f32, 3.0, 0.0, 1.0].map(|value| m.b.constant_bit32(float, value.to_bits()));
-        let mut coordinate = |far_vertex| {
-            let (boolean, far_vertex) = (m.b.type_bool(), m.constant(far_vertex));
-            let is_far = m.b.i_equal(boolean, None, vertex, far_vertex)?;
-            m.b.select(float, None, is_far, far, near)
+        let [minus_one, zero, one] =
+            [-1f32, 0.0, 1.0].map(|value| m.b.constant_bit32(float, value.to_bits()));
+        let mut coordinate = |bit| {
+            let (boolean, bit) = (m.b.type_bool(), m.constant(bit));
+            let masked = m.b.bitwise_and(uint, None, vertex, bit)?;
+            let is_set = m.b.i_equal(boolean, None, masked, bit)?;
+            m.b.select(float, None, is_set, one, minus_one)
         };
         let corner = [coordinate(1)?, coordinate(2)?, zero, one];
         let vec4 = m.vector(Scalar::Float, 4);

@@ -1,0 +1,203 @@
+use super::*;
+use crate::{
+    case::{Case, DynamicState, RuleSet, json},
+    desc::{BlendOp, Enumeration, Equation, Factor},
+    format::{Format, Scalar, Texel},
+    validate,
+};
+use serde_json::{Value, json};
+
+const FEATURES: [Feature; 5] = [
+    Feature::DualSource,
+    Feature::LogicOp,
+    Feature::IndependentBlend,
+    Feature::AlphaFactor,
+    Feature::PerSampleShading,
+];
+
+/// A device without X8, A8 and `missing`, which claims to blend to integers but not to SNORM.
+fn device_without(missing: &[Feature]) -> Capabilities {
+    let formats =
+        Format::ALL.iter().filter(|&&format| format != Format::A8Unorm && !format.name().contains('X'));
+    let support =
+        |format: Format| FormatSupport { blend: format.class() != FormatClass::Snorm, sample_counts: 1 | 4 };
+    Capabilities {
+        formats: formats.map(|&format| (format, support(format))).collect(),
+        features: FEATURES.into_iter().filter(|feature| !missing.contains(feature)).collect(),
+        dynamic: DynamicState::BLEND_FACTOR,
+        max_targets: 4,
+    }
+}
+
+fn valid(case: Value) -> ValidCase {
+    validate::admit(json::from_value(case).unwrap(), RuleSet::Vulkan).unwrap()
+}
+
+/// One draw to targets of these formats, with an output for each unless it says otherwise.
+fn one_draw(formats: &[&str], entry: Value, mut draw: Value) -> ValidCase {
+    draw["blend"]["RenderTarget"] = json!([entry]);
+    if draw["outputs"].is_null() {
+        draw["outputs"] = json!(vec![[1, 2, 3, 4]; formats.len()]);
+    }
+    let targets: Vec<_> = formats.iter().map(|format| json!({ "format": format })).collect();
+    valid(json!({ "targets": targets, "draws": [draw] }))
+}
+
+fn only_call(case: &ValidCase, missing: &[Feature]) -> DrawCall {
+    let caps = device_without(missing);
+    assert_eq!(check(case, &caps), Ok(()));
+    let [call] = lower(case, &caps).unwrap().calls[..] else { panic!("expected one call") };
+    call
+}
+
+fn refusal(case: &ValidCase, missing: &[Feature]) -> String {
+    let caps = device_without(missing);
+    let reason = lower(case, &caps).unwrap_err();
+    assert_eq!(check(case, &caps), Err(reason.clone()));
+    reason.0
+}
+
+#[test]
+fn ignored_fields_reach_the_driver() {
+    let entry = json!({ "SrcBlend": "SRC1_COLOR", "BlendOp": "MAX", "LogicOp": "XOR" });
+    let draw = json!({ "blend": { "AlphaToCoverageEnable": true }, "coverage": 1, "dynamic": true });
+    let case = one_draw(&["R8_UNORM"], entry, draw);
+    let call = only_call(&case, &[]);
+    assert_eq!(call.state.targets[0], case.states()[0].targets[0]);
+    assert!(call.state.alpha_to_coverage && call.state.logic_op == case.states()[0].logic_op);
+    assert!(!call.shader.dual_source && call.dynamic == DynamicState::BLEND_FACTOR);
+    assert_eq!(only_call(&case, &[Feature::DualSource]).state.targets[0].colour.src, Factor::SrcColor);
+    assert_eq!(emulations(&case, &device_without(&[])), [""; 0]);
+}
+
+#[test]
+fn x8_holds_an_alpha_of_one_that_is_never_written_or_returned() {
+    let case = one_draw(&["B8G8R8X8_UNORM"], json!({}), json!({}));
+    let program = lower(&case, &device_without(&[])).unwrap();
+    let attachment = program.attachments[0].as_ref().unwrap();
+    assert_eq!(
+        (attachment.format, &attachment.load),
+        (Format::B8G8R8A8Unorm, &Load::Upload(vec![0, 0, 0, 255]))
+    );
+    assert_eq!(program.calls[0].state.targets[0].write_mask, 7);
+    assert_eq!(attachment.texels_from_memory(&[3, 2, 1, 255]), [Texel([1, 2, 3, 0])]);
+    assert_eq!(
+        emulations(&case, &device_without(&[])),
+        ["Target 0, B8G8R8X8_UNORM, is drawn as B8G8R8A8_UNORM with alpha held at 1 and masked off."]
+    );
+}
+
+#[test]
+fn a8_moves_to_red() {
+    let entry = json!({
+        "BlendEnable": true, "SrcBlendAlpha": "INV_DEST_ALPHA", "DestBlendAlpha": "BLEND_FACTOR", "RenderTargetWriteMask": 8,
+    });
+    let program = lower(&one_draw(&["A8_UNORM"], entry, json!({})), &device_without(&[])).unwrap();
+    let target = program.calls[0].state.targets[0];
+    assert_eq!(target.colour, Equation::new(Factor::InvDestColor, Factor::AlphaFactor, BlendOp::Add));
+    assert_eq!(target.write_mask, 1);
+    assert_eq!(program.colours, [Colour::from_floats([4.0; 4])]);
+    let fetched = [Colour::from_floats([0.2, 0.0, 0.0, 1.0])];
+    let attachment = program.attachments[0].as_ref().unwrap();
+    assert_eq!(attachment.texels_from_fetches(&fetched, Format::R8Unorm), [Texel([0, 0, 0, 51])]);
+}
+
+#[test]
+fn a_multisampled_upload_is_a_baked_draw_in_a_pass_of_its_own() {
+    let targets = json!([
+        { "format": "R8_UNORM", "dest": [[51, 0, 0, 0], [255, 0, 0, 0]] },
+        { "format": "R8_SINT", "dest": [-3, 0, 0, 0], "start": "clear" },
+    ]);
+    let case = valid(json!({ "samples": 4, "width": 2, "targets": targets, "draws": [{ "dynamic": true }] }));
+    let program = lower(&case, &device_without(&[])).unwrap();
+    let loads: Vec<_> = program.bound_attachments().map(|(_, attachment)| attachment.load.clone()).collect();
+    assert_eq!(loads, [Load::Undefined, Load::Clear(Colour([-3i32 as u32, 0, 0, 1]))]);
+    assert_eq!(program.colours, [0.2, 1.0].map(|red| Colour::from_floats([red, 0.0, 0.0, 1.0])));
+    let [fill, draw] = program.calls[..] else { panic!("expected two calls") };
+    assert_eq!([0, 1].map(|slot| fill.state.targets[slot].write_mask), [15, 0]);
+    assert!(
+        fill.dynamic.is_empty() && !fill.state.targets[0].blend_enable && draw.boundary == Boundary::Pass
+    );
+}
+
+#[test]
+fn a_target_without_an_output_is_masked_and_blends_only_if_it_can() {
+    let formats = ["R8_UNORM", "R8_UNORM", "R8_UINT", "R8_SNORM"];
+    let case = one_draw(&formats, json!({ "BlendEnable": true }), json!({ "outputs": [[1, 1, 1, 1]] }));
+    let targets = only_call(&case, &[]).state.targets;
+    assert_eq!([0, 1, 2, 3].map(|slot| targets[slot].write_mask), [15, 0, 0, 0]);
+    assert_eq!([0, 1, 2, 3].map(|slot| targets[slot].blend_enable), [true, true, false, false]);
+    assert_eq!(refusal(&case, &[Feature::IndependentBlend]), "the device has no independent blending");
+}
+
+#[test]
+fn unused_slots_copy_their_state_without_independent_blending() {
+    let case = one_draw(&["UNKNOWN", "R8_UNORM"], json!({ "BlendEnable": true }), json!({}));
+    let call = only_call(&case, &[Feature::IndependentBlend]);
+    assert_eq!(call.state.targets[..2], case.states()[0].targets[..2]);
+    assert_eq!(call.shader.outputs[..2], [None, Some(Scalar::Float)]);
+}
+
+#[test]
+fn alpha_factor_is_broadcast_unless_the_colour_is_read_too() {
+    let weighing = |dest| {
+        let entry = json!({ "BlendEnable": true, "SrcBlend": "INV_ALPHA_FACTOR", "DestBlend": dest });
+        one_draw(&["R8_UNORM"], entry, json!({ "blend_factor": [1, 2, 3, 4] }))
+    };
+    let state = only_call(&weighing("ONE"), &[Feature::AlphaFactor]).state;
+    assert_eq!(
+        (state.targets[0].colour.src, state.blend_factor.floats()),
+        (Factor::InvBlendFactor, [4.0; 4])
+    );
+    assert_eq!(emulations(&weighing("ONE"), &device_without(&[Feature::AlphaFactor])).len(), 1);
+    assert!(refusal(&weighing("BLEND_FACTOR"), &[Feature::AlphaFactor]).contains("both ALPHA_FACTOR and"));
+}
+
+#[test]
+fn dual_source_keeps_two_outputs() {
+    let entry = json!({ "BlendEnable": true, "DestBlend": "SRC1_ALPHA" });
+    let case = one_draw(&["R8_UNORM"], entry, json!({ "outputs": vec![[1, 1, 1, 1]; 3] }));
+    let shader = only_call(&case, &[]).shader;
+    assert!(shader.dual_source);
+    assert_eq!(shader.declared_outputs().collect::<Vec<_>>(), [(0, Scalar::Float), (1, Scalar::Float)]);
+    assert_eq!(refusal(&case, &[Feature::DualSource]), "the device has no dual-source blending");
+}
+
+#[test]
+fn outputs_that_share_colours_share_their_place_in_the_buffer() {
+    let draw = json!({ "rect": [1, 1, 2, 1], "outputs": [[[1, 1, 1, 1], [2, 2, 2, 2]]] });
+    let case = json!({ "width": 4, "height": 2, "targets": [{ "format": "R8_UNORM" }], "draws": [draw] });
+    let mut case: Case = valid(case).into_case();
+    case.draws.push(case.draws[0].clone());
+    case.draws[1].rect.x = 2;
+    let program = lower(&validate::admit(case, RuleSet::Vulkan).unwrap(), &device_without(&[])).unwrap();
+    assert_eq!(program.colours.len(), 2);
+    for call in program.calls {
+        let Address { origin, per_column, per_row, .. } = call.addresses[0];
+        assert_eq!(origin.wrapping_add((call.rect.x + 1) * per_column + per_row), 1);
+    }
+}
+
+#[test]
+fn each_refusal_gives_its_reason() {
+    let plain = |formats: &[&str]| one_draw(formats, json!({}), json!({}));
+    let level_9 =
+        json!({ "feature_level": "9_3", "targets": [{ "format": "R8G8B8A8_UNORM_SRGB" }], "draws": [] });
+    for (case, reason) in [
+        (plain(&["R8_UNORM"; 5]), "the device has only 4 target slots"),
+        (plain(&["R32G32B32_FLOAT"]), "R32G32B32_FLOAT is never drawn on a device"),
+        (
+            one_draw(&["R8_SNORM"], json!({ "BlendEnable": true }), json!({})),
+            "the device cannot blend to R8_SNORM",
+        ),
+        (one_draw(&["R8_UINT"], json!({ "LogicOpEnable": true }), json!({})), "the device has no logic ops"),
+        (one_draw(&[], json!({}), json!({ "per_sample": true })), "the device has no per-sample shading"),
+        (
+            valid(json!({ "samples": 2, "targets": [], "draws": [] })),
+            "the device cannot render with 2 samples",
+        ),
+        (valid(level_9), "no device blends encoded sRGB values, as feature levels up to 9_3 do"),
+    ] {
+        assert_eq!(refusal(&case, &FEATURES), reason);
+    }
+}

@@ -321,3 +321,17 @@ fn threads_draw_at_once_on_one_device() {
         }
     });
 }
+
+#[test]
+fn outputs_may_share_their_colours() {
+    let colours = reds(&[1.0, 2.0]);
+    let targets =
+        json!([null, { "format": "R32_FLOAT" }, { "format": "R16_FLOAT" }, { "format": "R32_FLOAT" }]);
+    let draws = json!([{ "outputs": [null, colours, null, [3, 0, 0, 0]] }]);
+    let (device, mut case) =
+        (lavapipe(true), read(json!({ "width": 2, "targets": targets, "draws": draws })));
+    for (slot, last) in [(2, json!([3, 0, 0, 0])), (3, colours.clone())] {
+        case.draws[0].outputs[slot] = case.draws[0].outputs[1].clone();
+        assert_eq!(draw(&*device, &case), image(&case, json!([null, colours, colours, last])));
+    }
+}

@@ -73,6 +73,7 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
                 colours.declare(&mut call, slot, output, in_red && !is_second_source);
             }
         }
+        call.shader.one_address = draw.source == ColourSource::Buffer && has_one_address(&call);
         calls.push(call);
     }
     let attachments = placement.slots.iter().zip(&case.targets);
@@ -141,6 +142,12 @@ fn call_without_outputs(draw: &Draw, state: DrawState, caps: &Capabilities) -> D
         state,
         dynamic,
     }
+}
+
+fn has_one_address(call: &DrawCall) -> bool {
+    let mut addresses = call.shader.declared_outputs().map(|(index, _)| call.addresses[index]);
+    let first = addresses.next();
+    first.is_some() && addresses.next() == first && addresses.all(|address| Some(address) == first)
 }
 
 /// Gathers colours, keeping one copy of those that outputs share.

@@ -63,6 +63,9 @@ pub struct Shader {
     pub source: ColourSource,
     /// The outputs' values if the source is constants, and otherwise zero.
     pub constants: [Colour; TARGET_SLOTS],
+    /// Whether several outputs read the buffer, all at one address. Software drivers compile a
+    /// shader that reads it just once much faster.
+    pub one_address: bool,
     /// The coverage mask that is exported.
     pub coverage: Option<u32>,
     /// Whether the fragment shader runs once for each sample.

@@ -201,3 +201,13 @@ fn each_refusal_gives_its_reason() {
         assert_eq!(refusal(&case, &FEATURES), reason);
     }
 }
+
+#[test]
+fn a_shader_reads_once_only_if_every_output_shares_its_colours() {
+    let mut case = one_draw(&["R8_UNORM"; 3], json!({}), json!({})).into_case();
+    for (slot, expected) in [(1, false), (2, true)] {
+        case.draws[0].outputs[slot] = case.draws[0].outputs[0].clone();
+        let case = validate::admit(case.clone(), RuleSet::Vulkan).unwrap();
+        assert_eq!(only_call(&case, &[]).shader.one_address, expected);
+    }
+}

@@ -57,6 +57,7 @@ pub(crate) fn fragment(shader: &Shader, preserve_specials: bool) -> Vec<u32> {
         let reads_buffer =
             shader.source == ColourSource::Buffer && shader.declared_outputs().next().is_some();
         let place = if reads_buffer { m.fragment_place(shader.per_sample)? } else { Vec::new() };
+        let mut shared_bits = None;
         for (index, scalar) in shader.declared_outputs() {
             let vector = m.vector(scalar, 4);
             let colour = match shader.source {
@@ -73,7 +74,8 @@ pub(crate) fn fragment(shader: &Shader, preserve_specials: bool) -> Vec<u32> {
                     m.cast(m.uvec4, vector, bits)?
                 }
                 ColourSource::Buffer => {
-                    let bits = m.colour_for(index, &place)?;
+                    let bits = shared_bits.map_or_else(|| m.colour_for(index, &place), Ok)?;
+                    shared_bits = shader.one_address.then_some(bits);
                     m.cast(m.uvec4, vector, bits)?
                 }
             };

@@ -21,6 +21,7 @@ impl Checker {
     }
 
     pub(super) fn descriptor(&mut self, desc: &BlendDesc) {
+        self.descriptor_at_level(desc);
         let dual_source = desc.RenderTarget[0].is_dual_source();
         for (index, entry) in desc.entries_in_use().iter().enumerate() {
             if entry.BlendEnable.get() {

@@ -17,6 +17,7 @@
 //! ```
 
 mod descriptor;
+mod level;
 mod pipeline;
 mod rule;
 mod state;
@@ -33,6 +34,7 @@ use std::{fmt::Display, ops::Deref};
 /// Checks a descriptor by itself. `None` is a null pointer.
 pub fn descriptor(desc: Option<&BlendDesc>, api: Api, level: Option<FeatureLevel>) -> Violations {
     let mut checker = Checker::new(api, level, RuleSet::Direct3d);
+    checker.api_at_level();
     match desc {
         Some(desc) => checker.descriptor(desc),
         None => checker.invalid(Rule::NullDesc, "pBlendStateDesc", "a descriptor", "null"),

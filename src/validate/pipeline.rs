@@ -19,6 +19,8 @@ fn type_name(scalar: Scalar) -> &'static str {
 
 impl Checker {
     pub(super) fn case(&mut self, case: &Case) {
+        self.api_at_level();
+        self.targets_at_level(case);
         if let Some(count) = case.num_render_targets {
             for (slot, target) in case.bound_targets().filter(|&(slot, _)| slot >= count as usize) {
                 let expected = format_args!("no format past NumRenderTargets {count}");
@@ -44,6 +46,7 @@ impl Checker {
                 self.target(draw, slot, target.format);
             }
             self.outputs(draw);
+            self.draw_at_level(draw);
         }
         self.draw = None;
     }
@@ -54,7 +57,7 @@ impl Checker {
         // Direct3D 12 overlooks a target that the shader does not write.
         let checked = output.is_some() || self.api != Api::D3d12;
         let found = format_args!("{format} at slot {slot}");
-        if checked && entry.BlendEnable.get() && !format.is_blendable() {
+        if checked && entry.BlendEnable.get() && !self.blends_to(format) {
             self.at_draw(
                 Rule::FormatNotBlendable,
                 self.entry_field(index, "BlendEnable"),

@@ -77,6 +77,28 @@ rules! {
     AlphaToCoverageWithoutOutput "ALPHA_TO_COVERAGE_WITHOUT_OUTPUT" None, None;
     /// Alpha-to-coverage is not defined for an integer output 0.
     AlphaToCoverageFromInteger "ALPHA_TO_COVERAGE_FROM_INTEGER" None, None;
+    /// Direct3D 12 needs feature level 11_0, and `D3D11_BLEND_DESC1` needs 10_0.
+    ApiNotAtLevel "API_NOT_AT_LEVEL" None, None;
+    /// Alpha-to-coverage needs level 10_0.
+    AlphaToCoverageAtLevel "ALPHA_TO_COVERAGE_AT_LEVEL" Some(1_048_600), None;
+    /// Below level 10_0, the first four entries must agree on `BlendEnable`.
+    IndependentEnableAtLevel "INDEPENDENT_ENABLE_AT_LEVEL" Some(1_048_612), None;
+    /// Below level 9_3, the first four entries must have one write mask.
+    IndependentMaskAtLevel "INDEPENDENT_MASK_AT_LEVEL" Some(1_048_613), None;
+    /// Below level 10_1, the entries that blend must have the same equations.
+    IndependentEquationsAtLevel "INDEPENDENT_EQUATIONS_AT_LEVEL" None, None;
+    /// At level 9_1, alpha has no equation of its own.
+    SeparateAlphaAtLevel "SEPARATE_ALPHA_AT_LEVEL" Some(1_048_622), None;
+    /// `SRC_ALPHA_SAT` and the dual-source factors need level 10_0.
+    FactorAtLevel "FACTOR_AT_LEVEL" Some(1_048_624), None;
+    /// A sample mask of zero needs level 10_0.
+    SampleMaskAtLevel "SAMPLE_MASK_AT_LEVEL" Some(1_048_629), None;
+    /// The level must render to the format.
+    FormatAtLevel "FORMAT_AT_LEVEL" None, None;
+    /// Levels 9_1 and 9_2 have one target, and 9_3 has four of one bit depth.
+    TargetsAtLevel "TARGETS_AT_LEVEL" None, None;
+    /// Exported coverage and per-sample shading need level 10_1.
+    ShaderAtLevel "SHADER_AT_LEVEL" None, None;
     /// WebGPU cannot express the state.
     NotInWebGpu "NOT_IN_WEBGPU" None, None;
     /// The case's sizes and counts must fit together.

@@ -6,6 +6,8 @@ mod identity;
 pub mod planted;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
+#[cfg(feature = "wgpu")]
+pub mod wgpu;
 
 pub use identity::{BackendKind, DeviceIdentity};
 

@@ -10,6 +10,7 @@ mod program;
 mod state;
 #[cfg(test)]
 mod tests;
+pub mod webgpu;
 
 pub use attachment::{Attachment, Load};
 pub use capabilities::{Capabilities, Feature, FormatSupport};

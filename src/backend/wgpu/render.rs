@@ -1,0 +1,179 @@
+//! Records and submits a program.
+
+use super::{adapter, conv, pipelines::Pipelines, readback::Readback};
+use crate::{
+    backend::OpenError,
+    case::{Boundary, Colour, Image, Rect},
+    format::Scalar,
+    lower::{Attachment, DrawCall, Load, Program, webgpu},
+};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, mpsc},
+};
+use wgpu::util::DeviceExt;
+
+pub struct Renderer {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    pipelines: Pipelines,
+    /// The first error or loss of the device that wgpu has reported and no draw has returned.
+    failure: mpsc::Receiver<String>,
+}
+
+impl Renderer {
+    pub fn new(adapter: &wgpu::Adapter) -> Result<Self, OpenError> {
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter::features(adapter),
+            required_limits: adapter.limits(),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+            .map_err(|error| OpenError(format!("cannot open {}: {error}", adapter.get_info().name)))?;
+        // Later errors follow from the first, so a full channel drops them.
+        let (errors, failure) = mpsc::sync_channel(1);
+        let losses = errors.clone();
+        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
+            drop(errors.try_send(error.to_string()))
+        }));
+        device.set_device_lost_callback(move |_, why| {
+            drop(losses.try_send(format!("the device was lost: {why}")))
+        });
+        Ok(Self { pipelines: Pipelines::new(&device), device, queue, failure })
+    }
+
+    /// Draws a program that has an attachment, and puts each attachment's texels in `image`.
+    pub fn draw(&mut self, program: &Program, image: &mut Image) -> Result<(), String> {
+        // wgpu panics at the errors that it takes for fatal.
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| self.submit(program, image))).unwrap_or_else(|panic| {
+                let text =
+                    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                Err(format!("wgpu panicked: {}", text.unwrap_or("no message")))
+            });
+        self.failure.try_recv().map_or(outcome, Err)
+    }
+
+    fn submit(&mut self, program: &Program, image: &mut Image) -> Result<(), String> {
+        let textures: Vec<_> =
+            program.attachments.iter().map(|slot| Some(self.texture(program, slot.as_ref()?))).collect();
+        let views: Vec<_> =
+            textures.iter().map(|slot| Some(slot.as_ref()?.create_view(&Default::default()))).collect();
+        let (addresses, instances) = webgpu::address_table(program);
+        let buffers = [bytemuck::cast_slice(&program.colours), bytemuck::cast_slice(&addresses)]
+            .map(|contents| self.storage_buffer(contents));
+        let resources = buffers.each_ref().map(wgpu::Buffer::as_entire_binding);
+        let bindings = self.pipelines.bind(&self.pipelines.bindings, resources);
+
+        let mut command_buffers = Vec::new();
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        let mut pass = Pass::begin(&mut encoder, program, &views, &bindings, true);
+        for (call, instance) in program.calls.iter().zip(instances) {
+            if call.boundary != Boundary::None {
+                drop(pass);
+                if call.boundary == Boundary::CommandBuffer {
+                    command_buffers.push(encoder.finish());
+                    encoder = self.device.create_command_encoder(&Default::default());
+                }
+                pass = Pass::begin(&mut encoder, program, &views, &bindings, false);
+            }
+            pass.draw(call, self.pipelines.render(program, call), instance);
+        }
+        drop(pass);
+
+        let mut readbacks = Vec::new();
+        for ((slot, attachment), texture) in program.bound_attachments().zip(textures.iter().flatten()) {
+            let readback =
+                Readback::record(&self.device, &mut self.pipelines, &mut encoder, attachment, texture);
+            readbacks.push((slot, readback));
+        }
+        command_buffers.push(encoder.finish());
+        self.queue.submit(command_buffers);
+        self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(|error| error.to_string())?;
+        for (slot, readback) in readbacks {
+            image.targets[slot] = readback.texels().map_err(|error| error.to_string())?;
+        }
+        Ok(())
+    }
+
+    fn texture(&self, program: &Program, attachment: &Attachment) -> wgpu::Texture {
+        let format = conv::attachment_format(attachment);
+        let linear = [format.remove_srgb_suffix()];
+        let descriptor = wgpu::TextureDescriptor {
+            label: None,
+            size: wgpu::Extent3d { width: program.width, height: program.height, depth_or_array_layers: 1 },
+            mip_level_count: 1,
+            sample_count: program.samples,
+            dimension: wgpu::TextureDimension::D2,
+            format,
+            usage: conv::texture_usages(program.samples),
+            view_formats: if program.samples > 1 && linear != [format] { &linear } else { &[] },
+            texture_binding_view_dimension: None,
+        };
+        match &attachment.load {
+            Load::Upload(memory) => {
+                self.device.create_texture_with_data(&self.queue, &descriptor, Default::default(), memory)
+            }
+            Load::Clear(_) | Load::Undefined => self.device.create_texture(&descriptor),
+        }
+    }
+
+    fn storage_buffer(&self, contents: &[u8]) -> wgpu::Buffer {
+        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: None,
+            // An empty buffer cannot be bound.
+            contents: if contents.is_empty() { &[0; size_of::<Colour>()] } else { contents },
+            usage: wgpu::BufferUsages::STORAGE,
+        })
+    }
+}
+
+/// A render pass that sets only what has changed.
+struct Pass {
+    commands: wgpu::RenderPass<'static>,
+    last: Option<(DrawCall, wgpu::RenderPipeline)>,
+}
+
+impl Pass {
+    fn begin(
+        encoder: &mut wgpu::CommandEncoder,
+        program: &Program,
+        views: &[Option<wgpu::TextureView>],
+        bindings: &wgpu::BindGroup,
+        is_first: bool,
+    ) -> Self {
+        let attachments = program.attachments.iter().zip(views).map(|(attachment, view)| {
+            let (attachment, view) = attachment.as_ref().zip(view.as_ref())?;
+            let load = match attachment.load {
+                Load::Clear(colour) if is_first => {
+                    wgpu::LoadOp::Clear(conv::colour(colour, attachment.format.scalar()))
+                }
+                _ => wgpu::LoadOp::Load,
+            };
+            let ops = wgpu::Operations { load, store: wgpu::StoreOp::Store };
+            Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops })
+        });
+        let color_attachments = &attachments.collect::<Vec<_>>();
+        let descriptor = wgpu::RenderPassDescriptor { color_attachments, ..Default::default() };
+        let mut commands = encoder.begin_render_pass(&descriptor).forget_lifetime();
+        commands.set_bind_group(0, bindings, &[]);
+        Self { commands, last: None }
+    }
+
+    fn draw(&mut self, call: &DrawCall, pipeline: wgpu::RenderPipeline, instance: u32) {
+        let last = self.last.as_ref();
+        if last.is_none_or(|(_, last)| *last != pipeline) {
+            self.commands.set_pipeline(&pipeline);
+        }
+        if last.is_none_or(|(last, _)| last.state.blend_factor != call.state.blend_factor) {
+            self.commands.set_blend_constant(conv::colour(call.state.blend_factor, Scalar::Float));
+        }
+        if last.is_none_or(|(last, _)| last.rect != call.rect) {
+            let Rect { x, y, width, height } = call.rect;
+            self.commands.set_viewport(x as f32, y as f32, width as f32, height as f32, 0.0, 1.0);
+        }
+        self.commands.draw(0..4, instance..instance + 1);
+        self.last = Some((*call, pipeline));
+    }
+}

@@ -1,0 +1,198 @@
+//! What WebGPU forbids beyond what a device lacks, and the WGSL that draws a program.
+
+use super::{Address, Capabilities, Program, Shader, Unsupported};
+use crate::{
+    case::{Colour, ColourSource},
+    desc::{Equation, Factor},
+    format::{Format, Scalar},
+    validate::ValidCase,
+};
+
+/// The most draws whose addresses fit the 128 MiB that every device can bind.
+const MAX_DRAWS: usize = (1 << 20) - 1;
+
+/// The limits of a WebGPU device that a case can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// `maxColorAttachmentBytesPerSample`.
+    pub bytes_per_sample: u32,
+    /// `maxTextureDimension2D`.
+    pub side: u32,
+}
+
+/// Whether [`lower`] would succeed, found without touching a pixel.
+pub fn check(case: &ValidCase, caps: &Capabilities, limits: Limits) -> Result<(), Unsupported> {
+    super::check(case, caps)?;
+    check_restrictions(case, caps, limits)
+}
+
+/// The program that draws `case` through WebGPU. Its last attachment, if it has any, is bound.
+pub fn lower(case: &ValidCase, caps: &Capabilities, limits: Limits) -> Result<Program, Unsupported> {
+    let mut program = super::lower(case, caps)?;
+    check_restrictions(case, caps, limits)?;
+    // Unused slots count against dual-source blending's one target.
+    program.attachments.truncate(case.bound_targets().last().map_or(0, |(slot, _)| slot + 1));
+    let targets = program.calls.iter_mut().flat_map(|call| &mut call.state.targets);
+    for equation in targets.flat_map(|target| [&mut target.colour, &mut target.alpha]) {
+        if !equation.op.uses_factors() {
+            *equation = Equation::new(Factor::One, Factor::One, equation.op);
+        }
+    }
+    Ok(program)
+}
+
+fn require(met: bool, reason: &str) -> Result<(), Unsupported> {
+    if met { Ok(()) } else { Err(Unsupported(reason.into())) }
+}
+
+fn check_restrictions(case: &ValidCase, caps: &Capabilities, limits: Limits) -> Result<(), Unsupported> {
+    require(case.width.max(case.height) <= limits.side, "the targets are larger than the device's textures")?;
+    require(case.draws.len() <= MAX_DRAWS, "the draws' addresses do not fit one buffer")?;
+    let bytes = case.bound_targets().fold(0, |total: u32, (_, target)| {
+        let (cost, alignment) = byte_cost_and_alignment(target.format);
+        total.next_multiple_of(alignment) + cost
+    });
+    require(bytes <= limits.bytes_per_sample, "the targets exceed the device's bytes per sample")?;
+
+    let first = super::place(case, caps)?.storage(0);
+    for (draw, state) in case.draws.iter().zip(case.states()) {
+        if state.is_dual_source() && first.is_some() {
+            require(case.bound_targets().count() == 1, "WebGPU allows dual-source blending only one target")?;
+        }
+        if state.alpha_to_coverage {
+            require(case.samples > 1, "WebGPU has no alpha-to-coverage with one sample")?;
+            require(draw.coverage.is_none(), "WebGPU has no alpha-to-coverage with exported coverage")?;
+            require(
+                first.is_some_and(|storage| storage.blends && storage.format.has_alpha()),
+                "WebGPU's alpha-to-coverage needs a blendable target 0 with alpha",
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// What a target adds to the bytes per sample, and the multiple at which it starts.
+pub fn byte_cost_and_alignment(format: Format) -> (u32, u32) {
+    let (bytes, channels) = (format.bytes() as u32, format.channels().count() as u32);
+    match format {
+        Format::R10G10B10A2Unorm | Format::R10G10B10A2Uint | Format::R11G11B10Float => (8, 4),
+        _ if bytes == 4 && channels > 2 && format.scalar() == Scalar::Float => (8, 1),
+        _ => (bytes, (bytes / channels).max(1)),
+    }
+}
+
+/// The contents of [`wgsl`]'s `addresses` buffer, and the instance that each call draws.
+pub fn address_table(program: &Program) -> (Vec<Address>, Vec<u32>) {
+    let mut table = Vec::with_capacity(program.calls.len());
+    let instances = program.calls.iter().map(|call| {
+        let first = table.len() as u32;
+        table.extend(call.shader.declared_outputs().map(|(index, _)| call.addresses[index]));
+        first
+    });
+    let instances = instances.collect();
+    (table, instances)
+}
+
+fn component_type(scalar: Scalar) -> &'static str {
+    match scalar {
+        Scalar::Float => "f32",
+        Scalar::Uint => "u32",
+        Scalar::Sint => "i32",
+    }
+}
+
+/// The module for a shader, with entry points `vertex` and `fragment`.
+///
+/// A strip of four vertices fills the viewport, which picks the pixels. Group 0 holds the program's
+/// colours at binding 0 and its [`address_table`] at binding 1. Colours stay integers until they
+/// are output, because WGSL does not promise to keep a NaN or an infinity.
+pub fn wgsl(shader: &Shader) -> String {
+    let (mut varyings, mut vertex, mut outputs, mut fragment) = <(String, String, String, String)>::default();
+    if shader.source == ColourSource::Buffer {
+        varyings += "    @location(0) @interpolate(flat) instance: u32,\n";
+        vertex += "    out.instance = instance;\n";
+        let sample = if shader.per_sample { "sample" } else { "0u" };
+        fragment += &format!("    let place = vec4u(1u, vec2u(in.position.xy), {sample});\n");
+    }
+    for (rank, (index, scalar)) in shader.declared_outputs().enumerate() {
+        let bits = match shader.source {
+            ColourSource::Buffer => format!("colours[dot(addresses[in.instance + {rank}u], place)]"),
+            ColourSource::Varying => {
+                varyings += &format!("    @location({rank}) @interpolate(flat) colour{index}: vec4u,\n");
+                vertex += &format!("    out.colour{index} = colours[addresses[instance + {rank}u].x];\n");
+                format!("in.colour{index}")
+            }
+            ColourSource::Constant => {
+                let Colour([r, g, b, a]) = shader.constants[index];
+                format!("vec4u({r:#x}u, {g:#x}u, {b:#x}u, {a:#x}u)")
+            }
+        };
+        let location = match shader.dual_source {
+            true => format!("@location(0) @blend_src({index})"),
+            false => format!("@location({index})"),
+        };
+        let vector = format!("vec4<{}>", component_type(scalar));
+        outputs += &format!("    {location} colour{index}: {vector},\n");
+        fragment += &format!("    let bits{index} = {bits};\n");
+        fragment += &format!("    out.colour{index} = bitcast<{vector}>(bits{index});\n");
+    }
+    if let Some(coverage) = shader.coverage {
+        outputs += "    @builtin(sample_mask) coverage: u32,\n";
+        fragment += &format!("    out.coverage = {coverage:#x}u;\n");
+    }
+
+    let enable = if shader.dual_source { "enable dual_source_blending;\n\n" } else { "" };
+    let sample = if shader.per_sample { ", @builtin(sample_index) sample: u32" } else { "" };
+    let signature = format!("@fragment\nfn fragment(in: Varyings{sample})");
+    // WGSL has no empty structs.
+    let fragment = match outputs.is_empty() {
+        true => format!("{signature} {{}}"),
+        false => format!(
+            "struct Outputs {{\n{outputs}}}\n\n\
+             {signature} -> Outputs {{\n    var out: Outputs;\n{fragment}    return out;\n}}"
+        ),
+    };
+    format!(
+        "{enable}@group(0) @binding(0) var<storage> colours: array<vec4u>;
+@group(0) @binding(1) var<storage> addresses: array<vec4u>;
+
+struct Varyings {{
+    @builtin(position) position: vec4f,
+{varyings}}}
+
+@vertex
+fn vertex(@builtin(vertex_index) corner: u32, @builtin(instance_index) instance: u32) -> Varyings {{
+    var out: Varyings;
+    out.position = vec4f(vec2f(vec2u(corner & 1u, corner >> 1u)) * 2.0 - 1.0, 0.0, 1.0);
+{vertex}    return out;
+}}
+
+{fragment}
+"
+    )
+}
+
+/// The width and height of [`fetch_wgsl`]'s workgroups.
+pub const FETCH_GROUP_SIDE: u32 = 8;
+
+/// A compute shader that copies every sample of the texture at binding 0 to the buffer at binding 1.
+pub fn fetch_wgsl(scalar: Scalar) -> String {
+    let component = component_type(scalar);
+    format!(
+        "@group(0) @binding(0) var image: texture_multisampled_2d<{component}>;
+@group(0) @binding(1) var<storage, read_write> fetched: array<vec4u>;
+
+@compute @workgroup_size({FETCH_GROUP_SIDE}, {FETCH_GROUP_SIDE})
+fn fetch(@builtin(global_invocation_id) pixel: vec3u) {{
+    let size = textureDimensions(image);
+    let samples = textureNumSamples(image);
+    if all(pixel.xy < size) {{
+        for (var sample = 0u; sample < samples; sample++) {{
+            let index = (pixel.y * size.x + pixel.x) * samples + sample;
+            fetched[index] = bitcast<vec4u>(textureLoad(image, pixel.xy, sample));
+        }}
+    }}
+}}
+"
+    )
+}

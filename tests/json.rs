@@ -160,7 +160,7 @@ fn numbers_are_short_and_exact() {
 fn dest_follows_the_format() {
     let dest =
         |format, dest| case(one_pixel(format, dest, Value::Null)).targets[0].clone().map(|t| t.dest[0]);
-    assert_eq!(dest("R8G8_SNORM", json!([-128, 127, null, 999])), Some(Texel([-128i32 as u32, 127, 0, 0])));
+    assert_eq!(dest("R8G8_SNORM", json!([-128, "127", null, 999])), Some(Texel([-128i32 as u32, 127, 0, 0])));
     assert_eq!(dest("dxgi_format_r16_float", json!([0.1, 0, 0, 0])), Some(Texel([0x3dcc_c000, 0, 0, 0])));
     assert_eq!(dest("28", Value::Null), Some(Texel::default()));
     assert_eq!(dest("UNKNOWN", Value::Null), None);
@@ -174,6 +174,7 @@ fn dest_follows_the_format() {
         ("R8_UNORM", json!(null), "found null"),
         ("R16_FLOAT", json!(70000), "expected a number from -65504 to 65504"),
         ("R16_FLOAT", json!("0x3c00"), "all 32 bits"),
+        ("R32_FLOAT", json!("1e999"), r#"found "1e999""#),
         ("R32_FLOAT", json!(1e39), "expected a number from"),
         ("R11G11B10_FLOAT", json!("-Inf"), "expected a number from 0 to 65024"),
         ("R8G8B8A8_UNROM", json!(0), r#"the nearest name is "R8G8B8A8_UNORM""#),
@@ -251,7 +252,10 @@ fn errors_say_where_and_what() {
         (r#"{"novelty": 1, "format_version": 2}"#, "a newer blendfuzz wrote this file"),
         (r#"{"samples": 3, "targets": [], "draws": []}"#, "samples: expected 1, 2, 4, 8, 16 or 32, found 3"),
         (r#"{"targets": [{}], "draws": []}"#, "targets[0]: missing field `format`"),
-        (r#"{"targets": [], "draws": [{"blend_factor": [NaN, 0, 0, 0]}]}"#, "line 1, column 45"),
+        (
+            r#"{"targets": [], "draws": [{"blend_factor": [NaN, 0, 0, 0]}]}"#,
+            "line 1, column 45: expected a finite number, or \"NaN\"",
+        ),
         (" // nothing\n", "found an empty input"),
         ("[]", "expected a case, a blend descriptor or a render-target entry"),
         (&"[".repeat(1 << 20), "column 513: expected at most 512 levels of nesting"),

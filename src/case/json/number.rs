@@ -30,14 +30,16 @@ impl Number {
     }
 
     pub(super) fn read(value: &Value) -> Option<Self> {
-        let Value::String(text) = value else {
-            let number = Self(value.as_f64()?);
-            let single = number.0 as f32;
-            let names_single = number.integer().is_none() && shortened(single) == number.0;
-            return Some(if names_single { Self(single.into()) } else { number });
-        };
-        let is_word = text.trim_start_matches(['+', '-']).starts_with(char::is_alphabetic);
-        text.parse().ok().filter(|_| is_word).map(Self)
+        let number = Self(match value {
+            // Digits that overflow do not mean infinity.
+            Value::String(text) => {
+                text.parse().ok().filter(|n: &f64| n.is_finite() || text.ends_with(char::is_alphabetic))?
+            }
+            _ => value.as_f64()?,
+        });
+        let single = number.0 as f32;
+        let names_single = number.integer().is_none() && shortened(single) == number.0;
+        Some(if names_single { Self(single.into()) } else { number })
     }
 }
 

@@ -116,6 +116,9 @@ fn located(error: &ParseError, first_line: usize) -> ReadError {
         ParseErrorKind::NestingDepthExceeded => {
             format!("expected at most {MAX_DEPTH} levels of nesting, found more")
         }
+        ParseErrorKind::Custom(message) if message.ends_with("out of range") => {
+            r#"expected a finite number, or "NaN", "Inf" or "-Inf" in quotes"#.into()
+        }
         kind => {
             let mut message = kind.to_string();
             message.get_mut(..1).map(str::make_ascii_lowercase);

@@ -77,6 +77,7 @@ fn random_draw(rng: &mut Rng, case: &Case) -> Draw {
         source: *rng.choice(ColourSource::ALL).unwrap(),
         coverage: rng.bool().then(|| random_word(rng)),
         per_sample: rng.bool(),
+        scissor: rng.bool(),
         boundary: *rng.choice(Boundary::ALL).unwrap(),
         dynamic: DynamicState::from_bits_truncate(random_word(rng) as u16),
         ..Draw::new(

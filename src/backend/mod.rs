@@ -4,12 +4,14 @@ pub mod cpu;
 mod identity;
 #[cfg(feature = "planted")]
 pub mod planted;
+mod selector;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
 #[cfg(feature = "wgpu")]
 pub mod wgpu;
 
 pub use identity::{BackendKind, DeviceIdentity};
+pub use selector::Selector;
 
 use crate::{
     case::Image,
@@ -60,3 +62,46 @@ pub enum DrawError {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct OpenError(pub String);
+
+impl BackendKind {
+    fn not_built(self) -> OpenError {
+        OpenError(format!("this build has no {self} backend; enable the cargo feature `{self}`"))
+    }
+
+    /// Lists the backend's devices. This loads their drivers into the process.
+    pub fn devices(self) -> Result<Vec<DeviceIdentity>, OpenError> {
+        match self {
+            #[cfg(feature = "vulkan")]
+            Self::Vulkan => vulkan::devices(),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu => wgpu::devices(),
+            _ if self == Self::Cpu => Ok(vec![self.open(0, OpenOptions::default())?.identity().clone()]),
+            _ => Err(self.not_built()),
+        }
+    }
+
+    /// Opens the device at `index` in [`Self::devices`].
+    #[cfg_attr(not(any(feature = "vulkan", feature = "wgpu")), expect(unused_variables))]
+    pub fn open(self, index: usize, options: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
+        match self {
+            #[cfg(feature = "vulkan")]
+            Self::Vulkan => vulkan::open(index, options),
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu => wgpu::open(index, options),
+            #[cfg(feature = "planted")]
+            Self::Cpu => planted::from_environment(),
+            #[cfg(not(feature = "planted"))]
+            Self::Cpu => Ok(Box::new(cpu::Cpu::new())),
+            #[cfg(not(all(feature = "vulkan", feature = "wgpu")))]
+            _ => Err(self.not_built()),
+        }
+    }
+}
+
+impl Selector {
+    /// Opens the first device that the selector matches, in this process.
+    pub fn open(&self, options: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
+        let index = self.backend().devices()?.iter().position(|device| self.matches(device));
+        self.backend().open(index.ok_or_else(|| OpenError(format!("no device matches {self}")))?, options)
+    }
+}

@@ -82,6 +82,20 @@ impl Draw {
         }
     }
 
+    /// Gives outputs that have a colour for each sample `samples` of them to a pixel.
+    pub fn resample(&mut self, samples: usize) {
+        for output in self.outputs.iter_mut().flatten() {
+            if let (stride, 1) = output.strides(self.rect) {
+                output.colours = output
+                    .colours
+                    .chunks(stride)
+                    .flat_map(|pixel| pixel.iter().cycle().take(samples))
+                    .copied()
+                    .collect();
+            }
+        }
+    }
+
     /// The draw cut down to `part`, which lies within its rectangle.
     fn cut_to(&self, part: Rect) -> Self {
         let cut = |output: &Output| {
@@ -215,19 +229,24 @@ impl Case {
             draw.resample(samples as usize);
         }
     }
-}
 
-impl Draw {
-    /// Gives outputs that have a colour for each sample `samples` of them to a pixel.
-    pub fn resample(&mut self, samples: usize) {
-        for output in self.outputs.iter_mut().flatten() {
-            if let (stride, 1) = output.strides(self.rect) {
-                output.colours = output
-                    .colours
-                    .chunks(stride)
-                    .flat_map(|pixel| pixel.iter().cycle().take(samples))
-                    .copied()
-                    .collect();
+    /// Exchanges two channels in every colour and write mask, where the formats have both.
+    pub fn swap_channels(&mut self, a: usize, b: usize) {
+        for target in self.targets.iter_mut().flatten() {
+            if let (Some(first), Some(second)) = (target.format.encodings()[a], target.format.encodings()[b])
+            {
+                for Texel(words) in &mut target.dest {
+                    (words[a], words[b]) =
+                        (first.nearest(second.decode(words[b])), second.nearest(first.decode(words[a])));
+                }
+            }
+        }
+        for draw in &mut self.draws {
+            draw.blend_factor.0.swap(a, b);
+            draw.outputs.iter_mut().flatten().for_each(|output| output.edit(|colour| colour.0.swap(a, b)));
+            for mask in draw.blend.RenderTarget.iter_mut().map(|entry| &mut entry.RenderTargetWriteMask) {
+                let differ = (*mask >> a ^ *mask >> b) & 1;
+                *mask ^= differ << a | differ << b;
             }
         }
     }

@@ -5,7 +5,7 @@ use crate::format::Texel;
 use serde::{Deserialize, Serialize};
 
 /// The contents of a case's targets.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Image {
     /// For each of the case's slots, every sample of every pixel, at `pixel × samples + sample`.
     /// An unbound slot is empty.

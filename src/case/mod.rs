@@ -107,6 +107,8 @@ pub struct Draw {
     pub per_sample: bool,
     /// The pixels drawn.
     pub rect: Rect,
+    /// Whether a scissor confines the draw to them. If not, the viewport does.
+    pub scissor: bool,
     /// What separates this draw from the one before.
     pub boundary: Boundary,
     /// The state that is set dynamically, where the device can. The rest is baked into pipelines.
@@ -312,6 +314,7 @@ impl Draw {
             coverage: None,
             per_sample: false,
             rect,
+            scissor: false,
             boundary: Boundary::None,
             dynamic: DynamicState::empty(),
         }

@@ -69,6 +69,7 @@ choice! {
         ColourEquation = "colour equation",
         AlphaEquation = "alpha equation",
         Equations = "equations",
+        IndependentBlendEnable = "IndependentBlendEnable",
         /// A target's whole entry.
         Entry = "blend state",
         /// The whole descriptor.
@@ -97,7 +98,7 @@ impl Piece {
             Self::ColourEquation => state.colour = entry.colour,
             Self::AlphaEquation => state.alpha = entry.alpha,
             Self::Equations => (state.colour, state.alpha) = (entry.colour, entry.alpha),
-            Self::Entry => *state = entry,
+            Self::Entry | Self::IndependentBlendEnable => *state = entry,
             Self::Descriptor => {
                 (*state, to.alpha_to_coverage) = (entry, from.alpha_to_coverage);
                 to.logic_op = from.logic_op_enable.then_some(from.logic_op);
@@ -165,6 +166,9 @@ pub enum Explanation {
     },
     ZeroWritten {
         channels: Channels,
+    },
+    SourceChannelsSwapped {
+        channels: [u8; 2],
     },
     ChannelsSwapped {
         channels: [u8; 2],
@@ -272,6 +276,9 @@ impl Explanation {
                 fragment.source = fragment.source.map(zeroed);
             }
             Self::ChannelsSwapped { channels: [a, b] } => {
+                fragment.stored_from.swap(usize::from(a).min(ALPHA), usize::from(b).min(ALPHA))
+            }
+            Self::SourceChannelsSwapped { channels: [a, b] } => {
                 fragment
                     .source
                     .iter_mut()
@@ -297,6 +304,13 @@ impl Explanation {
                 fragment.coverage = fragment.coverage.map(|_| u32::MAX)
             }
             Self::Bias { codes } => fragment.bias = codes,
+            Self::Stale { piece: Piece::IndependentBlendEnable } => {
+                if let Some(previous) = draw.checked_sub(1) {
+                    *state = TargetState::of(
+                        &case.draws[draw].blend.RenderTarget[case.draws[previous].blend.entry_index(slot)],
+                    );
+                }
+            }
             Self::Stale { piece } => {
                 earlier.last().into_iter().for_each(|previous| piece.copy(previous, slot, own, fragment))
             }
@@ -380,6 +394,9 @@ impl Explanation {
             Self::NothingWritten { channels } => format!("nothing was written{}", scope(channels)),
             Self::ZeroWritten { channels } => format!("zero was written{}", scope(channels)),
             Self::ChannelsSwapped { channels: [a, b] } => {
+                format!("{} and {} were stored in each other's place", letter(a), letter(b))
+            }
+            Self::SourceChannelsSwapped { channels: [a, b] } => {
                 format!("the source's {} and {} were swapped", letter(a), letter(b))
             }
             Self::NotClamped { operand } => format!(

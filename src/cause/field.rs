@@ -38,6 +38,7 @@ choice! {
         SampleMask = "sample_mask",
         Coverage = "coverage",
         PerSample = "per_sample",
+        Scissor = "scissor",
         /// Whether the shader declares the target's output.
         Output = "output",
         Source = "source",
@@ -217,6 +218,7 @@ impl Field {
             Self::SampleMask => mask_value(draw.sample_mask, samples),
             Self::Coverage => draw.coverage.map_or(0, |mask| 1 + mask_value(mask, samples)),
             Self::PerSample => draw.per_sample.into(),
+            Self::Scissor => draw.scissor.into(),
             Self::Output => draw.output(slot).is_none().into(),
             Self::Source => draw.source as Value,
             Self::Boundary => draw.boundary as Value,
@@ -304,6 +306,7 @@ impl Field {
                     *output = Output::uniform(output.scalar, output.colours[0]);
                 }
             }
+            Self::Scissor => draw.scissor = on,
             Self::Boundary => draw.boundary = Boundary::ALL[value],
             _ => draw.dynamic.set(self.dynamic_piece().unwrap_or_default(), on),
         }

@@ -124,6 +124,14 @@ impl RenderTargetBlendDesc {
         Self { LogicOpEnable: Bool::TRUE, LogicOp: op.into(), ..Self::default() }
     }
 
+    /// Sets the six equation fields.
+    pub fn set_equations(&mut self, colour: Equation, alpha: Equation) {
+        (self.SrcBlend, self.DestBlend, self.BlendOp) =
+            (colour.src.into(), colour.dest.into(), colour.op.into());
+        (self.SrcBlendAlpha, self.DestBlendAlpha, self.BlendOpAlpha) =
+            (alpha.src.into(), alpha.dest.into(), alpha.op.into());
+    }
+
     /// The colour equation, with defaults in place of illegal values.
     pub fn colour(&self) -> Equation {
         Equation::from_raw(self.SrcBlend, self.DestBlend, self.BlendOp)

@@ -86,6 +86,7 @@ enumeration! {
     Deserialize,
     bytemuck::Pod,
     bytemuck::Zeroable,
+    schemars::JsonSchema,
 )]
 #[repr(transparent)]
 pub struct Texel(pub [u32; 4]);

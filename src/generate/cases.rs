@@ -198,7 +198,7 @@ impl Builder {
             choices.chance(30),
             choices.weighted(&[(58, Some(Flavour::Exact)), (12, None), (30, Some(Flavour::Troubled))]),
         );
-        let overlaps = choices.chance(15);
+        let (overlaps, scissor) = (choices.chance(15), choices.chance(15));
         let boundary =
             choices.weighted(&[(78, Boundary::None), (11, Boundary::Pass), (11, Boundary::CommandBuffer)]);
         let pieces = DynamicState::from_bits_truncate(u16::from_le_bytes([choices.byte(), choices.byte()]));
@@ -216,6 +216,7 @@ impl Builder {
             _ => Rect { y: self.case.height - 1, ..self.cell },
         };
         self.case.height = self.case.height.max(draw.rect.y + draw.rect.height + 1);
+        draw.scissor = scissor;
         draw.boundary = if self.case.draws.is_empty() { Boundary::None } else { boundary };
         draw.dynamic = match self.setting {
             Setting::Baked => DynamicState::empty(),

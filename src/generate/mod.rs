@@ -6,6 +6,7 @@
 
 mod cases;
 mod choices;
+mod corpus;
 mod descriptors;
 mod pack;
 mod plan;
@@ -14,6 +15,7 @@ mod telling;
 mod values;
 
 pub use cases::{DRAW_BYTES, LAYOUT_BYTES, MOST_DRAWS};
+pub use corpus::corpus;
 pub use descriptors::for_alpha;
 pub use pack::{is_stackable, pack, stack};
 pub use plan::{Plan, Shard, case_bytes, case_from_bytes};

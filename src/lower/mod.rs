@@ -17,7 +17,7 @@ pub use capabilities::{Capabilities, Feature, FormatSupport};
 pub use program::{Address, DrawCall, Program, Shader};
 
 use crate::{
-    case::{Boundary, Colour, ColourSource, Draw, FeatureLevel, Output, Start},
+    case::{Boundary, Colour, ColourSource, Draw, FeatureLevel, Output, Rect, Start},
     format::FormatClass,
     validate::{DrawState, ValidCase},
 };
@@ -46,7 +46,7 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
     let mut colours = ColourBuffer::default();
     let mut calls = Vec::with_capacity(case.draws.len() + 1);
     if let Some((draw, state)) = placement.filling_draw()? {
-        let mut call = call_without_outputs(&draw, state, caps);
+        let mut call = call_without_outputs(case.area(), &draw, state, caps);
         for (slot, target) in case.bound_targets().filter(|(_, target)| target.start == Start::Upload) {
             let Some(storage) = placement.storage(slot) else { continue };
             let first = colours.append(target.dest.iter().map(|&texel| storage.colour_of(texel)));
@@ -57,7 +57,7 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
     }
     let filled_by_draw = !calls.is_empty();
     for (index, draw) in case.draws.iter().enumerate() {
-        let mut call = call_without_outputs(draw, placement.state(index)?.state, caps);
+        let mut call = call_without_outputs(case.area(), draw, placement.state(index)?.state, caps);
         if index == 0 && filled_by_draw {
             call.boundary = call.boundary.max(Boundary::Pass);
         }
@@ -126,7 +126,7 @@ fn place<'a>(case: &'a ValidCase, caps: &'a Capabilities) -> Result<Placement<'a
     Placement::new(case, caps)
 }
 
-fn call_without_outputs(draw: &Draw, state: DrawState, caps: &Capabilities) -> DrawCall {
+fn call_without_outputs(area: Rect, draw: &Draw, state: DrawState, caps: &Capabilities) -> DrawCall {
     let shader = Shader {
         dual_source: state.is_dual_source(),
         source: draw.source,
@@ -138,6 +138,8 @@ fn call_without_outputs(draw: &Draw, state: DrawState, caps: &Capabilities) -> D
     DrawCall {
         boundary: draw.boundary,
         rect: draw.rect,
+        viewport: if draw.scissor { area } else { draw.rect },
+        scissor: if draw.scissor { draw.rect } else { area },
         shader,
         addresses: Default::default(),
         state,

@@ -42,6 +42,10 @@ pub struct DrawCall {
     pub boundary: Boundary,
     /// The pixels drawn.
     pub rect: Rect,
+    /// The viewport, which the draw fills: `rect`, or else the whole target.
+    pub viewport: Rect,
+    /// The scissor: `rect`, or else the whole target.
+    pub scissor: Rect,
     /// The shaders.
     pub shader: Shader,
     /// Where each of the shader's outputs finds its colours, unless they are constants.

@@ -103,7 +103,7 @@ fn component_type(scalar: Scalar) -> &'static str {
 
 /// The module for a shader, with entry points `vertex` and `fragment`.
 ///
-/// A strip of four vertices fills the viewport, which picks the pixels. Group 0 holds the program's
+/// A strip of four vertices fills the viewport, less what is scissored. Group 0 holds the program's
 /// colours at binding 0 and its [`address_table`] at binding 1. Colours stay integers until they
 /// are output, because WGSL does not promise to keep a NaN or an infinity.
 pub fn wgsl(shader: &Shader) -> String {

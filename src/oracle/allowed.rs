@@ -29,6 +29,13 @@ impl Allowed {
         allowed
     }
 
+    /// The set of some inclusive ranges. A range of NaNs stands for NaN.
+    pub fn from_ranges(ranges: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let mut allowed = Self::default();
+        ranges.into_iter().for_each(|(low, high)| allowed.insert(Span::point(low).hull(Span::point(high))));
+        allowed
+    }
+
     /// The inclusive ranges, in order. −0 lies below +0.
     pub fn ranges(&self) -> &[(f64, f64)] {
         &self.ranges

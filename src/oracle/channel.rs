@@ -74,7 +74,9 @@ impl Channel<'_> {
             let stored = if self.deviates(Deviations::WRAPPED_RESULT) { wrapped } else { saturated };
             return Allowed::exactly(encoding.number(stored));
         };
-        let dest = &self.dest[self.index];
+        let missing = Allowed::exactly(0.0);
+        let dest =
+            if self.format.encodings()[self.index].is_some() { &self.dest[self.index] } else { &missing };
         let mut allowed = Allowed::default();
         for source in [saturated, wrapped] {
             let result = |dest: u32| {
@@ -183,8 +185,8 @@ impl Channel<'_> {
     /// What the blender may read from a channel of the destination, a span for each behaviour.
     fn dest_values(&self, channel: usize) -> ArrayVec<Span, 5> {
         let Some(encoding) = self.format.encodings()[channel] else {
-            let alpha = if self.deviates(Deviations::MISSING_ALPHA_IS_ZERO) { Span::ZERO } else { Span::ONE };
-            return ArrayVec::from_iter([alpha]);
+            let is_one = channel == ALPHA && !self.deviates(Deviations::MISSING_ALPHA_IS_ZERO);
+            return ArrayVec::from_iter([if is_one { Span::ONE } else { Span::ZERO }]);
         };
         let as_unorm = self.blends_encoded || self.deviates(Deviations::NO_SRGB_DECODE);
         let encoding = if encoding == Encoding::Srgb && as_unorm { Encoding::Unorm(8) } else { encoding };

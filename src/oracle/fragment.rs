@@ -57,6 +57,8 @@ pub struct Fragment {
     pub deviations: Deviations,
     /// Codes that a hypothesis adds to the result.
     pub bias: i8,
+    /// For each channel, the one whose result a hypothesis stores there.
+    pub stored_from: [usize; 4],
 }
 
 /// Whether a draw writes a sample.
@@ -91,6 +93,7 @@ impl Fragment {
             first_output: None,
             deviations: Deviations::empty(),
             bias: 0,
+            stored_from: [0, 1, 2, 3],
         }
     }
 
@@ -111,6 +114,7 @@ impl Fragment {
             first_output: described.output(0).filter(|output| output.scalar == Scalar::Float).map(colour),
             deviations: Deviations::empty(),
             bias: 0,
+            stored_from: [0, 1, 2, 3],
         }
     }
 

@@ -65,6 +65,14 @@ pub struct Judgement {
     pub tallies: BTreeMap<Format, FormatTally>,
 }
 
+impl Judgement {
+    /// Whether something was drawn, and anything was allowed in all of it.
+    pub fn is_inconclusive(&self) -> bool {
+        self.tallies.values().any(|tally| tally.channels > 0)
+            && self.tallies.values().all(|tally| tally.pixels == 0)
+    }
+}
+
 /// Whether a colour is too ordinary to overflow or leave a result undefined.
 #[inline]
 fn is_tame(colour: Colour) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{Allowed, Covered, Fragment, channel::Channel};
 use crate::{
-    case::{Colour, RuleSet, Start},
+    case::{Case, Colour, RuleSet, Start},
     desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
     format::{Encoding, Format, Texel},
     validate::ValidCase,
@@ -22,6 +22,17 @@ pub struct Spot {
     pub sample: usize,
     /// The channel: 0 for red, up to 3 for alpha.
     pub channel: usize,
+}
+
+impl Spot {
+    /// The spot in words, leaving out what a case has only one of.
+    pub fn describe(self, case: &Case) -> String {
+        let (x, y) = case.position(self.pixel);
+        let channel = ["red", "green", "blue", "alpha"].get(self.channel).unwrap_or(&"no channel");
+        let pixel = if case.pixel_count() > 1 { format!(", pixel ({x}, {y})") } else { String::new() };
+        let sample = if case.samples > 1 { format!(", sample {}", self.sample) } else { String::new() };
+        format!("target {}{pixel}{sample}, {channel}", self.slot)
+    }
 }
 
 /// Edits what a draw, given by its index, brings to a target, given by its slot.
@@ -188,8 +199,9 @@ impl<'a> Oracle<'a> {
                 Covered::Maybe => outcome.decide(draw),
                 covered => covered,
             };
-            // A later draw may read alpha.
-            let needed = if position + 1 == draws.len() { wanted } else { wanted | 1 << ALPHA };
+            // A later draw may read alpha, and under a hypothesis any channel.
+            let read_later = if self.hypothesis.is_some() { WRITE_ALL } else { 1 << ALPHA };
+            let needed = if position + 1 == draws.len() { wanted } else { wanted | read_later };
             if covered != Covered::No {
                 self.write(target.format, &fragment, needed, covered == Covered::Maybe, &mut held);
             }
@@ -208,20 +220,22 @@ impl<'a> Oracle<'a> {
     ) {
         let Some(source) = fragment.source else { return };
         let blends_encoded = self.case.blends_srgb_encoded();
+        let before = (!fragment.stored_from.is_sorted()).then(|| held.clone());
         for (index, encoding) in
             format.channels().filter(|&(index, _)| fragment.state.writes(index) && wanted >> index & 1 == 1)
         {
-            let result = Channel {
-                rules: self.rules,
+            let (rules, dest) = (self.rules, before.as_ref().unwrap_or(held));
+            let channel = Channel {
+                rules,
                 format,
-                index,
+                index: fragment.stored_from[index],
                 encoding,
                 blends_encoded,
                 fragment,
                 source,
-                dest: held,
-            }
-            .allowed();
+                dest,
+            };
+            let result = channel.allowed();
             if optional {
                 held[index].unite(&result);
                 held[index].settle(encoding);

@@ -2,7 +2,7 @@
 
 use crate::{
     case::{Colour, Draw},
-    desc::{ALPHA, Equation, LogicOp, TARGET_SLOTS},
+    desc::{ALPHA, Equation, LogicOp, RenderTargetBlendDesc, TARGET_SLOTS},
 };
 
 /// The state that governs one target.
@@ -19,6 +19,17 @@ pub struct TargetState {
 }
 
 impl TargetState {
+    /// Resolves an entry.
+    #[inline]
+    pub fn of(entry: &RenderTargetBlendDesc) -> Self {
+        Self {
+            blend_enable: entry.BlendEnable.get(),
+            colour: entry.colour(),
+            alpha: entry.alpha(),
+            write_mask: entry.RenderTargetWriteMask,
+        }
+    }
+
     /// The equation of `channel`.
     #[inline]
     pub fn equation(&self, channel: usize) -> Equation {
@@ -63,15 +74,7 @@ impl DrawState {
     pub fn of(draw: &Draw) -> Self {
         let desc = &draw.blend;
         Self {
-            targets: std::array::from_fn(|slot| {
-                let entry = desc.entry(slot);
-                TargetState {
-                    blend_enable: entry.BlendEnable.get(),
-                    colour: entry.colour(),
-                    alpha: entry.alpha(),
-                    write_mask: entry.RenderTargetWriteMask,
-                }
-            }),
+            targets: std::array::from_fn(|slot| TargetState::of(desc.entry(slot))),
             logic_op_enable: desc.RenderTarget[0].LogicOpEnable.get(),
             logic_op: desc.RenderTarget[0].LogicOp.member().unwrap_or(LogicOp::Noop),
             alpha_to_coverage: desc.AlphaToCoverageEnable.get(),

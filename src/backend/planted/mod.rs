@@ -15,12 +15,14 @@
 mod catalogue;
 mod fault;
 mod known;
+mod mishap;
 mod sample;
 mod state;
 
 pub use catalogue::{by_name, catalogue, left_out};
 pub use fault::{Clamp, Fault, Group, Half, Kind, Neighbour, Piece, Slot, SrgbSkip};
 pub use known::KnownBug;
+pub use mishap::from_environment;
 
 use super::{Backend, DeviceIdentity, DrawError, cpu::Cpu};
 use crate::{

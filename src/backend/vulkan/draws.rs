@@ -3,7 +3,6 @@
 use super::{
     Failure, conv,
     pipeline::{DRAW_STAGES, PassLayout, Pipeline, PipelineKey, Pipelines},
-    transfer::extent,
 };
 use crate::{
     case::{ColourSource, DynamicState, Rect},
@@ -41,7 +40,6 @@ impl<'a> DrawRecorder<'a> {
         let (device, layout) = (&pipelines.device, pipelines.draw_bindings.pipeline.handle);
         // SAFETY: the caller vouches for the command buffer and the set.
         unsafe {
-            device.cmd_set_scissor(commands, 0, &[extent(program).into()]);
             device.cmd_bind_descriptor_sets(
                 commands,
                 vk::PipelineBindPoint::GRAPHICS,
@@ -74,8 +72,11 @@ impl<'a> DrawRecorder<'a> {
         // SAFETY: the command buffer is in a compatible pass, the rectangle lies within it, the
         // addresses fill the push-constant range, and all dynamic state has been set.
         unsafe {
-            if self.last.as_ref().is_none_or(|(last, _)| last.rect != call.rect) {
-                device.cmd_set_viewport(commands, 0, &[viewport(call.rect)]);
+            if self.last.as_ref().is_none_or(|(last, _)| last.viewport != call.viewport) {
+                device.cmd_set_viewport(commands, 0, &[viewport(call.viewport)]);
+            }
+            if self.last.as_ref().is_none_or(|(last, _)| last.scissor != call.scissor) {
+                device.cmd_set_scissor(commands, 0, &[scissor(call.scissor)]);
             }
             if reads_addresses
                 && let Some(range) = changed(TARGET_SLOTS, self.pushed, &call.addresses, |a| *a)
@@ -191,4 +192,11 @@ fn changed<E, T: PartialEq>(
 fn viewport(rect: Rect) -> vk::Viewport {
     let [x, y, width, height] = [rect.x, rect.y, rect.width, rect.height].map(|pixels| pixels as f32);
     vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 }
+}
+
+fn scissor(Rect { x, y, width, height }: Rect) -> vk::Rect2D {
+    vk::Rect2D {
+        offset: vk::Offset2D { x: x.cast_signed(), y: y.cast_signed() },
+        extent: vk::Extent2D { width, height },
+    }
 }

@@ -1,6 +1,6 @@
 //! Builds SPIR-V 1.3, with every entry point named `main`.
 //!
-//! A draw is a triangle strip of four vertices that fills the viewport, which is its rectangle. Its
+//! A draw is a triangle strip of four vertices that fills the viewport, less what is scissored. Its
 //! shaders find the program's colours in a storage buffer at set 0, binding 0, and the call's
 //! [`Address`](crate::lower::Address)es in push constants. Colours travel as integers until they
 //! are output, so no bit can change on the way.

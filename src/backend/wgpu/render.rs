@@ -169,8 +169,12 @@ impl Pass {
         if last.is_none_or(|(last, _)| last.state.blend_factor != call.state.blend_factor) {
             self.commands.set_blend_constant(conv::colour(call.state.blend_factor, Scalar::Float));
         }
-        if last.is_none_or(|(last, _)| last.rect != call.rect) {
-            let Rect { x, y, width, height } = call.rect;
+        if last.is_none_or(|(last, _)| last.scissor != call.scissor) {
+            let Rect { x, y, width, height } = call.scissor;
+            self.commands.set_scissor_rect(x, y, width, height);
+        }
+        if last.is_none_or(|(last, _)| last.viewport != call.viewport) {
+            let Rect { x, y, width, height } = call.viewport;
             self.commands.set_viewport(x as f32, y as f32, width as f32, height as f32, 0.0, 1.0);
         }
         self.commands.draw(0..4, instance..instance + 1);

@@ -97,6 +97,12 @@ pub fn from_value<T: DeserializeOwned>(mut value: Value) -> Result<T, ReadError>
     })
 }
 
+/// The format that a person means by a name or a DXGI number.
+pub fn format_named(name: &str) -> Result<crate::format::Format, ReadError> {
+    let spelling::Spelled::<Option<_>>(format) = from_value(Value::from(name))?;
+    format.ok_or_else(|| ReadError::expected("a render-target format", name))
+}
+
 /// The text of a file that holds just this case, with its `format_version`.
 pub fn case_file(case: &Case) -> String {
     to_pretty(&wire::CaseJson::from(case).versioned())

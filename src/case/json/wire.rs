@@ -83,6 +83,9 @@ struct DrawJson {
     /// Whether the shader runs once for each sample.
     #[serde(default, skip_serializing_if = "Spelled::is_default")]
     per_sample: Spelled<Bool>,
+    /// Whether a scissor, and not the viewport, confines the draw to its rectangle.
+    #[serde(default, skip_serializing_if = "Spelled::is_default")]
+    scissor: Spelled<Bool>,
     #[serde(default, skip_serializing_if = "Spelled::is_default")]
     boundary: Spelled<Boundary>,
     /// The state that is set by commands and not baked into pipelines; `true` is all of it.
@@ -173,6 +176,7 @@ impl DrawJson {
             source: Spelled(draw.source),
             coverage: draw.coverage.map(Spelled),
             per_sample: Spelled(draw.per_sample.into()),
+            scissor: Spelled(draw.scissor.into()),
             boundary: Spelled(draw.boundary),
             dynamic: Spelled(draw.dynamic),
         }
@@ -194,6 +198,7 @@ impl DrawJson {
             source: self.source.0,
             coverage: self.coverage.map(|mask| mask.0),
             per_sample: self.per_sample.0.get(),
+            scissor: self.scissor.0.get(),
             rect: rect.map_or(case.area(), |[x, y, width, height]| Rect { x, y, width, height }),
             boundary: self.boundary.0,
             dynamic: self.dynamic.0,

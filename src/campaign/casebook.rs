@@ -1,0 +1,169 @@
+//! What is known of one device's bugs.
+
+use super::replay::{self, Replayed};
+use crate::{
+    cause::Cause,
+    diagnose::{self, Bench, Conclusion},
+    report::{self, Finding, Sighting, Standing},
+    worker::{Evidence, Executor, Halt, Suspect},
+};
+
+/// How many causes are sought in one suspect. Minimizing may slip from its bug into another.
+const CAUSES_TO_A_SUSPECT: usize = 3;
+
+/// A finding of one device.
+#[derive(Clone, Debug)]
+pub struct Page {
+    /// The finding, with its one sighting.
+    pub finding: Finding,
+    /// How it stands against the baseline.
+    pub standing: Standing,
+}
+
+/// One device's findings, and the causes by which further failures are assigned to them.
+#[derive(Clone, Debug, Default)]
+pub struct Casebook {
+    pages: Vec<Page>,
+    causes: Vec<Cause>,
+    /// The page of each cause.
+    owners: Vec<usize>,
+}
+
+impl Casebook {
+    /// The findings.
+    pub fn pages(&self) -> &[Page] {
+        &self.pages
+    }
+
+    /// The known causes. Their indices never change.
+    pub fn causes(&self) -> &[Cause] {
+        &self.causes
+    }
+
+    /// Adds a finding of this device. Its causes are known from now on, unless it is fixed.
+    pub fn add(&mut self, finding: Finding, standing: Standing) -> usize {
+        if standing != Standing::Fixed {
+            self.causes.extend(finding.causes_of(&finding.sightings[0]));
+            self.owners.resize(self.causes.len(), self.pages.len());
+        }
+        self.pages.push(Page { finding, standing });
+        self.pages.len() - 1
+    }
+
+    /// Counts failures under a known cause.
+    pub fn count(&mut self, cause: usize, failures: u64) {
+        self.pages[self.owners[cause]].finding.sightings[0].failures += failures;
+    }
+
+    /// Replays a baseline's entry and adds it as known, fixed or not retested. Returns its page, and
+    /// the failure if its case now fails for another cause.
+    pub fn retest(
+        &mut self,
+        executor: &mut dyn Executor,
+        entry: &report::Entry,
+    ) -> Result<(usize, Vec<Suspect>), Halt> {
+        let replayed = replay::replay(executor, &entry.case, &entry.causes, entry.reproduced.tries_for(1e4))?;
+        let (standing, evidence, suspects) = match replayed {
+            Replayed::Failed { known: Some(evidence), others } => (Standing::Known, evidence, others),
+            // A failure that was seen once has no cause, so its own case failing is all that can be matched.
+            Replayed::Failed { mut others, .. } if entry.causes.is_empty() => {
+                (Standing::Known, others.remove(0).evidence, Vec::new())
+            }
+            Replayed::Failed { others, .. } => (Standing::NotRetested, Evidence::default(), others),
+            Replayed::Passed
+                if !entry.causes.is_empty()
+                    && replay::lacks_dynamic_state(executor, &entry.case).is_none() =>
+            {
+                (Standing::Fixed, Evidence::default(), Vec::new())
+            }
+            Replayed::Passed | Replayed::Untested(_) => {
+                (Standing::NotRetested, Evidence::default(), Vec::new())
+            }
+        };
+        let mut sighting = Sighting::new(
+            executor.identity(),
+            executor.capabilities(),
+            &entry.case,
+            evidence,
+            entry.reproduced,
+        );
+        sighting.failures = (standing == Standing::Known).into();
+        sighting.variants = entry.causes.iter().skip(1).cloned().collect();
+        let cause = entry.causes.first().cloned().unwrap_or(Cause {
+            kind: entry.kind,
+            trigger: Default::default(),
+            explanation: None,
+        });
+        let mut finding = Finding::new(cause, entry.case.clone(), sighting);
+        finding.rename(entry.signature.clone());
+        if entry.causes.is_empty() {
+            (finding.trigger, finding.minimized, finding.diagnosis.summary) =
+                (None, false, entry.summary.clone());
+        }
+        Ok((self.add(finding, standing), suspects))
+    }
+
+    /// Accounts for a suspect, by known causes or by finding new ones. `changed` is called with each
+    /// page that is added or gains a variant, as soon as it does.
+    pub fn settle<E: From<Halt>>(
+        &mut self,
+        executor: &mut dyn Executor,
+        suspect: &Suspect,
+        budget: usize,
+        mut changed: impl FnMut(usize, &Page) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for round in 0..CAUSES_TO_A_SUSPECT {
+            if round > 0
+                && Bench::new(executor, &self.causes)
+                    .provoke(&suspect.case, suspect.symptom)?
+                    .1
+                    .spots
+                    .is_empty()
+            {
+                break;
+            }
+            let conclusion = diagnose::investigate(executor, suspect, &self.causes, budget)?;
+            let (device, capabilities) = (executor.identity(), executor.capabilities());
+            let (finding, variant_of) = match conclusion {
+                Conclusion::Known(cause) => {
+                    self.count(cause, 1);
+                    break;
+                }
+                Conclusion::Unrepeatable(_) if round > 0 => break,
+                Conclusion::Unrepeatable(tried) => {
+                    (Finding::unexplored(suspect, Some(tried), device, capabilities), None)
+                }
+                Conclusion::Discovered(discovery) => {
+                    let variant_of = discovery.variant_of.map(|cause| self.owners[cause]);
+                    (Finding::discovered(*discovery, &suspect.case, device, capabilities), variant_of)
+                }
+            };
+            let is_final =
+                finding.trigger.is_none() || !matches!(suspect.symptom, crate::worker::Symptom::Wrong(_));
+            let page = self.file(finding, variant_of);
+            changed(page, &self.pages[page])?;
+            if is_final {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a finding, as a variant if it has the cause of an earlier one. Returns its page.
+    fn file(&mut self, finding: Finding, variant_of: Option<usize>) -> usize {
+        let same = |page: &Page| page.standing != Standing::Fixed && page.finding.has_same_cause(&finding);
+        let Some(page) = variant_of.or_else(|| self.pages.iter().position(same)) else {
+            return self.add(finding, Standing::New);
+        };
+        let sighting = &mut self.pages[page].finding.sightings[0];
+        sighting.failures += 1;
+        if let Some(cause) =
+            finding.cause_of(&finding.sightings[0]).filter(|cause| !self.causes.contains(cause))
+        {
+            sighting.variants.push(cause.clone());
+            self.causes.push(cause);
+            self.owners.push(page);
+        }
+        page
+    }
+}

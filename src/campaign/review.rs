@@ -1,0 +1,105 @@
+//! Checks findings under the validation layer and on the other devices present.
+
+use super::{Replayed, replay};
+use crate::{
+    backend::{BackendKind, OpenOptions},
+    case::Case,
+    cause::Kind,
+    diagnose::{Blame, StateSetting, Trial, TrialOutcome},
+    report::{Finding, Validation},
+    worker::{Device, Executor, Halt, Launcher},
+};
+
+/// Passes on an interruption, and lets a device that does not work be left out.
+fn unless_broken<T>(result: Result<T, Halt>) -> Result<Option<T>, Halt> {
+    match result {
+        Err(Halt::Broken(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The ways of setting a case's state that differ on a device.
+fn settings(executor: &dyn Executor, case: &Case) -> Vec<StateSetting> {
+    if executor.identity().backend != BackendKind::Vulkan {
+        return vec![StateSetting::Baked];
+    }
+    let mut settings = vec![StateSetting::Baked, StateSetting::Dynamic];
+    if settings.iter().all(|setting| setting.apply(case) != *case) {
+        settings.push(StateSetting::Recorded);
+    }
+    settings
+}
+
+fn validate(launcher: &Launcher, device: &Device, findings: &mut [&mut Finding]) -> Result<(), Halt> {
+    let mut executor = launcher.open(device, OpenOptions { validation: true })?;
+    for finding in findings {
+        let drawn = replay(&mut executor, &finding.case, &[], 1)?;
+        finding.sightings[0].validation = match (executor.take_validation_messages()?, drawn) {
+            (None, _) => Validation::Absent,
+            // The layer's messages died with the worker.
+            (_, Replayed::Failed { others, .. })
+                if others.iter().any(|suspect| suspect.evidence.fault.is_some()) =>
+            {
+                Validation::NotTried
+            }
+            (Some(messages), _) if messages.is_empty() => Validation::Clean,
+            (Some(messages), _) => Validation::Messages(messages),
+        };
+    }
+    Ok(())
+}
+
+fn try_on(
+    launcher: &Launcher,
+    device: &Device,
+    findings: &[&mut Finding],
+    trials: &mut [Vec<Trial>],
+) -> Result<(), Halt> {
+    let mut executor = launcher.open(device, OpenOptions::default())?;
+    for (finding, trials) in
+        findings.iter().zip(trials).filter(|(finding, _)| finding.kind != Kind::Portability)
+    {
+        for state in settings(&executor, &finding.case) {
+            let tries = finding.sightings[0].reproduced.tries_for(100.0);
+            let outcome = match replay(&mut executor, &state.apply(&finding.case), &[], tries)? {
+                Replayed::Passed => TrialOutcome::Passes,
+                Replayed::Failed { .. } => TrialOutcome::Fails,
+                Replayed::Untested(_) => TrialOutcome::Untested,
+            };
+            trials.push(Trial { device: device.identity.clone(), state, outcome });
+        }
+    }
+    Ok(())
+}
+
+/// Fills in what the validation layer says of each finding, and which layer is to blame. Each finding
+/// must have one sighting, on one of the `present` devices.
+pub fn review(launcher: &Launcher, present: &[Device], findings: &mut [&mut Finding]) -> Result<(), Halt> {
+    for device in present {
+        let is_own = |finding: &&mut &mut Finding| finding.sightings[0].device == device.identity;
+        let mut own: Vec<&mut Finding> =
+            findings.iter_mut().filter(is_own).map(|finding| &mut **finding).collect();
+        if !own.is_empty() {
+            unless_broken(validate(launcher, device, &mut own))?;
+        }
+    }
+    let needs_blame = |finding: &Finding| {
+        finding.kind != Kind::Portability && finding.sightings[0].device.backend != BackendKind::Cpu
+    };
+    if !findings.iter().any(|finding| needs_blame(finding)) {
+        return Ok(());
+    }
+    let mut trials = vec![Vec::new(); findings.len()];
+    for device in present.iter().filter(|device| device.identity.backend != BackendKind::Cpu) {
+        unless_broken(try_on(launcher, device, findings, &mut trials))?;
+    }
+    for (finding, trials) in findings.iter_mut().zip(trials).filter(|(finding, _)| needs_blame(finding)) {
+        let sighting = &mut finding.sightings[0];
+        sighting.blame = Some(Blame::weigh(
+            &sighting.device,
+            matches!(sighting.validation, Validation::Messages(_)),
+            trials,
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! `blendfuzz devices`.
+
+use super::{
+    Failure, Supervision,
+    output::{complain, say, say_json},
+};
+use crate::{
+    backend::{BackendKind, DeviceIdentity, OpenOptions},
+    desc::Enumeration,
+    format::Format,
+    lower::Capabilities,
+    report::{self, Status},
+    worker::{Executor, Halt},
+};
+
+/// A device on one line, as every command names it.
+pub(super) fn describe(device: &DeviceIdentity) -> String {
+    let driver = if device.driver_info.is_empty() { &device.driver_version } else { &device.driver_info };
+    let kind = if device.software && device.backend != BackendKind::Cpu { ", software" } else { "" };
+    format!("{}  {}, {driver}{kind}", device.selector(), device.name)
+}
+
+fn details(capabilities: &Capabilities) -> String {
+    let list = |names: Vec<String>| if names.is_empty() { "none".into() } else { names.join(", ") };
+    let blendable = Format::ALL.iter().filter(|format| format.is_drawn() && format.is_blendable());
+    let lacking =
+        blendable.filter(|format| !capabilities.formats.get(format).is_some_and(|support| support.blend));
+    let counts = capabilities.formats.values().fold(0, |counts, support| counts | support.sample_counts);
+    [
+        ("formats", format!("{}, on up to {} targets", capabilities.formats.len(), capabilities.max_targets)),
+        ("cannot blend natively", list(lacking.map(ToString::to_string).collect())),
+        (
+            "samples",
+            list(
+                (0..6)
+                    .map(|power| 1 << power)
+                    .filter(|count| counts & count != 0)
+                    .map(|count| count.to_string())
+                    .collect(),
+            ),
+        ),
+        ("features", list(capabilities.features.iter().map(|feature| format!("{feature:?}")).collect())),
+        ("dynamic state", list(report::dynamic_names(capabilities.dynamic))),
+    ]
+    .map(|(name, value)| format!("\n    {name}: {value}"))
+    .concat()
+}
+
+pub(super) fn list(json: bool) -> Result<Status, Failure> {
+    let launcher = Supervision::default().launcher()?;
+    let discovery = launcher.discover(BackendKind::ALL)?;
+    discovery.problems.iter().for_each(complain);
+    let mut listed = Vec::new();
+    for device in &discovery.devices {
+        let capabilities = match launcher.open(device, OpenOptions::default()) {
+            Ok(executor) => executor.capabilities().clone(),
+            Err(Halt::Broken(reason)) => {
+                complain(format_args!("{}: {reason}", device.identity.selector()));
+                continue;
+            }
+            Err(halt) => return Err(halt.into()),
+        };
+        if !json {
+            say(describe(&device.identity) + &details(&capabilities))?;
+        }
+        let mut entry = serde_json::json!(device.identity);
+        entry["selector"] = serde_json::json!(device.identity.selector());
+        entry["abilities"] = serde_json::json!(report::abilities(&capabilities));
+        listed.push(entry);
+    }
+    if json {
+        say_json(&listed)?;
+    }
+    if listed.iter().all(|device| device["backend"] == "cpu") {
+        return Err(Failure::not_done(
+            "no Vulkan or wgpu device was found; install a driver, such as Debian's mesa-vulkan-drivers",
+        ));
+    }
+    Ok(Status::Clean)
+}

@@ -1,0 +1,141 @@
+//! The closing summary: what was tested, what was not, and what to do next.
+
+use super::devices::describe;
+use crate::{
+    backend::BackendKind,
+    cause::Kind,
+    report::{DeviceSummary, FINDINGS, PENDING, Standing, Status, Summary},
+};
+use indicatif::HumanCount;
+use std::{cmp::Reverse, path::Path};
+
+const REASONS_SHOWN: usize = 3;
+
+fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
+    let (counts, total) = (&device.counts, device.counts.total());
+    lines.push(format!(
+        "  tested:      {} states and {} pixels on {} formats, from {} of {} cases, in {:.1} s",
+        HumanCount(device.states),
+        HumanCount(device.pixels),
+        counts.formats.values().filter(|tally| tally.pixels > 0).count(),
+        HumanCount(counts.drawn),
+        HumanCount(counts.cases),
+        device.seconds,
+    ));
+    if let Some(coverage) = device.coverage {
+        lines.push(format!(
+            "  coverage:    {:.4}% of {} states, at {} a second; {} not reached",
+            coverage.share * 100.0,
+            HumanCount(coverage.space),
+            HumanCount((device.states as f64 / device.seconds.max(1e-3)) as u64),
+            HumanCount(coverage.not_reached),
+        ));
+    }
+    lines.push(format!(
+        "  not tested:  {} cases that the validator turned away, {} unsupported, {:.1}% of channels where anything was allowed",
+        HumanCount(counts.rejected),
+        HumanCount(counts.unsupported),
+        total.inconclusive_share() * 100.0,
+    ));
+    let mut reasons: Vec<_> = counts.unsupported_reasons.iter().collect();
+    reasons.sort_by_key(|&(_, count)| Reverse(count));
+    lines.extend(
+        reasons
+            .iter()
+            .take(REASONS_SHOWN)
+            .map(|(reason, count)| format!("               {}: {reason}", HumanCount(**count))),
+    );
+    if reasons.len() > REASONS_SHOWN {
+        lines.push(format!(
+            "               and {} more reasons in summary.json",
+            reasons.len() - REASONS_SHOWN
+        ));
+    }
+}
+
+fn found(summary: &Summary, device: &DeviceSummary, lines: &mut Vec<String>) {
+    for listing in device.findings.iter().filter(|listing| summary.counts_as_failure(listing.kind)) {
+        let label = match listing.standing {
+            Standing::New => "NEW:",
+            Standing::Known => "known:",
+            Standing::Fixed => "FIXED:",
+            Standing::NotRetested => "not retested:",
+        };
+        lines.push(format!("  {label:<12} {}", listing.signature));
+        if listing.standing == Standing::New {
+            lines.push(format!("               {} ({} seen)", listing.summary, HumanCount(listing.failures)));
+        }
+    }
+    let notes = device
+        .findings
+        .iter()
+        .filter(|listing| listing.kind == Kind::Portability && !summary.fail_on_portability)
+        .count();
+    if notes > 0 {
+        lines.push(format!("  portability: {notes} notes of legal differences from Direct3D"));
+    }
+    if device.unminimized > 0 {
+        lines.push(format!(
+            "  UNMINIMIZED: {} failures; the first are in {PENDING}/",
+            HumanCount(device.unminimized)
+        ));
+    }
+    if !device.gone.is_empty() {
+        lines.push(format!("  GONE:        {}", device.gone.join(", ")));
+    }
+    if device.worker_restarts > 0 {
+        lines.push(format!("  restarts:    {} workers were replaced", device.worker_restarts));
+    }
+}
+
+fn next_steps(summary: &Summary, folder: &Path, baseline: Option<&Path>, lines: &mut Vec<String>) {
+    let listings =
+        summary.devices.iter().flat_map(|device| &device.findings).filter(|listing| summary.is_red(listing));
+    let mut new: Vec<_> = listings
+        .clone()
+        .filter(|listing| listing.standing == Standing::New)
+        .map(|listing| &listing.signature)
+        .collect();
+    let first = new.first().map(|signature| folder.join(FINDINGS).join(format!("{signature}.json")));
+    new.sort();
+    new.dedup();
+    let folder = folder.display();
+    lines.push(match (summary.status(), new.len()) {
+        (Status::Clean, _) => format!("Nothing new. Results are in {folder}."),
+        (Status::Failed, 0) => format!("Failed. Results are in {folder}."),
+        (Status::Failed, 1) => format!("1 new finding. Results are in {folder}."),
+        (Status::Failed, count) => format!("{count} new findings. Results are in {folder}."),
+        _ => format!("The test was not done in full. What there is, is in {folder}."),
+    });
+    if let Some(file) = first {
+        lines.push(format!("  see why:     blendfuzz replay --explain {}", file.display()));
+        lines.push(format!("  browse all:  blendfuzz triage {folder} --html triage.html"));
+    }
+    if summary.devices.iter().any(|device| device.unminimized > 0) {
+        lines.push(format!("  minimize:    blendfuzz minimize {folder}/{PENDING}/FILE"));
+    }
+    if listings.count() > 0 || summary.devices.iter().any(|device| !device.gone.is_empty()) {
+        lines.push(match baseline {
+            Some(file) => format!("  accept:      blendfuzz baseline --update {} {folder}", file.display()),
+            None => format!("  accept:      blendfuzz baseline {folder} > baseline.toml"),
+        });
+    }
+}
+
+/// The summary for people.
+pub(super) fn render(summary: &Summary, folder: &Path, baseline: Option<&Path>) -> String {
+    let mut lines = Vec::new();
+    for device in &summary.devices {
+        lines.extend([String::new(), describe(&device.identity)]);
+        tested(device, &mut lines);
+        found(summary, device, &mut lines);
+    }
+    lines.push(String::new());
+    let mut drivers =
+        summary.devices.iter().filter(|device| device.identity.backend != BackendKind::Cpu).peekable();
+    if drivers.peek().is_some() && drivers.all(|device| device.identity.software) {
+        lines.push("Only software drivers were tested, and no GPU.".into());
+    }
+    next_steps(summary, folder, baseline, &mut lines);
+    lines.join("\n")
+}

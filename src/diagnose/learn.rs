@@ -1,0 +1,153 @@
+//! Learns a minimized case's cause by drawing variations of it.
+
+use super::{
+    Bench, Observation,
+    explain::{self, Sighted},
+    probes::{self, Change, Probe},
+};
+use crate::{
+    case::Case,
+    cause::{Cause, Condition, Explanation, Field, Kind, Site, Subject, Trigger, Values},
+    minimize::spread,
+    oracle::Spot,
+    worker::{Halt, Symptom},
+};
+use std::collections::BTreeMap;
+
+const PROBES_AT_ONCE: usize = 32;
+
+/// A cause, and the fields that were varied to no effect.
+pub(super) struct Lesson {
+    pub cause: Cause,
+    pub irrelevant: Vec<Field>,
+}
+
+/// A probe that the device drew or died on.
+struct Tried {
+    change: Change,
+    site: Site,
+    observation: Observation,
+    /// Where it failed, for no known cause.
+    wrong: Vec<Spot>,
+}
+
+impl Tried {
+    fn sighted(&self) -> Option<Sighted<'_>> {
+        let Observation::Drawn(drawn) = &self.observation else { return None };
+        Some(Sighted { drawn, site: self.site, wrong: &self.wrong })
+    }
+
+    /// Whether the bug showed, or `None` if the probe does not tell.
+    fn fails(&self, kind: Kind, explanation: Option<Explanation>) -> Option<bool> {
+        let failed = !self.wrong.is_empty();
+        match (self.sighted().filter(|_| kind == Kind::Mismatch), explanation) {
+            (Some(sighted), Some(explanation)) if failed => {
+                sighted.is_explained_by(explanation).then_some(true)
+            }
+            (Some(sighted), Some(explanation)) => sighted.refutes(explanation).then_some(false),
+            (Some(sighted), None) if !failed => {
+                (!sighted.drawn.oracle().allowed(self.site.spot).is_any()).then_some(false)
+            }
+            _ => Some(failed),
+        }
+    }
+}
+
+/// Draws probes, and leaves out those that cannot be drawn or that only something else spoils.
+fn try_all(bench: &mut Bench, probes: Vec<Probe>, kind: Kind) -> Result<Vec<Tried>, Halt> {
+    let admitted: Vec<_> = probes
+        .into_iter()
+        .filter_map(|probe| Some((probe.change, probe.site, bench.admit(probe.case).ok()?)))
+        .collect();
+    let mut tried = Vec::new();
+    for chunk in admitted.chunks(PROBES_AT_ONCE) {
+        let observations = bench.observe_all(chunk.iter().map(|probe| probe.2.clone()).collect())?;
+        for (&(change, site, ref case), mut observation) in chunk.iter().zip(observations) {
+            let mut showing = bench.screen(&observation, case, kind)?;
+            for _ in 1..bench.repeats {
+                if showing.spots.is_empty() && matches!(observation, Observation::Drawn(_)) {
+                    observation = bench.observe(Case::clone(case))?;
+                    showing = bench.screen(&observation, case, kind)?;
+                }
+            }
+            showing.spots.retain(|spot| kind != Kind::Mismatch || spot.slot == site.spot.slot);
+            let telling = !showing.spots.is_empty()
+                || (matches!(observation, Observation::Drawn(_)) && showing.known.is_empty());
+            tried.extend(telling.then_some(Tried { change, site, observation, wrong: showing.spots }));
+        }
+    }
+    Ok(tried)
+}
+
+/// Whether the bug shows with the colour and alpha equations exchanged.
+fn shows_mirrored(
+    bench: &mut Bench,
+    case: &Case,
+    site: Site,
+    explanation: Option<Explanation>,
+    kind: Kind,
+) -> Result<bool, Halt> {
+    let mirrors = probes::mirrors(case, site.spot.channel).into_iter().map(|case| Probe {
+        change: Change::Several,
+        case: spread(&case),
+        site,
+    });
+    let tried = try_all(bench, mirrors.collect(), kind)?;
+    Ok(tried.iter().any(|tried| tried.fails(kind, explanation.map(Explanation::mirrored)) == Some(true)))
+}
+
+/// Learns the cause of a minimized case that shows `symptom` at `site`.
+pub(super) fn learn(bench: &mut Bench, case: &Case, site: Site, symptom: Symptom) -> Result<Lesson, Halt> {
+    let kind = symptom.kind();
+    // Each probe that hangs costs a timeout, and a driver that dies on the plainest case dies on all.
+    let is_plain = Field::ALL.iter().all(|field| field.get(case, site).is_none_or(|value| value == 0));
+    let thrifty = kind == Kind::Timeout || (kind == Kind::Crash && is_plain);
+    let telling = probes::with_telling_constant(case);
+    let keeps_failing = !thrifty && !bench.provoke(&spread(&telling), symptom)?.1.spots.is_empty();
+    let case = if keeps_failing { &telling } else { case };
+
+    let tried = try_all(bench, probes::around(case, site, thrifty), kind)?;
+    let sighted: Vec<_> = tried.iter().filter_map(Tried::sighted).collect();
+    let own = tried
+        .first()
+        .filter(|own| own.change == Change::None && kind == Kind::Mismatch && !own.wrong.is_empty());
+    let explanation = own.and_then(Tried::sighted).and_then(|own| explain::choose(&own, &sighted));
+
+    let subjects = probes::subjects(case, site);
+    let mut conditions = BTreeMap::new();
+    let mut hidden_by_default = Vec::new();
+    for tried in &tried {
+        let Change::Field(subject, field, value) = tried.change else { continue };
+        let condition = conditions.entry((subject, field)).or_insert_with(|| {
+            let mut fails = Values::default();
+            let own =
+                subjects.iter().find(|entry| entry.0 == subject).and_then(|&(_, at)| field.get(case, at));
+            fails.insert(own.unwrap_or(0));
+            Condition { subject, field, fails, passes: Values::default() }
+        });
+        match tried.fails(kind, explanation) {
+            Some(true) => condition.fails.insert(value),
+            Some(false) => condition.passes.insert(value),
+            None if tried.wrong.is_empty() => hidden_by_default.push((subject, field)),
+            None => {}
+        }
+    }
+    let (conditions, others): (Vec<_>, Vec<_>) = conditions
+        .into_values()
+        .partition(|condition| condition.is_essential() || condition.passes.count() > 0);
+    let never_hid = |condition: &&Condition| {
+        condition.subject == Subject::Failing
+            && !hidden_by_default.contains(&(condition.subject, condition.field))
+    };
+    let irrelevant = others
+        .iter()
+        .filter(never_hid)
+        .filter(|condition| condition.fails.count() > 1)
+        .map(|condition| condition.field)
+        .collect();
+    let either_equation = !thrifty && shows_mirrored(bench, case, site, explanation, kind)?;
+    Ok(Lesson {
+        cause: Cause { kind, trigger: Trigger { conditions, either_equation }, explanation },
+        irrelevant,
+    })
+}

@@ -1,0 +1,5 @@
+//! The `blendfuzz` command.
+
+fn main() -> std::process::ExitCode {
+    blendfuzz::cli::main()
+}

@@ -1,0 +1,266 @@
+//! The ways to make a case simpler.
+
+use crate::{
+    case::{Api, Boundary, Case, Colour, ColourSource, Draw, DynamicState, Rect},
+    cause::{Field, Input, Site, ValueClass},
+    desc::{ALPHA, BlendDesc, Equation, Operand, RenderTargetBlendDesc},
+    oracle::Spot,
+};
+
+/// Above this many draws, a case is only halved, since a candidate for each draw would cost too much.
+const FEW_DRAWS: usize = 8;
+/// Simplest first.
+const SIMPLE_VALUES: [f64; 5] = [0.0, 1.0, 0.5, 0.25, 0.75];
+
+fn edited(case: &Case, edit: impl FnOnce(&mut Case)) -> Case {
+    let mut case = case.clone();
+    edit(&mut case);
+    case
+}
+
+/// The case without some draws. A boundary before one of them passes to the next that stays.
+fn without(case: &Case, dropped: impl Fn(usize) -> bool) -> Case {
+    let (mut draws, mut boundary) = (Vec::new(), Boundary::None);
+    for (index, draw) in case.draws.iter().enumerate() {
+        boundary = boundary.max(draw.boundary);
+        if !dropped(index) {
+            let boundary = std::mem::take(&mut boundary);
+            draws.push(Draw {
+                boundary: if draws.is_empty() { Boundary::None } else { boundary },
+                ..draw.clone()
+            });
+        }
+    }
+    Case { draws, ..case.with_draws([]) }
+}
+
+pub(super) fn fewer_draws(case: &Case, spot: Spot) -> Vec<Case> {
+    let ((x, y), count) = (case.position(spot.pixel), case.draws.len());
+    let mut candidates = Vec::new();
+    if let Some(last) = case.draws.iter().rposition(|draw| draw.rect.offset_of(x, y).is_some()) {
+        let keeping = |kept: usize| without(case, |index| index > last || index + kept <= last);
+        candidates
+            .extend([1, 2, count].map(keeping).into_iter().filter(|candidate| candidate.draws.len() < count));
+    }
+    let mut length = count.div_ceil(2);
+    while length > 0 && count.div_ceil(length) <= 2 * FEW_DRAWS {
+        candidates.extend(
+            (0..count)
+                .step_by(length)
+                .map(|first| without(case, |index| (first..first + length).contains(&index))),
+        );
+        length /= 2;
+    }
+    candidates
+}
+
+pub(super) fn fewer_pixels(case: &Case, spot: Spot) -> Vec<Case> {
+    let ((x, y), area) = (case.position(spot.pixel), case.area());
+    let pixel = Rect { x, y, width: 1, height: 1 };
+    let beside = Rect { x: x.min(area.width.saturating_sub(2)), width: area.width.min(2), ..pixel };
+    let (width, height) = (area.width.div_ceil(2), area.height.div_ceil(2));
+    let windows = [
+        pixel,
+        beside,
+        Rect::sized(x + 1, y + 1),
+        Rect { y: if y < height { 0 } else { area.height - height }, height, ..area },
+        Rect { x: if x < width { 0 } else { area.width - width }, width, ..area },
+        Rect { height: area.height - 1, ..area },
+        Rect { width: area.width - 1, ..area },
+    ];
+    windows
+        .into_iter()
+        .filter(|window| (1..area.area()).contains(&window.area()))
+        .map(|window| case.cropped(window))
+        .collect()
+}
+
+pub(super) fn fewer_targets(case: &Case, spot: Spot) -> Vec<Case> {
+    let alone = edited(case, |case| {
+        (0..case.targets.len())
+            .rev()
+            .filter(|&slot| slot != spot.slot)
+            .for_each(|slot| case.remove_slot(slot))
+    });
+    let removed = (0..case.targets.len()).rev().map(|slot| edited(case, |case| case.remove_slot(slot)));
+    let unbound = case.bound_targets().map(|(slot, _)| edited(case, |case| case.targets[slot] = None));
+    let mut candidates: Vec<_> = [alone].into_iter().chain(removed).chain(unbound).collect();
+    for (index, draw) in case.draws.iter().enumerate().take(FEW_DRAWS) {
+        let spare = (0..draw.outputs.len()).filter(|&slot| case.target(slot).is_none());
+        candidates.extend(spare.map(|slot| edited(case, |case| case.draws[index].set_output(slot, None))));
+    }
+    candidates
+}
+
+/// Every field of a case, each at one site.
+fn fields(case: &Case, spot: Spot) -> impl Iterator<Item = (Field, Site)> {
+    let shaping = Field::ALL.iter().copied().filter(|field| {
+        field.input(Site::default()).is_none() && !matches!(field, Field::Targets | Field::Slot)
+    });
+    shaping.flat_map(move |field| {
+        let draws = if field.is_of_draw() { case.draws.len().min(FEW_DRAWS) } else { 1 };
+        let slots =
+            (0..case.targets.len().max(1)).filter(move |&slot| field.is_of_target() || slot == spot.slot);
+        (0..draws).flat_map(move |draw| {
+            slots.clone().map(move |slot| (field, Site { draw, spot: Spot { slot, ..spot } }))
+        })
+    })
+}
+
+fn with_value(case: &Case, field: Field, site: Site, value: usize) -> Option<Case> {
+    let mut case = case.clone();
+    field.set(&mut case, site, value).map(|_| case)
+}
+
+/// Groups of fields, then single ones, put back to their defaults.
+pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
+    let blank = RenderTargetBlendDesc::default();
+    let slots = case.targets.len();
+    let each_entry = |edit: fn(&RenderTargetBlendDesc) -> (Equation, Equation)| {
+        move |draw: &mut Draw| {
+            for entry in &mut draw.blend.RenderTarget {
+                let (colour, alpha) = edit(entry);
+                entry.set_equations(colour, alpha);
+                entry.BlendEnable = entry.BlendEnable.get().into();
+            }
+        }
+    };
+    let groups: [&dyn Fn(&mut Draw); 8] = [
+        &|draw| draw.blend = BlendDesc::default(),
+        &|draw| {
+            (draw.sample_mask, draw.coverage, draw.per_sample, draw.source) =
+                (u32::MAX, None, false, ColourSource::Buffer);
+            draw.blend.AlphaToCoverageEnable = false.into();
+            draw.resample(1);
+        },
+        &|draw| draw.dynamic = DynamicState::empty(),
+        &|draw| {
+            let last_used = draw.blend.entry_index(slots.max(1) - 1);
+            draw.blend.RenderTarget[last_used + 1..].fill(blank);
+        },
+        &each_entry(|entry| (entry.colour(), Equation::REPLACE)),
+        &each_entry(|entry| (Equation::REPLACE, entry.alpha())),
+        &each_entry(|entry| (entry.colour(), entry.alpha())),
+        &|draw| draw.blend.AlphaToCoverageEnable = draw.blend.AlphaToCoverageEnable.get().into(),
+    ];
+    let mut candidates = vec![edited(case, |case| {
+        (case.api, case.feature_level, case.num_render_targets) = (Api::default(), None, None)
+    })];
+    for group in groups {
+        candidates.push(edited(case, |case| case.draws.iter_mut().for_each(group)));
+        candidates.extend(
+            (0..case.draws.len().min(FEW_DRAWS))
+                .map(|index| edited(case, |case| group(&mut case.draws[index]))),
+        );
+    }
+    let changed =
+        fields(case, spot).filter(|&(field, site)| field.get(case, site).is_some_and(|value| value > 0));
+    candidates.extend(changed.filter_map(|(field, site)| with_value(case, field, site, 0)));
+    // Some formats can go only together with the state that needs them.
+    for (slot, _) in case.bound_targets().filter(|(_, target)| !target.format.is_blendable()) {
+        let without_logic = edited(case, |case| {
+            case.draws.iter_mut().for_each(|draw| draw.blend.RenderTarget[0].LogicOpEnable = false.into())
+        });
+        candidates.extend(with_value(
+            &without_logic,
+            Field::Format,
+            Site { draw: 0, spot: Spot { slot, ..spot } },
+            0,
+        ));
+    }
+    candidates
+}
+
+/// Fields that cannot be default, moved to the simplest value that still fails. This makes the
+/// result much the same wherever a search first met the bug.
+pub(super) fn simpler_fields(case: &Case, spot: Spot) -> Vec<Case> {
+    let simpler = fields(case, spot).flat_map(|(field, site)| {
+        (1..field.get(case, site).unwrap_or(0)).map(move |value| (field, site, value))
+    });
+    simpler.filter_map(|(field, site, value)| with_value(case, field, site, value)).collect()
+}
+
+/// A failure in green or blue moved to red, which nearly every format has.
+pub(super) fn in_red(case: &Case, spot: Spot) -> Vec<Case> {
+    (spot.channel != 0 && spot.channel != ALPHA)
+        .then(|| edited(case, |case| case.swap_channels(0, spot.channel)))
+        .into_iter()
+        .collect()
+}
+
+/// The inputs of a case that is small enough for its values to matter one by one.
+fn inputs(case: &Case) -> Vec<Input> {
+    if case.draws.len() <= FEW_DRAWS { Input::all(case) } else { Vec::new() }
+}
+
+/// Troublesome values replaced by ordinary ones: all at once, a colour at a time, and singly.
+pub(super) fn tamer_values(case: &Case, spot: Spot) -> Vec<Case> {
+    let wild: Vec<_> = inputs(case)
+        .into_iter()
+        .filter(|input| input.class(case, spot) > Some(ValueClass::Ordinary))
+        .collect();
+    let colours = wild.chunk_by(|a, b| (a.operand, a.draw, a.slot) == (b.operand, b.draw, b.slot));
+    let groups = [&wild[..]].into_iter().chain(colours).chain(wild.chunks(1));
+    // One tame value may hide the bug by chance, so each group gets a few.
+    let tamed = |group: &[Input], shift: usize| {
+        edited(case, |case| {
+            for input in group {
+                input.set(
+                    case,
+                    [0.6, 0.2, 0.8, 0.4, 0.0][(shift + input.operand as usize + 2 * input.channel) % 5],
+                );
+            }
+        })
+    };
+    let mut candidates: Vec<_> =
+        groups.flat_map(|group| [0, 1, 3].map(|shift| tamed(group, shift))).collect();
+    for input in wild {
+        let simpler = ValueClass::ALL[1..].iter().take_while(|&&class| Some(class) < input.class(case, spot));
+        let moved = simpler.map(|&class| (class, edited(case, |case| input.set(case, class.example()))));
+        candidates.extend(
+            moved
+                .filter(|(class, candidate)| input.class(candidate, spot) == Some(*class))
+                .map(|(_, candidate)| candidate),
+        );
+    }
+    candidates
+}
+
+pub(super) fn simpler_values(case: &Case, spot: Spot) -> Vec<Case> {
+    let uniform = edited(case, |case| {
+        case.targets.iter_mut().flatten().for_each(|target| target.dest = vec![target.dest_at(spot.pixel)]);
+        case.draws
+            .iter_mut()
+            .flat_map(|draw| draw.outputs.iter_mut().flatten())
+            .for_each(|output| output.colours = output.colours[..1].into());
+    });
+    let mut candidates = vec![uniform];
+    for index in 0..case.draws.len().min(FEW_DRAWS) {
+        candidates.push(edited(case, |case| case.draws[index].blend_factor = Colour::ONES));
+        let trimmed = |mask: u32| mask & (u32::MAX >> (32 - case.samples));
+        candidates
+            .push(edited(case, |case| case.draws[index].coverage = case.draws[index].coverage.map(trimmed)));
+        let mask = case.draws[index].sample_mask;
+        candidates.push(edited(case, |case| {
+            case.draws[index].sample_mask = if trimmed(!mask) == 0 { u32::MAX } else { trimmed(mask) }
+        }));
+    }
+    let all = inputs(case);
+    let is_default = |input: &Input| {
+        input.operand == Operand::Constant && case.draws[input.draw].blend_factor == Colour::ONES
+    };
+    let colours = all.chunk_by(|a, b| (a.operand, a.draw, a.slot) == (b.operand, b.draw, b.slot));
+    let zeroed = colours.filter(|colour| colour[0].operand != Operand::Constant);
+    candidates.extend(
+        zeroed.map(|colour| edited(case, |case| colour.iter().for_each(|input| input.set(case, 0.0)))),
+    );
+    for input in all.iter().filter(|input| !is_default(input)) {
+        let own_class = input.class(case, spot).map(ValueClass::example);
+        let values = SIMPLE_VALUES
+            .into_iter()
+            .chain(own_class)
+            .map(|value| edited(case, |case| input.set(case, value)));
+        candidates.extend(values.take_while(|candidate| candidate != case));
+    }
+    candidates
+}

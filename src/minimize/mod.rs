@@ -1,0 +1,144 @@
+//! Shrinks a failing case to one pixel, default fields and simple values.
+//!
+//! The minimizer knows nothing of devices or bugs. It offers valid candidates to a predicate, several
+//! at a time, and keeps the first that still fails.
+
+mod candidates;
+mod spread;
+
+pub use spread::spread;
+
+use crate::{
+    case::{Case, RuleSet},
+    oracle::Spot,
+    validate::{self, ValidCase},
+};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::hash::BuildHasher;
+
+/// How many candidates the predicate is offered at once.
+const CANDIDATES_AT_ONCE: usize = 16;
+
+/// The first candidate that still fails.
+#[derive(Clone, Copy, Debug)]
+pub struct Hit {
+    /// Its place among those offered.
+    pub index: usize,
+    /// Where it fails, which guides cropping. Any spot will do for a crash.
+    pub spot: Spot,
+}
+
+/// A shrunken case.
+#[derive(Clone, Debug)]
+pub struct Minimized {
+    /// The case, which is valid and still fails.
+    pub case: ValidCase,
+    /// Where it fails.
+    pub spot: Spot,
+    /// How many draws the candidates had in all.
+    pub draws: usize,
+    /// Whether every simplification was tried before the budget ran out.
+    pub complete: bool,
+}
+
+/// Shrinks `case`, which fails at `spot`, until candidates with `budget` draws in all have been tried.
+///
+/// `first_failing` gets candidates, best first, and names the first that fails in the same way. Its
+/// error ends the work.
+pub fn minimize<E>(
+    case: ValidCase,
+    spot: Spot,
+    budget: usize,
+    first_failing: impl FnMut(&[ValidCase]) -> Result<Option<Hit>, E>,
+) -> Result<Minimized, E> {
+    let best = Minimized { case, spot, draws: 0, complete: true };
+    let mut run =
+        Shrinker { rules: best.case.rules(), best, budget, first_failing, refused: FxHashSet::default() };
+    run.exhaust(&[candidates::fewer_draws, candidates::fewer_pixels, candidates::fewer_targets])?;
+    run.adopt_first(candidates::in_red(&run.best.case, run.best.spot))?;
+    run.exhaust(&[candidates::tamer_values])?;
+    // On one pixel, simplifying a field often hides the bug by chance, and the field would then seem
+    // to matter. So fields are simplified on many pixels.
+    run.adopt_first(vec![spread(&run.best.case)])?;
+    run.exhaust(&[
+        candidates::plainer_fields,
+        candidates::fewer_draws,
+        candidates::fewer_targets,
+        candidates::simpler_fields,
+    ])?;
+    // The budget must not leave the case larger than it need be.
+    run.budget = run.budget.max(run.best.draws + 2 * run.best.case.draws.len().min(8));
+    run.exhaust(&[
+        candidates::fewer_pixels,
+        candidates::fewer_draws,
+        candidates::tamer_values,
+        candidates::plainer_fields,
+    ])?;
+    run.exhaust(&[candidates::simpler_values])?;
+    Ok(run.best)
+}
+
+/// Lists simplifications of a case that fails at a spot, best first. Each must make it strictly
+/// simpler by some measure, so that repeating a pass ends.
+type Pass = fn(&Case, Spot) -> Vec<Case>;
+
+struct Shrinker<F> {
+    rules: RuleSet,
+    best: Minimized,
+    budget: usize,
+    first_failing: F,
+    /// Hashes of the candidates that were invalid or passed.
+    refused: FxHashSet<u64>,
+}
+
+impl<E, F: FnMut(&[ValidCase]) -> Result<Option<Hit>, E>> Shrinker<F> {
+    /// Applies each pass until it gains nothing, and starts over while any gains.
+    fn exhaust(&mut self, passes: &[Pass]) -> Result<(), E> {
+        let mut gained = true;
+        while std::mem::take(&mut gained) {
+            for pass in passes {
+                while self.adopt_first(pass(&self.best.case, self.best.spot))? {
+                    gained = true;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn adopt_first(&mut self, candidates: Vec<Case>) -> Result<bool, E> {
+        let mut candidates = candidates.into_iter();
+        loop {
+            let (mut offered, mut hashes, mut planned) = (Vec::new(), Vec::new(), self.best.draws);
+            for candidate in candidates.by_ref().filter(|candidate| *candidate != *self.best.case) {
+                let hash = FxBuildHasher.hash_one(&candidate);
+                if self.refused.contains(&hash) || hashes.contains(&hash) {
+                    continue;
+                }
+                if let Ok(candidate) = validate::admit(candidate, self.rules) {
+                    planned += candidate.draws.len().max(1);
+                    if planned > self.budget {
+                        self.best.complete = false;
+                        break;
+                    }
+                    offered.push(candidate);
+                    hashes.push(hash);
+                }
+                if offered.len() == CANDIDATES_AT_ONCE {
+                    break;
+                }
+            }
+            if offered.is_empty() {
+                return Ok(false);
+            }
+            let hit = (self.first_failing)(&offered)?;
+            let passed = hit.map_or(offered.len(), |hit| hit.index);
+            self.best.draws +=
+                offered.iter().take(passed + 1).map(|case| case.draws.len().max(1)).sum::<usize>();
+            self.refused.extend(&hashes[..passed]);
+            if let Some(hit) = hit {
+                (self.best.case, self.best.spot) = (offered.swap_remove(hit.index), hit.spot);
+                return Ok(true);
+            }
+        }
+    }
+}

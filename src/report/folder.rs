@@ -1,0 +1,214 @@
+//! A run's folder. Every file appears whole or not at all.
+
+use super::{Finding, Summary};
+use crate::case::json;
+use atomic_write_file::AtomicWriteFile;
+use serde::de::DeserializeOwned;
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+/// The folder of minimized findings.
+pub const FINDINGS: &str = "findings";
+/// The folder of failures that have not been minimized.
+pub const PENDING: &str = "pending";
+/// The summary's file.
+pub const SUMMARY: &str = "summary.json";
+
+/// Why results could not be saved or read.
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    /// The system refused.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+    /// A file is missing or broken.
+    #[error("{}: {reason}", path.display())]
+    Read {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// Another process has the folder.
+    #[error("another run is writing to {}; give each run a folder of its own", .0.display())]
+    InUse(PathBuf),
+    /// The folder holds results.
+    #[error("{} already holds results, which are never overwritten; name a new folder", .0.display())]
+    Occupied(PathBuf),
+}
+
+fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> StoreError {
+    move |cause| StoreError::Write { path: path.into(), cause }
+}
+
+/// Replaces a file atomically.
+pub fn write_file(path: &Path, text: &str) -> Result<(), StoreError> {
+    let write = || {
+        let mut file = AtomicWriteFile::open(path)?;
+        file.write_all(text.as_bytes())?;
+        file.commit()
+    };
+    write().map_err(cannot_write(path))
+}
+
+/// Reads a text file.
+pub fn read_file(path: &Path) -> Result<String, StoreError> {
+    let text = File::open(path)
+        .map_err(|error| error.to_string())
+        .and_then(|file| json::read_text(file).map_err(|error| error.to_string()));
+    text.map_err(|reason| StoreError::Read { path: path.into(), reason })
+}
+
+/// Reads a JSON file.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, StoreError> {
+    json::parse(&read_file(path)?)
+        .and_then(json::from_value)
+        .map_err(|error| StoreError::Read { path: path.into(), reason: error.to_string() })
+}
+
+/// The findings in a folder such as a run's [`FINDINGS`], with their files, in order of name.
+pub fn read_findings(folder: &Path) -> Result<Vec<(PathBuf, Finding)>, StoreError> {
+    let paths = match fs::read_dir(folder)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>())
+    {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        listed => listed.map_err(|error| StoreError::Read { path: folder.into(), reason: error.to_string() }),
+    };
+    let mut paths: Vec<_> = paths?
+        .into_iter()
+        .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
+        .collect();
+    paths.sort();
+    paths.into_iter().map(|path| read_json(&path).map(|finding| (path, finding))).collect()
+}
+
+/// A folder that results are written to.
+#[derive(Debug)]
+pub struct Folder {
+    path: PathBuf,
+    /// Locked for as long as the folder is in use. The system lets go however the process ends.
+    _claim: File,
+}
+
+impl Folder {
+    fn lock_file(folder: &Path, name: &str) -> Result<File, StoreError> {
+        let path = folder.join(name);
+        File::options().append(true).create(true).open(&path).map_err(cannot_write(&path))
+    }
+
+    fn claim(path: &Path, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Self, StoreError> {
+        fs::create_dir_all(path).map_err(cannot_write(path))?;
+        let claim = Self::lock_file(path, ".in-use")?;
+        match lock(&claim) {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Err(StoreError::InUse(path.into())),
+            Err(TryLockError::Error(cause)) => return Err(cannot_write(path)(cause)),
+        }
+        fs::create_dir_all(path.join(FINDINGS)).map_err(cannot_write(path))?;
+        Ok(Self { path: path.into(), _claim: claim })
+    }
+
+    /// Takes a folder for one run. It must hold no results.
+    pub fn create(path: &Path) -> Result<Self, StoreError> {
+        let folder = Self::claim(path, File::try_lock)?;
+        let has_files =
+            |name| fs::read_dir(path.join(name)).is_ok_and(|mut entries| entries.next().is_some());
+        if path.join(SUMMARY).exists() || has_files(FINDINGS) || has_files(PENDING) {
+            return Err(StoreError::Occupied(path.into()));
+        }
+        Ok(folder)
+    }
+
+    /// Takes the first free folder of `parent/stem-001`, `parent/stem-002` and so on.
+    pub fn create_numbered(parent: &Path, stem: &str) -> Result<Self, StoreError> {
+        fs::create_dir_all(parent).map_err(cannot_write(parent))?;
+        let mut number = 0;
+        loop {
+            number += 1;
+            let path = parent.join(format!("{stem}-{number:03}"));
+            match fs::create_dir(&path) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                created => return created.map_err(cannot_write(&path)).and_then(|()| Self::create(&path)),
+            }
+        }
+    }
+
+    /// Joins a folder to add findings to, which other processes may be doing too.
+    pub fn join(path: &Path) -> Result<Self, StoreError> {
+        Self::claim(path, File::try_lock_shared)
+    }
+
+    /// Where the folder is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Saves a finding, or adds its sightings to the one with the same cause. Returns the file.
+    pub fn record(&self, finding: &Finding) -> Result<PathBuf, StoreError> {
+        let turn = Self::lock_file(&self.path, ".writing")?;
+        turn.lock().map_err(cannot_write(&self.path))?;
+        let saved = read_findings(&self.path.join(FINDINGS))?;
+        // A device's own earlier finding is replaced only by itself: if its search kept two apart, so do we.
+        let is_compatible = |other: &Finding| {
+            let clashes = |theirs, ours| other.case_of(theirs) != finding.case_of(ours);
+            !other.sightings.iter().any(|theirs| {
+                finding.sightings.iter().any(|ours| ours.device == theirs.device && clashes(theirs, ours))
+            })
+        };
+        let (path, merged) = match saved
+            .into_iter()
+            .find(|(_, other)| other.has_same_cause(finding) && is_compatible(other))
+        {
+            Some((path, mut merged)) => {
+                merged.absorb(finding);
+                (path, merged)
+            }
+            None => {
+                let (path, signature) = self.free_name(FINDINGS, &finding.signature);
+                let mut renamed = finding.clone();
+                renamed.rename(signature);
+                (path, renamed)
+            }
+        };
+        write_file(&path, &json::to_pretty(&merged)).map(|()| path)
+    }
+
+    /// A file in a subfolder that is not taken, and the signature that names it.
+    fn free_name(&self, subfolder: &str, signature: &str) -> (PathBuf, String) {
+        // A signature from a file that someone edited must not lead out of the folder.
+        let signature =
+            signature.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");
+        let names =
+            std::iter::once(signature.clone()).chain((2..).map(|number| format!("{signature}-{number}")));
+        let mut files = names.map(|name| (self.path.join(subfolder).join(format!("{name}.json")), name));
+        files.find(|(path, _)| !path.exists()).expect("the names never run out")
+    }
+
+    /// Saves a failure before it is minimized. Returns the file.
+    pub fn save_pending(&self, finding: &Finding) -> Result<PathBuf, StoreError> {
+        let turn = Self::lock_file(&self.path, ".writing")?;
+        turn.lock()
+            .and_then(|()| fs::create_dir_all(self.path.join(PENDING)))
+            .map_err(cannot_write(&self.path))?;
+        let (path, signature) = self.free_name(PENDING, &finding.signature);
+        let replay = format!("blendfuzz replay {PENDING}/{signature}.json");
+        write_file(&path, &json::to_pretty(&Finding { signature, replay, ..finding.clone() })).map(|()| path)
+    }
+
+    /// Removes a pending failure whose finding has been saved.
+    pub fn clear_pending(&self, path: &Path) -> Result<(), StoreError> {
+        fs::remove_file(path).map_err(cannot_write(path))
+    }
+
+    /// Saves the summary.
+    pub fn save_summary(&self, summary: &Summary) -> Result<(), StoreError> {
+        write_file(&self.path.join(SUMMARY), &json::to_pretty(summary))
+    }
+}

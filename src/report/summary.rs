@@ -1,0 +1,258 @@
+//! What a run tested, what it did not, and what it found.
+
+use super::dynamic_names;
+use crate::{
+    backend::{DeviceIdentity, Selector},
+    case::{choice, json::FormatVersion},
+    cause::Kind,
+    format::Format,
+    generate::Plan,
+    lower::Capabilities,
+    worker::Counts,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
+
+/// How a command ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Nothing new.
+    Clean = 0,
+    /// A new failure, a departure from the baseline, a replay that fails or an input that is not valid.
+    Failed = 1,
+    /// Bad usage or an unreadable file.
+    BadInput = 2,
+    /// The test could not be done.
+    NotDone = 3,
+}
+
+impl Status {
+    /// A failure wins over not having finished.
+    pub fn of(failed: bool, not_done: bool) -> Self {
+        match (failed, not_done) {
+            (true, _) => Self::Failed,
+            (false, true) => Self::NotDone,
+            (false, false) => Self::Clean,
+        }
+    }
+}
+
+choice! {
+    /// How a cause stands against the baseline, on one device.
+    Standing {
+        /// The baseline does not have it.
+        New = "new",
+        /// The baseline has it, and it still shows.
+        Known = "known",
+        /// The baseline has it, and its case now passes.
+        Fixed = "fixed",
+        /// The baseline has it, and its case could not be judged as recorded.
+        NotRetested = "not_retested",
+    }
+}
+
+/// A cause that a device showed, or that the baseline expects of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Listing {
+    /// How it stands against the baseline.
+    pub standing: Standing,
+    /// What goes wrong.
+    pub kind: Kind,
+    /// Its name: that of its file in `findings/` if it showed, and otherwise its baseline entry's.
+    pub signature: String,
+    /// The cause, in one sentence.
+    pub summary: String,
+    /// How many failures had this cause.
+    pub failures: u64,
+}
+
+/// Ranges of positions, sorted and with neighbours joined.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Finished(pub Vec<Range<u64>>);
+
+impl Finished {
+    /// Adds a range.
+    pub fn insert(&mut self, mut range: Range<u64>) {
+        self.0.retain(|other| {
+            let apart = other.end < range.start || range.end < other.start;
+            if !apart {
+                range = range.start.min(other.start)..range.end.max(other.end);
+            }
+            apart
+        });
+        self.0.insert(self.0.partition_point(|other| other.start < range.start), range);
+    }
+
+    /// The number of positions.
+    pub fn count(&self) -> u64 {
+        self.0.iter().map(|range| range.end.saturating_sub(range.start)).sum()
+    }
+}
+
+/// How strictly a format was judged.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Strictness {
+    /// How many codes a range's ends lay apart, on average over a sample.
+    pub mean_width: f64,
+    /// The share of channels where anything was allowed.
+    pub inconclusive_share: f64,
+}
+
+/// How much of a sweep's space one device covered.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Coverage {
+    /// The states in the whole space, over all shards.
+    pub space: u64,
+    /// The share of them drawn and judged.
+    pub share: f64,
+    /// States that the device cannot draw; `unsupported_reasons` says why.
+    pub unsupported: u64,
+    /// States that the backend's API leaves undefined.
+    pub undefined: u64,
+    /// States that this search did not reach, or left to other shards.
+    pub not_reached: u64,
+}
+
+/// One device's part of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DeviceSummary {
+    /// The device.
+    #[serde(flatten)]
+    pub identity: DeviceIdentity,
+    /// How `--device` and baselines name it.
+    pub selector: Selector,
+    /// Blend states drawn and judged, one for each target and draw.
+    pub states: u64,
+    /// Pixels drawn and judged.
+    pub pixels: u64,
+    /// The search's wall-clock time.
+    pub seconds: f64,
+    /// The causes that it showed, and those that the baseline expects.
+    pub findings: Vec<Listing>,
+    /// Failures of unknown cause that were not minimized. The first are in `pending/`.
+    pub unminimized: u64,
+    /// What the baseline's run could test on it and this one cannot.
+    pub gone: Vec<String>,
+    /// How many workers were replaced.
+    pub worker_restarts: u64,
+    /// How much of a sweep's space it covered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
+    /// The positions in the shard whose cases are all accounted for.
+    pub finished: Finished,
+    /// What became of those cases.
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// How strictly each format was judged.
+    pub strictness: BTreeMap<Format, Strictness>,
+    /// The formats and features that it offers.
+    pub abilities: BTreeSet<String>,
+}
+
+/// The formats and features that a device offers, by name.
+pub fn abilities(capabilities: &Capabilities) -> BTreeSet<String> {
+    let formats = capabilities.formats.iter().map(|(format, support)| (format.to_string(), support.blend));
+    let formats = formats
+        .flat_map(|(name, blends)| blends.then(|| format!("blending {name}")).into_iter().chain([name]));
+    let counts = capabilities.formats.values().fold(0, |counts, support| counts | support.sample_counts);
+    let samples = (1..6)
+        .map(|power| 1 << power)
+        .filter(|count| counts & count != 0)
+        .map(|count| format!("{count} samples"));
+    let features = capabilities.features.iter().map(|feature| format!("{feature:?}"));
+    let dynamic = dynamic_names(capabilities.dynamic).into_iter().map(|piece| format!("dynamic {piece}"));
+    formats
+        .chain(samples)
+        .chain(features)
+        .chain(dynamic)
+        .chain([format!("{} targets", capabilities.max_targets)])
+        .collect()
+}
+
+impl DeviceSummary {
+    /// A device on which nothing has been done yet.
+    pub fn new(identity: &DeviceIdentity, capabilities: &Capabilities) -> Self {
+        Self {
+            identity: identity.clone(),
+            selector: identity.selector(),
+            states: 0,
+            pixels: 0,
+            seconds: 0.0,
+            findings: Vec::new(),
+            unminimized: 0,
+            gone: Vec::new(),
+            worker_restarts: 0,
+            coverage: None,
+            finished: Finished::default(),
+            counts: Counts::default(),
+            strictness: BTreeMap::new(),
+            abilities: abilities(capabilities),
+        }
+    }
+
+    /// Works out the figures that follow from the counts.
+    pub fn derive_figures(&mut self, plan: &Plan) {
+        let total = self.counts.total();
+        (self.states, self.pixels) = (total.states, total.pixels);
+        let strictness = self.counts.formats.iter().map(|(&format, tally)| {
+            (
+                format,
+                Strictness { mean_width: tally.mean_width(), inconclusive_share: tally.inconclusive_share() },
+            )
+        });
+        self.strictness = strictness.collect();
+        self.coverage = plan.sweep.as_ref().map(|sweep| Coverage {
+            space: sweep.states(),
+            share: total.states as f64 / sweep.states().max(1) as f64,
+            unsupported: self.counts.unsupported,
+            undefined: self.counts.rejected,
+            not_reached: sweep.states().saturating_sub(self.counts.cases),
+        });
+    }
+}
+
+/// What a run or a sweep did: its `summary.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    /// The version of this format.
+    pub format_version: FormatVersion,
+    /// The version of blendfuzz that ran it.
+    pub blendfuzz_version: String,
+    /// The seed, the shard and the cases.
+    #[serde(flatten)]
+    pub plan: Plan,
+    /// Whether portability notes count as failures.
+    pub fail_on_portability: bool,
+    /// Whether the run came to its end. If not, it was interrupted or killed, or is still going.
+    pub complete: bool,
+    /// Why some testing could not be done.
+    pub problems: Vec<String>,
+    /// Each device tested.
+    pub devices: Vec<DeviceSummary>,
+}
+
+impl Summary {
+    /// Whether findings of a kind count as failures in this run.
+    pub fn counts_as_failure(&self, kind: Kind) -> bool {
+        kind != Kind::Portability || self.fail_on_portability
+    }
+
+    /// Whether a listing turns the run red.
+    pub fn is_red(&self, listing: &Listing) -> bool {
+        matches!(listing.standing, Standing::New | Standing::Fixed) && self.counts_as_failure(listing.kind)
+    }
+
+    /// The run's exit status.
+    pub fn status(&self) -> Status {
+        let is_red = |device: &DeviceSummary| {
+            device.unminimized > 0
+                || !device.gone.is_empty()
+                || device.findings.iter().any(|listing| self.is_red(listing))
+        };
+        Status::of(self.devices.iter().any(is_red), !self.complete || !self.problems.is_empty())
+    }
+}

@@ -1,0 +1,189 @@
+//! What goes to a worker and what comes back: a range and the known causes in, counts and a bounded
+//! sample of failures out.
+
+use super::Evidence;
+use crate::{
+    case::Case,
+    cause::{Bucket, Cause, Drawn, ErrorKind, Failure, Kind},
+    desc::{ALPHA, Factor},
+    format::Format,
+    generate::Plan,
+    oracle::{FormatTally, Note, Spot},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, ops::Range};
+
+/// A range of cases to search.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    /// Which case has which position.
+    pub plan: Plan,
+    /// The positions to search.
+    pub positions: Range<u64>,
+    /// The most cases that go in one batch.
+    pub batch_size: usize,
+    /// The batches to count without drawing, by number.
+    pub skipped_batches: Vec<usize>,
+    /// The threads that share the work.
+    pub threads: usize,
+    /// Failures with these causes are only counted, and cases that would kill the driver are left out.
+    pub known: Vec<Cause>,
+}
+
+impl Job {
+    /// The positions in each batch.
+    pub fn batches(&self) -> Vec<Vec<u64>> {
+        self.plan.batches(self.positions.clone(), self.batch_size)
+    }
+}
+
+/// How many failing states had each source factor with each destination factor.
+pub type FactorCounts = BTreeMap<Factor, BTreeMap<Factor, u64>>;
+
+/// Which factors a sweep's failing states had.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FailingFactors {
+    /// The colour equations of states with wrong colour.
+    pub colour: FactorCounts,
+    /// The alpha equations of states with wrong alpha.
+    pub alpha: FactorCounts,
+}
+
+impl FailingFactors {
+    pub(super) fn record(&mut self, drawn: &Drawn, failure: &Failure) {
+        let state = drawn.case.states()[failure.site.draw].targets[failure.site.spot.slot];
+        for (counts, equation, alpha) in
+            [(&mut self.colour, state.colour, false), (&mut self.alpha, state.alpha, true)]
+        {
+            if state.blend_enable && failure.spots.iter().any(|spot| (spot.channel == ALPHA) == alpha) {
+                *counts.entry(equation.src).or_default().entry(equation.dest).or_default() += 1;
+            }
+        }
+    }
+
+    /// Adds other counts to these.
+    pub fn add(&mut self, other: &Self) {
+        for (into, from) in [(&mut self.colour, &other.colour), (&mut self.alpha, &other.alpha)] {
+            for (&src, dests) in from {
+                dests.iter().for_each(|(&dest, count)| {
+                    *into.entry(src).or_default().entry(dest).or_default() += count
+                });
+            }
+        }
+    }
+
+    /// Whether no state failed.
+    pub fn is_empty(&self) -> bool {
+        self.colour.is_empty() && self.alpha.is_empty()
+    }
+}
+
+/// What became of some cases. Each is drawn, rejected or unsupported.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Counts {
+    /// Cases generated.
+    pub cases: u64,
+    /// Those drawn and judged.
+    pub drawn: u64,
+    /// Those that the validator turned away, as invalid or as undefined in the backend's API.
+    pub rejected: u64,
+    /// Those that the device could not draw.
+    pub unsupported: u64,
+    /// How many of those had each reason.
+    pub unsupported_reasons: BTreeMap<String, u64>,
+    /// What was judged on each format.
+    pub formats: BTreeMap<Format, FormatTally>,
+    /// Which factors a sweep's failing states had.
+    #[serde(default, skip_serializing_if = "FailingFactors::is_empty")]
+    pub failing_factors: FailingFactors,
+}
+
+impl Counts {
+    /// Counts cases that the device could not draw.
+    pub fn add_unsupported(&mut self, reason: String, count: u64) {
+        self.unsupported += count;
+        *self.unsupported_reasons.entry(reason).or_default() += count;
+    }
+
+    /// Adds other counts to these.
+    pub fn add(&mut self, other: &Self) {
+        self.cases += other.cases;
+        self.drawn += other.drawn;
+        self.rejected += other.rejected;
+        other
+            .unsupported_reasons
+            .iter()
+            .for_each(|(reason, &count)| self.add_unsupported(reason.clone(), count));
+        other.formats.iter().for_each(|(&format, tally)| self.formats.entry(format).or_default().add(tally));
+        self.failing_factors.add(&other.failing_factors);
+    }
+
+    /// The tallies of all formats together.
+    pub fn total(&self) -> FormatTally {
+        let mut total = FormatTally::default();
+        self.formats.values().for_each(|tally| total.add(tally));
+        total
+    }
+}
+
+/// How a case went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Symptom {
+    /// The driver crashed or hung.
+    Fatal(Kind),
+    /// It left wrong pixels.
+    Wrong(Bucket),
+    /// It left pixels that only Direct3D refuses.
+    Note(Note),
+}
+
+impl Symptom {
+    /// A wrong value at a spot of a case.
+    pub fn wrong_at(case: &Case, spot: Spot) -> Self {
+        let format = case.target(spot.slot).map_or(Format::R8G8B8A8Unorm, |target| target.format);
+        Self::Wrong(Bucket { format, alpha: spot.channel == ALPHA, error: ErrorKind::Gross })
+    }
+
+    /// The kind of finding that it leads to.
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Fatal(kind) => kind,
+            Self::Wrong(_) => Kind::Mismatch,
+            Self::Note(_) => Kind::Portability,
+        }
+    }
+}
+
+/// A case that went wrong for no known cause.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Suspect {
+    /// The case.
+    pub case: Case,
+    /// How it went wrong.
+    pub symptom: Symptom,
+    /// What was seen, which is all there is if it never happens again.
+    pub evidence: Evidence,
+}
+
+/// What a job found.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct JobReport {
+    /// What became of its cases.
+    pub counts: Counts,
+    /// How many failures each of the job's known causes accounts for.
+    pub known_failures: Vec<u64>,
+    /// How many of the others fell in each bucket.
+    pub buckets: Vec<(Bucket, u64)>,
+    /// How many of those were sampled.
+    pub sampled: usize,
+    /// The sample, and a case for each new portability note.
+    pub suspects: Vec<Suspect>,
+}
+
+impl JobReport {
+    /// Whether some failures of unknown cause were only counted.
+    pub fn overflowed(&self) -> bool {
+        self.buckets.iter().map(|bucket| bucket.1).sum::<u64>() > self.sampled as u64
+    }
+}

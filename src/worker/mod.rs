@@ -1,0 +1,158 @@
+//! One way to use a device, whether it is open in this process or in a supervised child.
+//!
+//! Runs use a [`Supervised`] child, so that a driver's crash or hang is a finding and the run goes
+//! on. Fuzz targets and libraries use [`InProcess`], which runs the same code and spawns nothing.
+
+mod evidence;
+mod job;
+mod process;
+mod search;
+mod serve;
+mod supervised;
+
+pub use evidence::{AllowedEntry, AllowedWord, Evidence, WrongChannel};
+pub use job::{Counts, FactorCounts, FailingFactors, Job, JobReport, Suspect, Symptom};
+pub use process::Launcher;
+pub use serve::serve;
+pub use supervised::{Device, Discovery, Supervised};
+
+use crate::{
+    backend::{Backend, DeviceIdentity, DrawError},
+    case::{Case, Image},
+    cause::Kind,
+    lower::{Capabilities, Unsupported},
+    validate::ValidCase,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// How a driver died or hung.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Fault {
+    /// [`Kind::Crash`] or [`Kind::Timeout`].
+    pub kind: Kind,
+    /// The signal, exit status or error.
+    pub detail: String,
+    /// The end of what the driver printed.
+    pub output: String,
+}
+
+impl Fault {
+    fn refusal(detail: impl ToString) -> Self {
+        Self { kind: Kind::Crash, detail: detail.to_string(), output: String::new() }
+    }
+}
+
+/// Why a device can be used no further. It is never the finding of a case.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Halt {
+    /// A signal asked us to stop.
+    #[error("interrupted")]
+    Interrupted,
+    /// The device does not open, or its worker does not work.
+    #[error("{0}")]
+    Broken(String),
+}
+
+/// What came of drawing one case.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Outcome {
+    /// Pixels.
+    Drawn(Image),
+    /// The device cannot draw it.
+    Unsupported(Unsupported),
+    /// The driver died or hung.
+    Faulted(Fault),
+}
+
+impl From<Result<Image, DrawError>> for Outcome {
+    fn from(result: Result<Image, DrawError>) -> Self {
+        match result {
+            Ok(image) => Self::Drawn(image),
+            Err(DrawError::Unsupported(reason)) => Self::Unsupported(reason),
+            Err(DrawError::Failed(detail)) => Self::Faulted(Fault::refusal(detail)),
+        }
+    }
+}
+
+/// A job that a fault cut short.
+#[derive(Clone, Debug)]
+pub struct Interruption {
+    /// The fault.
+    pub fault: Fault,
+    /// The numbers of the batches that were with the driver.
+    pub batches: Vec<usize>,
+}
+
+/// A device that can be given work.
+pub trait Executor: Send {
+    /// Which device it is.
+    fn identity(&self) -> &DeviceIdentity;
+
+    /// What it can do.
+    fn capabilities(&self) -> &Capabilities;
+
+    /// Draws cases, in one submission.
+    fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt>;
+
+    /// Generates, draws and judges a range of cases.
+    fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt>;
+
+    /// What one batch of a job gives the driver to draw.
+    fn batch(&mut self, job: &Job, number: usize) -> Result<Vec<Case>, Halt>;
+
+    /// What the validation layer has said since the last call, or `None` if it is not running.
+    fn take_validation_messages(&mut self) -> Result<Option<Vec<String>>, Halt>;
+
+    /// How long the device may stay silent before it counts as hung, where that can be enforced.
+    fn patience(&mut self) -> Option<&mut Duration> {
+        None
+    }
+}
+
+/// A device that is open in this process. If its driver crashes or hangs, so does the caller.
+pub struct InProcess(pub Box<dyn Backend>);
+
+fn batch_of(backend: &dyn Backend, job: &Job, number: usize) -> Vec<Case> {
+    let positions = job.batches().into_iter().nth(number).unwrap_or_default();
+    search::prepare(backend, job, &positions, &mut Counts::default())
+        .into_iter()
+        .map(ValidCase::into_case)
+        .collect()
+}
+
+impl Executor for InProcess {
+    fn identity(&self) -> &DeviceIdentity {
+        self.0.identity()
+    }
+
+    fn capabilities(&self) -> &Capabilities {
+        self.0.capabilities()
+    }
+
+    fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt> {
+        Ok(cases.iter().map(|case| self.0.draw(case).into()).collect())
+    }
+
+    fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {
+        let in_flight = std::sync::Mutex::new(Vec::new());
+        let result = search::search(&*self.0, job, &|beat| {
+            if let Ok(mut batches) = in_flight.lock() {
+                beat.track(&mut batches);
+            }
+        });
+        Ok(result.map_err(|error| Interruption {
+            fault: Fault::refusal(error),
+            batches: in_flight.into_inner().unwrap_or_default(),
+        }))
+    }
+
+    fn batch(&mut self, job: &Job, number: usize) -> Result<Vec<Case>, Halt> {
+        Ok(batch_of(&*self.0, job, number))
+    }
+
+    fn take_validation_messages(&mut self) -> Result<Option<Vec<String>>, Halt> {
+        Ok(self.0.take_validation_messages())
+    }
+}

@@ -1,0 +1,239 @@
+//! Generates, draws and judges a range of cases, next to the driver.
+
+use super::{Counts, Evidence, Job, JobReport, Suspect, Symptom};
+use crate::{
+    backend::{Backend, DrawError},
+    case::{Case, Rect},
+    cause::{Cause, Drawn, Explanation, Failure, Kind, Site},
+    desc::TARGET_SLOTS,
+    generate,
+    validate::{self, ValidCase},
+};
+use std::sync::{
+    Mutex, PoisonError,
+    atomic::{AtomicUsize, Ordering},
+};
+
+/// How many failures of unknown cause a job reports from one bucket, and in all.
+const SUSPECTS_TO_A_BUCKET: usize = 2;
+const SUSPECTS_TO_A_JOB: usize = 24;
+/// How many draws before a failing one go with it, in case their state matters.
+const EARLIER_DRAWS: usize = 6;
+
+/// A sign of life from a job.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub enum Heartbeat {
+    /// The batch with this number is about to reach the driver.
+    Started(usize),
+    /// It has been judged.
+    Finished(usize),
+}
+
+impl Heartbeat {
+    /// Keeps a list of the batches that are with the driver.
+    pub fn track(self, in_flight: &mut Vec<usize>) {
+        match self {
+            Self::Started(number) => in_flight.push(number),
+            Self::Finished(number) => in_flight.retain(|&other| other != number),
+        }
+    }
+}
+
+/// The packed cases of one batch, without those that cannot be drawn, which are counted.
+pub fn prepare(backend: &dyn Backend, job: &Job, positions: &[u64], counts: &mut Counts) -> Vec<ValidCase> {
+    let rules = backend.identity().backend.rules();
+    let fatal: Vec<_> =
+        job.known.iter().filter(|cause| matches!(cause.kind, Kind::Crash | Kind::Timeout)).collect();
+    let mut cases = Vec::with_capacity(positions.len());
+    for case in positions.iter().filter_map(|&position| job.plan.case(position)) {
+        counts.cases += 1;
+        let Ok(case) = validate::admit(case, rules) else {
+            counts.rejected += 1;
+            continue;
+        };
+        if let Err(reason) = backend.supports(&case) {
+            counts.add_unsupported(reason.0, 1);
+        } else if let Some(cause) = fatal.iter().find(|cause| cause.find_in(&case).is_some()) {
+            counts.add_unsupported(format!("it would hit {}", cause.signature()), 1);
+        } else {
+            cases.push(case.into_case());
+        }
+    }
+    counts.drawn += cases.len() as u64;
+    let admit = |batch: Case| validate::admit(batch, rules).expect("packing keeps cases valid");
+    if job.plan.sweep.is_some() && cases.iter().all(generate::is_stackable) {
+        // Without a factor for the constant's alpha, a draw can spread it only if no target reads its colour.
+        let reads_constant_alpha = |case: &Case| {
+            let colour = case.draws[0].blend.RenderTarget[0].colour();
+            colour.op.uses_factors() && (colour.src.is_d3d12_only() || colour.dest.is_d3d12_only())
+        };
+        let apart = !backend.capabilities().features.contains(&crate::lower::Feature::AlphaFactor);
+        let (some, others): (Vec<_>, Vec<_>) =
+            cases.into_iter().partition(|case| apart && reads_constant_alpha(case));
+        let deepest = |cases: Vec<Case>| {
+            let mut batches = [TARGET_SLOTS, 4, 2]
+                .into_iter()
+                .map(|depth| admit(generate::pack(generate::stack(&cases, depth))));
+            batches
+                .find(|batch| backend.supports(batch).is_ok())
+                .unwrap_or_else(|| admit(generate::pack(cases.clone())))
+        };
+        return [some, others].into_iter().filter(|cases| !cases.is_empty()).map(deepest).collect();
+    }
+    (!cases.is_empty()).then(|| admit(generate::pack(cases))).into_iter().collect()
+}
+
+/// Runs a job on its threads.
+pub fn search(
+    backend: &dyn Backend,
+    job: &Job,
+    heartbeat: &(dyn Fn(Heartbeat) + Sync),
+) -> Result<JobReport, DrawError> {
+    let batches = job.batches();
+    let searcher = Searcher {
+        backend,
+        job,
+        report: Mutex::new(JobReport { known_failures: vec![0; job.known.len()], ..JobReport::default() }),
+    };
+    let next = AtomicUsize::new(0);
+    let work = || loop {
+        let number = next.fetch_add(1, Ordering::Relaxed);
+        let Some(positions) = batches.get(number) else { return Ok(()) };
+        heartbeat(Heartbeat::Started(number));
+        searcher
+            .batch(positions, job.skipped_batches.contains(&number))
+            .inspect_err(|_| next.store(batches.len(), Ordering::Relaxed))?;
+        heartbeat(Heartbeat::Finished(number));
+    };
+    std::thread::scope(|scope| {
+        let others: Vec<_> = (1..job.threads.min(batches.len())).map(|_| scope.spawn(work)).collect();
+        let own: Result<(), DrawError> = work();
+        others
+            .into_iter()
+            .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .and(own)
+    })?;
+    Ok(searcher.report.into_inner().unwrap_or_else(PoisonError::into_inner))
+}
+
+struct Searcher<'a> {
+    backend: &'a dyn Backend,
+    job: &'a Job,
+    report: Mutex<JobReport>,
+}
+
+impl Searcher<'_> {
+    fn report(&self) -> std::sync::MutexGuard<'_, JobReport> {
+        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn draw(&self, case: ValidCase) -> Result<Drawn, DrawError> {
+        self.backend.draw(&case).map(|image| Drawn::judged(case, image))
+    }
+
+    fn redraw(&self, case: Case) -> Option<Drawn> {
+        self.draw(validate::admit(case, self.backend.identity().backend.rules()).ok()?).ok()
+    }
+
+    fn batch(&self, positions: &[u64], skipped: bool) -> Result<(), DrawError> {
+        let mut counts = Counts::default();
+        let batches = prepare(self.backend, self.job, positions, &mut counts);
+        if skipped {
+            let lost = std::mem::take(&mut counts.drawn);
+            counts.add_unsupported("the driver kept dying on its batch".into(), lost);
+        }
+        for batch in batches.into_iter().filter(|_| !skipped) {
+            let drawn = self.draw(batch)?;
+            drawn
+                .judgement
+                .tallies
+                .iter()
+                .for_each(|(&format, tally)| counts.formats.entry(format).or_default().add(tally));
+            self.collect_notes(&drawn);
+            if !drawn.judgement.wrong.is_empty() {
+                self.collect_failures(&drawn, &mut counts);
+            }
+        }
+        self.report().counts.add(&counts);
+        Ok(())
+    }
+
+    fn collect_notes(&self, drawn: &Drawn) {
+        for (&note, &spot) in &drawn.judgement.notes {
+            let is_this = |cause: &Cause| cause.explanation == Some(Explanation::Legal(note));
+            let mut report = self.report();
+            if let Some(index) = self.job.known.iter().position(is_this) {
+                report.known_failures[index] += 1;
+            } else if !report.suspects.iter().any(|suspect| suspect.symptom == Symptom::Note(note)) {
+                let (x, y) = drawn.case.position(spot.pixel);
+                let case = drawn.case.with_draws([drawn.site(spot).draw]).cropped(Rect {
+                    x,
+                    y,
+                    width: 1,
+                    height: 1,
+                });
+                report.suspects.push(Suspect {
+                    case,
+                    symptom: Symptom::Note(note),
+                    evidence: Evidence::default(),
+                });
+            }
+        }
+    }
+
+    fn collect_failures(&self, drawn: &Drawn, counts: &mut Counts) {
+        if self.job.plan.sweep.is_some() {
+            drawn.failures().iter().for_each(|failure| counts.failing_factors.record(drawn, failure));
+        }
+        let screening = drawn.screen(&self.job.known, |case| self.redraw(case));
+        let mut report = self.report();
+        screening.known.into_iter().for_each(|index| report.known_failures[index] += 1);
+        let mut sampled = Vec::new();
+        for failure in screening.unknown {
+            let bucket = drawn.bucket(&failure);
+            let seen = report.buckets.iter().position(|entry| entry.0 == bucket).unwrap_or_else(|| {
+                report.buckets.push((bucket, 0));
+                report.buckets.len() - 1
+            });
+            report.buckets[seen].1 += 1;
+            if report.buckets[seen].1 <= SUSPECTS_TO_A_BUCKET as u64 && report.sampled < SUSPECTS_TO_A_JOB {
+                report.sampled += 1;
+                sampled.push((bucket, failure));
+            }
+        }
+        drop(report);
+        let mut whole_batch_sent = false;
+        for (bucket, failure) in sampled {
+            let alone = self.isolated(drawn, failure.site);
+            // A failure that shows only in its batch is still a failure, so the batch goes instead.
+            if alone.is_some() || !std::mem::replace(&mut whole_batch_sent, true) {
+                let (drawn, failure) =
+                    alone.as_ref().map_or((drawn, &failure), |(drawn, failure)| (drawn, failure));
+                let suspect = Suspect {
+                    case: Case::clone(&drawn.case),
+                    symptom: Symptom::Wrong(bucket),
+                    evidence: Evidence::of(drawn, &failure.spots),
+                };
+                self.report().suspects.push(suspect);
+            }
+        }
+    }
+
+    /// The smallest neighbourhood of a site that fails by itself, for no known cause.
+    fn isolated(&self, drawn: &Drawn, site: Site) -> Option<(Drawn, Failure)> {
+        let covering = drawn.layers.at(site.spot.pixel);
+        let window = drawn.case.draws[*covering.last()? as usize].rect;
+        let first = covering[0] as usize;
+        [0, EARLIER_DRAWS].into_iter().find_map(|earlier| {
+            let kept =
+                (first.saturating_sub(earlier)..first).chain(covering.iter().map(|&draw| draw as usize));
+            let alone = self.redraw(drawn.case.with_draws(kept).cropped(window))?;
+            let unknown = alone.screen(&self.job.known, |case| self.redraw(case)).unknown;
+            let last = alone.case.draws.len() - 1;
+            let failure = unknown
+                .into_iter()
+                .find(|failure| (failure.site.draw, failure.site.spot.slot) == (last, site.spot.slot))?;
+            Some((alone, failure))
+        })
+    }
+}

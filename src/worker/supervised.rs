@@ -1,0 +1,258 @@
+//! A device in a child process, which is replaced when it dies or hangs.
+
+use super::{
+    Executor, Fault, Halt, Interruption, Job, JobReport, Launcher, Outcome,
+    process::{Process, Silence},
+    serve::{Reply, Request},
+};
+use crate::{
+    backend::{BackendKind, DeviceIdentity, OpenOptions},
+    case::Case,
+    cause::Kind,
+    lower::Capabilities,
+    validate::ValidCase,
+};
+use std::{path::PathBuf, time::Duration};
+
+/// How often in a row a worker may be killed from outside before we give up on it.
+const MOST_KILLS: u32 = 10;
+/// Loading a driver can be slow, whatever patience its draws get.
+const OPENING_PATIENCE: Duration = Duration::from_secs(60);
+
+/// A device that workers can open.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Device {
+    /// Which device it is.
+    pub identity: DeviceIdentity,
+    /// Its place in its backend's list.
+    index: usize,
+    /// The one entry of `VK_DRIVER_FILES` that its workers load.
+    driver_file: Option<PathBuf>,
+}
+
+/// The devices of some backends.
+#[derive(Clone, Debug, Default)]
+pub struct Discovery {
+    /// The devices found.
+    pub devices: Vec<Device>,
+    /// Why a backend or a driver listed none.
+    pub problems: Vec<String>,
+}
+
+fn out_of_turn() -> Halt {
+    Halt::Broken("the worker answered out of turn; is it the same version of blendfuzz?".into())
+}
+
+fn died_while(doing: &str, fault: &Fault) -> Halt {
+    Halt::Broken(
+        format!("the driver failed while {doing}: {}\n{}", fault.detail, fault.output).trim_end().into(),
+    )
+}
+
+impl Launcher {
+    /// Starts a process and makes the first request of it, which involves no case.
+    fn greet(
+        &self,
+        driver_file: Option<&PathBuf>,
+        request: &Request,
+        doing: &str,
+    ) -> Result<(Process, Reply), Halt> {
+        for _ in 0..MOST_KILLS {
+            let mut process = Process::start(self, driver_file.map(PathBuf::as_path))?;
+            process.send(request);
+            match process.receive(self.patience.max(OPENING_PATIENCE)) {
+                Ok(reply) => return Ok((process, reply)),
+                Err(Silence::Killed) => {}
+                Err(Silence::Fault(fault)) => return Err(died_while(doing, &fault)),
+                Err(Silence::Halt(halt)) => return Err(halt),
+            }
+        }
+        Err(Halt::Broken(format!("workers keep being killed while {doing}")))
+    }
+
+    /// Lists the devices of some backends. Each entry of `VK_DRIVER_FILES` gets its own process, since
+    /// two builds of one driver can clash.
+    pub fn discover(&self, backends: &[BackendKind]) -> Result<Discovery, Halt> {
+        let files = std::env::var_os("VK_DRIVER_FILES")
+            .map(|files| std::env::split_paths(&files).collect::<Vec<_>>());
+        let files = files
+            .filter(|files| files.len() > 1)
+            .map_or(vec![None], |files| files.into_iter().map(Some).collect());
+        let mut discovery = Discovery::default();
+        for (&backend, driver_file) in
+            backends.iter().flat_map(|backend| files.iter().map(move |file| (backend, file)))
+        {
+            match self.greet(driver_file.as_ref(), &Request::List(backend), "listing devices") {
+                Ok((_, Reply::Devices(identities))) => {
+                    let earlier = discovery.devices.len();
+                    for (index, identity) in identities.into_iter().enumerate() {
+                        if !discovery.devices[..earlier].iter().any(|device| device.identity == identity) {
+                            discovery.devices.push(Device {
+                                identity,
+                                index,
+                                driver_file: driver_file.clone(),
+                            });
+                        }
+                    }
+                }
+                Ok(_) => return Err(out_of_turn()),
+                Err(Halt::Broken(reason)) => discovery.problems.push(format!("{backend}: {reason}")),
+                Err(halt) => return Err(halt),
+            }
+        }
+        Ok(discovery)
+    }
+
+    fn open_process(&self, device: &Device, options: OpenOptions) -> Result<(Process, Capabilities), Halt> {
+        let request = Request::Open {
+            backend: device.identity.backend,
+            index: device.index,
+            validation: options.validation,
+        };
+        match self.greet(device.driver_file.as_ref(), &request, "opening the device")? {
+            (process, Reply::Opened(identity, capabilities)) if *identity == device.identity => {
+                Ok((process, capabilities))
+            }
+            (_, Reply::Opened(identity, _)) => {
+                Err(Halt::Broken(format!("the device is gone, and {} is in its place", identity.name)))
+            }
+            _ => Err(out_of_turn()),
+        }
+    }
+
+    /// Opens a device in a new worker.
+    pub fn open(&self, device: &Device, options: OpenOptions) -> Result<Supervised, Halt> {
+        let (process, capabilities) = self.open_process(device, options)?;
+        Ok(Supervised {
+            launcher: self.clone(),
+            device: device.clone(),
+            options,
+            capabilities,
+            process: Some(process),
+            restarts: 0,
+        })
+    }
+}
+
+/// A device in a child process, which is replaced when it dies or hangs.
+pub struct Supervised {
+    launcher: Launcher,
+    device: Device,
+    options: OpenOptions,
+    capabilities: Capabilities,
+    process: Option<Process>,
+    restarts: u64,
+}
+
+impl Supervised {
+    /// How many workers have been replaced.
+    pub fn restarts(&self) -> u64 {
+        self.restarts
+    }
+
+    /// Holds a conversation with the worker, and again with a new one if it is killed from outside.
+    fn converse<T>(
+        &mut self,
+        mut talk: impl FnMut(&mut Process, Duration) -> Result<T, Silence>,
+    ) -> Result<Result<T, Fault>, Halt> {
+        for _ in 0..MOST_KILLS {
+            let mut process = match self.process.take() {
+                Some(process) => process,
+                None => {
+                    self.restarts += 1;
+                    self.launcher.open_process(&self.device, self.options)?.0
+                }
+            };
+            match talk(&mut process, self.launcher.patience) {
+                Ok(answer) => {
+                    self.process = Some(process);
+                    return Ok(Ok(answer));
+                }
+                Err(Silence::Fault(fault)) => return Ok(Err(fault)),
+                Err(Silence::Halt(halt)) => return Err(halt),
+                Err(Silence::Killed) => {}
+            }
+        }
+        Err(Halt::Broken("workers keep being killed from outside; is the machine out of memory?".into()))
+    }
+
+    fn ask(&mut self, request: &Request) -> Result<Reply, Halt> {
+        let reply = self.converse(|process, patience| {
+            process.send(request);
+            process.receive(patience.max(OPENING_PATIENCE))
+        })?;
+        reply.map_err(|fault| died_while("idle", &fault))
+    }
+}
+
+impl Executor for Supervised {
+    fn identity(&self) -> &DeviceIdentity {
+        &self.device.identity
+    }
+
+    fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt> {
+        let mut outcomes = Vec::with_capacity(cases.len());
+        while outcomes.len() < cases.len() {
+            let result = self.converse(|process, patience| {
+                let rest = &cases[outcomes.len()..];
+                process.send(&Request::Draw(rest.iter().map(|case| Case::clone(case)).collect()));
+                for case in rest {
+                    match process.receive(patience)? {
+                        Reply::Drawn(Outcome::Faulted(fault)) => {
+                            return Err(Silence::Fault(process.fault(fault.kind, fault.detail)));
+                        }
+                        Reply::Drawn(Outcome::Drawn(image)) if !image.fits(case) => {
+                            return Err(Silence::Halt(out_of_turn()));
+                        }
+                        Reply::Drawn(outcome) => outcomes.push(outcome),
+                        _ => return Err(Silence::Halt(out_of_turn())),
+                    }
+                }
+                Ok(())
+            })?;
+            outcomes.extend(result.err().map(Outcome::Faulted));
+        }
+        Ok(outcomes)
+    }
+
+    fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {
+        let mut batches = Vec::new();
+        let result = self.converse(|process, patience| {
+            batches.clear();
+            process.send(&Request::Search(job.clone()));
+            loop {
+                match process.receive(patience)? {
+                    Reply::Alive(beat) => beat.track(&mut batches),
+                    Reply::Searched(Ok(report)) => return Ok(*report),
+                    Reply::Searched(Err(detail)) => {
+                        return Err(Silence::Fault(process.fault(Kind::Crash, detail)));
+                    }
+                    _ => return Err(Silence::Halt(out_of_turn())),
+                }
+            }
+        })?;
+        Ok(result.map_err(|fault| Interruption { fault, batches }))
+    }
+
+    fn batch(&mut self, job: &Job, number: usize) -> Result<Vec<Case>, Halt> {
+        match self.ask(&Request::Batch(job.clone(), number))? {
+            Reply::Batch(cases) => Ok(cases),
+            _ => Err(out_of_turn()),
+        }
+    }
+
+    fn take_validation_messages(&mut self) -> Result<Option<Vec<String>>, Halt> {
+        match self.ask(&Request::ValidationMessages)? {
+            Reply::ValidationMessages(messages) => Ok(messages),
+            _ => Err(out_of_turn()),
+        }
+    }
+
+    fn patience(&mut self) -> Option<&mut Duration> {
+        Some(&mut self.launcher.patience)
+    }
+}

@@ -1,0 +1,4 @@
+//! Drives the real binary, with real worker processes.
+
+mod run;
+mod support;

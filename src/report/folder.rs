@@ -1,6 +1,6 @@
 //! A run's folder. Every file appears whole or not at all.
 
-use super::{Finding, Summary};
+use super::{Finding, Merged, Run, Summary, junit, markdown};
 use crate::case::json;
 use atomic_write_file::AtomicWriteFile;
 use serde::de::DeserializeOwned;
@@ -87,6 +87,12 @@ pub fn read_findings(folder: &Path) -> Result<Vec<(PathBuf, Finding)>, StoreErro
         .collect();
     paths.sort();
     paths.into_iter().map(|path| read_json(&path).map(|finding| (path, finding))).collect()
+}
+
+/// The first of `name`, `name-2`, `name-3` and so on that is not taken.
+pub(super) fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut names = std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name}-{number}")));
+    names.find(|name| !is_taken(name)).expect("the names never run out")
 }
 
 /// A folder that results are written to.
@@ -185,10 +191,9 @@ impl Folder {
         // A signature from a file that someone edited must not lead out of the folder.
         let signature =
             signature.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");
-        let names =
-            std::iter::once(signature.clone()).chain((2..).map(|number| format!("{signature}-{number}")));
-        let mut files = names.map(|name| (self.path.join(subfolder).join(format!("{name}.json")), name));
-        files.find(|(path, _)| !path.exists()).expect("the names never run out")
+        let file = |name: &str| self.path.join(subfolder).join(format!("{name}.json"));
+        let name = unused_name(&signature, |name| file(name).exists());
+        (file(&name), name)
     }
 
     /// Saves a failure before it is minimized. Returns the file.
@@ -207,8 +212,12 @@ impl Folder {
         fs::remove_file(path).map_err(cannot_write(path))
     }
 
-    /// Saves the summary.
+    /// Saves the summary, and the same as Markdown and as JUnit XML.
     pub fn save_summary(&self, summary: &Summary) -> Result<(), StoreError> {
-        write_file(&self.path.join(SUMMARY), &json::to_pretty(summary))
+        write_file(&self.path.join(SUMMARY), &json::to_pretty(summary))?;
+        let merged = Merged::of_parts(vec![Run::with_summary(&self.path, Some(summary.clone()))?]);
+        write_file(&self.path.join("summary.md"), &markdown(&merged))?;
+        // Last, so that it turns green only once all else is saved.
+        write_file(&self.path.join("junit.xml"), &junit(&merged))
     }
 }

@@ -3,6 +3,11 @@
 mod baseline;
 mod finding;
 mod folder;
+mod junit;
+mod markdown;
+mod merged;
+mod run;
+mod shards;
 mod summary;
 
 pub use baseline::{Baseline, Entry, Tested};
@@ -10,6 +15,10 @@ pub use finding::{Diagnosis, Finding, Sighting, Validation, dynamic_in, dynamic_
 pub use folder::{
     FINDINGS, Folder, PENDING, SUMMARY, StoreError, read_file, read_findings, read_json, write_file,
 };
+pub use junit::junit;
+pub use markdown::{escape_markdown, markdown};
+pub use merged::{Group, Merged, Outcome};
+pub use run::Run;
 pub use summary::{
     Coverage, DeviceSummary, Finished, Listing, Standing, Status, Strictness, Summary, abilities,
 };

@@ -71,9 +71,13 @@ impl Document {
 
 /// Parses one document or JSON Lines of them, a line at a time. Blank lines are skipped.
 pub fn parse_stream(text: &str) -> Box<dyn Iterator<Item = Result<Document, ReadError>> + '_> {
+    let lines = (1..).zip(text.lines()).filter(|(_, text)| !is_blank(text));
+    // The second line may be so broken that the parser never sees it as a second document.
+    let first_line_is_whole = || lines.clone().next().is_some_and(|(_, text)| parse_jsonc(text).is_ok());
     let whole = match check_text(text).map(|()| parse_jsonc(text)) {
-        Ok(Err(error)) if *error.kind() == ParseErrorKind::MultipleRootJsonValues => {
-            let lines = (1..).zip(text.lines()).filter(|(_, text)| !is_blank(text));
+        Ok(Err(error))
+            if *error.kind() == ParseErrorKind::MultipleRootJsonValues || first_line_is_whole() =>
+        {
             return Box::new(lines.map(|(line, text)| match parse_jsonc(text) {
                 Ok(value) => Ok(Document { line: Some(line), value }),
                 Err(error) => Err(ReadError(format!(

@@ -37,6 +37,11 @@ pub(super) fn read_text(path: &Path) -> Result<String, Failure> {
     json::read_text(open(path)?).map_err(|error| unreadable(path, error))
 }
 
+/// Whether a document is meant as a finding.
+pub(super) fn is_finding(value: &serde_json::Value) -> bool {
+    value.get("sightings").or(value.get("signature")).is_some()
+}
+
 /// Something that can be drawn.
 pub(super) enum Drawable {
     Finding(Box<Finding>),
@@ -59,9 +64,12 @@ impl Drawable {
                 .map_err(|error| unreadable(path, error))?;
             return Ok(Self::Artifact(generate::case_from_bytes(&bytes)));
         }
-        let read = |value: serde_json::Value| match value.get("sightings").or(value.get("signature")) {
-            Some(_) => json::from_value(value).map(Self::Finding),
-            None => json::from_value(value).map(Self::Case),
+        let read = |value: serde_json::Value| {
+            if is_finding(&value) {
+                json::from_value(value).map(Self::Finding)
+            } else {
+                json::from_value(value).map(Self::Case)
+            }
         };
         json::parse(&read_text(path)?).and_then(read).map_err(|error| unreadable(path, error))
     }

@@ -1,6 +1,7 @@
 //! Arguments and terminal output.
 
 mod devices;
+mod eval;
 mod input;
 mod minimize;
 mod output;
@@ -8,7 +9,7 @@ mod progress;
 mod replay;
 mod search;
 mod summary;
-mod working;
+mod validate;
 
 use crate::{
     campaign::Stopped,
@@ -56,6 +57,8 @@ struct Arguments {
 enum Command {
     /// List the devices that can be tested, and what each supports
     Devices,
+    Validate(validate::Validate),
+    Eval(eval::Eval),
     Run(search::Run),
     Sweep(search::Sweep),
     Replay(replay::Replay),
@@ -154,6 +157,8 @@ fn duration(text: &str) -> Result<Duration, String> {
 fn execute(Arguments { json, command }: Arguments) -> Result<Status, Failure> {
     match command {
         Command::Devices => devices::list(json),
+        Command::Validate(validate) => validate.execute(json),
+        Command::Eval(eval) => eval.execute(json),
         Command::Run(run) => run.execute(json),
         Command::Sweep(sweep) => sweep.execute(json),
         Command::Replay(replay) => replay.execute(json),

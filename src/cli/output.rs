@@ -22,7 +22,11 @@ pub(super) fn inert(text: impl Display) -> String {
 }
 
 fn write_line(line: &str) -> Result<(), Failure> {
-    match writeln!(io::stdout(), "{line}") {
+    written(writeln!(io::stdout(), "{line}"))
+}
+
+fn written(outcome: io::Result<()>) -> Result<(), Failure> {
+    match outcome {
         // Whoever closed the pipe has read all that they want.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::not_done(format!("cannot write the output: {error}")))
@@ -39,6 +43,13 @@ pub(super) fn say(text: impl Display) -> Result<(), Failure> {
 /// Prints a command's result as JSON.
 pub(super) fn say_json(value: &impl serde::Serialize) -> Result<(), Failure> {
     write_line(json::to_pretty(value).trim_end())
+}
+
+/// Prints one of a command's results as a line of JSON.
+pub(super) fn say_json_line(value: &impl serde::Serialize) -> Result<(), Failure> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let serialized = serde_json::to_writer(&mut out, value).map_err(io::Error::from);
+    written(serialized.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
 }
 
 /// Prints a line of progress or an error.

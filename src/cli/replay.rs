@@ -12,7 +12,7 @@ use crate::{
     case::Case,
     cause::{Cause, Drawn, Kind},
     oracle::show_number,
-    report::{Finding, Sighting, Status},
+    report::{Finding, Sighting, Status, working_of},
     validate,
     worker::{AllowedEntry, Device, Evidence, Executor, Halt, Launcher},
 };
@@ -64,6 +64,8 @@ struct Trial {
     remark: String,
     #[serde(flatten)]
     evidence: Evidence,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    working: Vec<String>,
     #[serde(skip)]
     case: Case,
 }
@@ -152,7 +154,14 @@ fn replay_on(launcher: &Launcher, device: &Device, drawable: &Drawable) -> Resul
         }
         Err(halt) => return Err(halt),
     };
-    Ok(Trial { device: device.identity.clone(), verdict, remark, evidence, case: case.clone() })
+    Ok(Trial {
+        device: device.identity.clone(),
+        verdict,
+        remark,
+        evidence,
+        working: Vec::new(),
+        case: case.clone(),
+    })
 }
 
 fn judge_recorded(finding: &Finding, sighting: &Sighting) -> Trial {
@@ -174,14 +183,14 @@ fn judge_recorded(finding: &Finding, sighting: &Sighting) -> Trial {
             )
         }
     };
-    Trial { device: sighting.device.clone(), verdict, remark, evidence, case }
+    Trial { device: sighting.device.clone(), verdict, remark, evidence, working: Vec::new(), case }
 }
 
 impl Replay {
     pub fn execute(self, json: bool) -> Result<Status, Failure> {
         let drawable = Drawable::read(&self.file, self.artifact)?;
         check_drawable(&drawable)?;
-        let (results, problems) = match (&drawable, self.recorded) {
+        let (mut results, problems): (Vec<_>, _) = match (&drawable, self.recorded) {
             (Drawable::Finding(finding), true) => (
                 finding.sightings.iter().map(|sighting| judge_recorded(finding, sighting)).collect(),
                 Vec::new(),
@@ -198,8 +207,11 @@ impl Replay {
                 (results.collect::<Result<Vec<_>, _>>()?, selection.problems)
             }
         };
+        for trial in results.iter_mut().filter(|_| self.explain) {
+            trial.working = working_of(&trial.case, trial.device.backend.rules(), &trial.evidence);
+        }
         problems.iter().for_each(|problem| complain(format_args!("error: {problem}")));
-        if json { say_json(&results) } else { say(self.render(&drawable, &results)) }?;
+        if json { say_json(&results) } else { say(Self::render(&drawable, &results)) }?;
         let count = |verdict| results.iter().filter(|result| result.verdict == verdict).count();
         // With no device named for a bare case, those that cannot draw it were never asked for.
         let every_one_counts = !self.devices.is_empty() || matches!(drawable, Drawable::Finding(_));
@@ -208,7 +220,7 @@ impl Replay {
         Ok(Status::of(count(Verdict::Fails) > 0, untested || !problems.is_empty()))
     }
 
-    fn render(&self, drawable: &Drawable, results: &[Trial]) -> String {
+    fn render(drawable: &Drawable, results: &[Trial]) -> String {
         let mut lines = Vec::new();
         if let Drawable::Finding(finding) = drawable {
             lines.push(format!("{}: {}", finding.kind, finding.diagnosis.summary));
@@ -235,13 +247,7 @@ impl Replay {
                     .iter()
                     .map(|fault| format!("  {}\n{}", fault.detail, fault.output.trim_end())),
             );
-            if self.explain {
-                lines.extend(super::working::of_evidence(
-                    &result.case,
-                    result.device.backend.rules(),
-                    &result.evidence,
-                ));
-            }
+            lines.extend(result.working.iter().map(|line| format!("    {line}")));
         }
         lines.join("\n")
     }

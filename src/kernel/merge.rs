@@ -41,7 +41,7 @@ pub(crate) struct Sample {
 impl<'a> Merge<'a> {
     /// What a draw does to a slot under `state`, unless it leaves the slot alone.
     #[inline]
-    fn of(case: &'a ValidCase, index: usize, state: &DrawState, slot: usize) -> Option<Self> {
+    pub fn of(case: &'a ValidCase, index: usize, state: &DrawState, slot: usize) -> Option<Self> {
         let (format, source) = (case.target(slot)?.format, case.output_for(index, slot)?);
         let draw = &case.draws[index];
         let overridden = draw.coverage.is_some() && case.rules() == RuleSet::Direct3d;

@@ -20,7 +20,7 @@ pub fn apply(merge: &Merge, texels: &mut [Texel]) {
 }
 
 /// What a sample becomes, before the write mask.
-fn merged(merge: &Merge, sample: Sample, dest: Texel) -> Texel {
+pub fn merged(merge: &Merge, sample: Sample, dest: Texel) -> Texel {
     let source = merge.colour(merge.source, sample);
     if merge.format.scalar() != Scalar::Float {
         return per_channel(merge.format, |c, encoding| {
@@ -79,8 +79,9 @@ fn clamp_input(format: Format, colour: Colour) -> [f32; 4] {
     }
 }
 
+/// A value limited to a range, with NaN as 0.
 #[inline]
-fn clamp(value: f32, (low, high): (f32, f32)) -> f32 {
+pub fn clamp(value: f32, (low, high): (f32, f32)) -> f32 {
     if value.is_nan() { 0.0 } else { value.clamp(low, high) }
 }
 
@@ -95,8 +96,8 @@ pub fn blend_with(merge: &Merge, operands: &Operands, value: impl Fn(Factor, usi
         let equation = merge.state.equation(channel);
         let source = flush(operands[Operand::Source as usize][channel]);
         let dest = flush(operands[Operand::Dest as usize][channel]);
-        let source_term = flush(source * flush(value(equation.src, channel)));
-        let dest_term = flush(dest * flush(value(equation.dest, channel)));
+        let source_term = weighted(source, value(equation.src, channel));
+        let dest_term = weighted(dest, value(equation.dest, channel));
         flush(match equation.op {
             BlendOp::Add => source_term + dest_term,
             BlendOp::Subtract => source_term - dest_term,
@@ -105,6 +106,11 @@ pub fn blend_with(merge: &Merge, operands: &Operands, value: impl Fn(Factor, usi
             BlendOp::Max => max(source, dest),
         })
     })
+}
+
+/// One term of an equation.
+pub fn weighted(value: f32, weight: f32) -> f32 {
+    flush(flush(value) * flush(weight))
 }
 
 /// A factor's value. On SNORM, 1 − x is not clamped and can reach 2.

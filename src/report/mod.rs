@@ -9,6 +9,7 @@ mod merged;
 mod run;
 mod shards;
 mod summary;
+mod working;
 
 pub use baseline::{Baseline, Entry, Tested};
 pub use finding::{Diagnosis, Finding, Sighting, Validation, dynamic_in, dynamic_names};
@@ -22,3 +23,4 @@ pub use run::Run;
 pub use summary::{
     Coverage, DeviceSummary, Finished, Listing, Standing, Status, Strictness, Summary, abilities,
 };
+pub use working::{working, working_of};

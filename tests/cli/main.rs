@@ -1,4 +1,5 @@
 //! Drives the real binary, with real worker processes.
 
+mod eval;
 mod run;
 mod support;

@@ -1,0 +1,170 @@
+//! `blendfuzz eval`.
+
+use super::{
+    Failure,
+    input::unreadable,
+    output::{say, say_json_line},
+    validate::{Source, place, say_verdict},
+};
+use crate::{
+    case::{
+        Image, RuleSet,
+        json::{Input, Number},
+    },
+    kernel,
+    oracle::{Layers, Oracle, Spot, show_number},
+    report::{self, Status},
+    validate::{self, ValidCase, Verdict},
+    worker::AllowedEntry,
+};
+use serde::{Serialize, Serializer, ser::SerializeMap};
+
+/// Compute cases on the CPU: what each channel should hold, and what it may
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  blendfuzz eval case.json --explain
+  blendfuzz eval --json --rules vulkan cases.jsonl
+
+The exit status is 0 whatever the verdicts.")]
+pub(super) struct Eval {
+    #[command(flatten)]
+    source: Source,
+    /// Whose rules say what is allowed
+    #[arg(long, default_value_t, ignore_case = true)]
+    rules: RuleSet,
+    /// Show the sum step by step for each channel
+    #[arg(long)]
+    explain: bool,
+}
+
+#[derive(Serialize)]
+struct Channel {
+    expected: Number,
+    allowed: Vec<AllowedEntry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    working: Vec<String>,
+}
+
+/// One sample of every slot.
+#[derive(Serialize)]
+struct Sample {
+    x: u32,
+    y: u32,
+    sample: usize,
+    targets: Vec<Option<[Option<Channel>; 4]>>,
+}
+
+/// A valid case's results. Samples are worked out as they are printed, since there can be millions.
+struct Results<'a> {
+    case: &'a ValidCase,
+    oracle: Oracle<'a>,
+    expected: Image,
+    explain: bool,
+}
+
+impl Results<'_> {
+    /// The first channel of the first slot, in each sample.
+    fn spots(&self) -> impl Iterator<Item = Spot> {
+        let samples = self.case.samples as usize;
+        (0..self.case.pixel_count() * samples).map(move |index| Spot {
+            pixel: index / samples,
+            sample: index % samples,
+            ..Spot::default()
+        })
+    }
+
+    fn texel(&self, spot: Spot) -> Option<[Option<Channel>; 4]> {
+        let encodings = self.case.target(spot.slot)?.format.encodings();
+        let texel = self.expected.targets[spot.slot][spot.pixel * self.case.samples as usize + spot.sample];
+        let allowed = self.oracle.allowed_texel(spot);
+        Some(std::array::from_fn(|channel| {
+            let working = self.explain.then(|| report::working(self.case, Spot { channel, ..spot }, None));
+            Some(Channel {
+                expected: Number(encodings[channel]?.number(texel.0[channel])),
+                allowed: AllowedEntry::list(&allowed[channel]),
+                working: working.unwrap_or_default(),
+            })
+        }))
+    }
+
+    fn sample(&self, spot: Spot) -> Sample {
+        let (x, y) = self.case.position(spot.pixel);
+        let targets = (0..self.case.targets.len()).map(|slot| self.texel(Spot { slot, ..spot }));
+        Sample { x, y, sample: spot.sample, targets: targets.collect() }
+    }
+
+    fn say_table(&self) -> Result<(), Failure> {
+        let last = self.spots().last().unwrap_or_default();
+        let width = Spot { channel: 1, ..last }.describe(self.case).len();
+        let row =
+            |spot: &str, expected: &str, allowed: &str| format!("  {spot:<width$}  {expected:<14} {allowed}");
+        if !self.explain && self.case.bound_targets().next().is_some() {
+            say(row("", "expected", "allowed"))?;
+        }
+        for (slot, _) in self.case.bound_targets() {
+            for spot in self.spots().map(|spot| Spot { slot, ..spot }) {
+                for (channel, result) in self.texel(spot).into_iter().flatten().enumerate() {
+                    let Some(Channel { expected, allowed, working }) = result else { continue };
+                    say(if self.explain {
+                        format!("\n{}", working.join("\n"))
+                    } else {
+                        let (spot, allowed) = (Spot { channel, ..spot }, AllowedEntry::set(&allowed));
+                        row(
+                            &spot.describe(self.case),
+                            &show_number(expected.0).to_string(),
+                            &allowed.to_string(),
+                        )
+                    })?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Every sample but the first.
+struct OtherSamples<'a>(&'a Results<'a>);
+
+impl Serialize for OtherSamples<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.spots().skip(1).map(|spot| self.0.sample(spot)))
+    }
+}
+
+impl Serialize for Results<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        object.serialize_entry("verdict", &Verdict::Valid)?;
+        object.serialize_entry("targets", &self.sample(Spot::default()).targets)?;
+        if self.spots().nth(1).is_some() {
+            object.serialize_entry("other_samples", &OtherSamples(self))?;
+        }
+        object.end()
+    }
+}
+
+impl Eval {
+    pub fn execute(self, json: bool) -> Result<Status, Failure> {
+        self.source.for_each(|input, line| {
+            let Input::Case(case) = input else {
+                let reason =
+                    "expected a case, with targets and draws, found a descriptor; `validate` takes those";
+                return Err(unreadable(&self.source.file, place(line) + reason));
+            };
+            let case = match validate::admit(case, self.rules) {
+                Ok(case) => case,
+                Err(violations) => return say_verdict(&violations, line, json),
+            };
+            let layers = Layers::of(&case);
+            let (oracle, expected) = (Oracle::new(&case, &layers), kernel::run(&case));
+            let results = Results { case: &case, oracle, expected, explain: self.explain };
+            if json {
+                return say_json_line(&results);
+            }
+            say(format_args!("{}{}", place(line), Verdict::Valid))?;
+            results.say_table()
+        })?;
+        Ok(Status::Clean)
+    }
+}

@@ -151,7 +151,14 @@ impl Casebook {
 
     /// Adds a finding, as a variant if it has the cause of an earlier one. Returns its page.
     fn file(&mut self, finding: Finding, variant_of: Option<usize>) -> usize {
-        let same = |page: &Page| page.standing != Standing::Fixed && page.finding.has_same_cause(&finding);
+        // One explanation under two triggers is most likely one bug. But accepting a bug in a baseline
+        // must not accept its spread to other cases.
+        let telling = finding.diagnosis.explanation.filter(|explanation| explanation.names_its_trigger());
+        let same = |page: &Page| match page.standing {
+            Standing::Fixed => false,
+            Standing::New if telling.is_some() && page.finding.diagnosis.explanation == telling => true,
+            _ => page.finding.has_same_cause(&finding),
+        };
         let Some(page) = variant_of.or_else(|| self.pages.iter().position(same)) else {
             return self.add(finding, Standing::New);
         };

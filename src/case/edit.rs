@@ -180,6 +180,27 @@ impl Case {
         }
     }
 
+    /// Removes every slot but one, which becomes slot 0.
+    pub fn keep_only_slot(&mut self, slot: usize) {
+        (0..self.targets.len())
+            .rev()
+            .filter(|&other| other != slot)
+            .for_each(|other| self.remove_slot(other));
+    }
+
+    /// Exchanges two slots, with their outputs and entries.
+    pub fn swap_slots(&mut self, a: usize, b: usize) {
+        if a.max(b) < self.targets.len() {
+            self.targets.swap(a, b);
+            for draw in &mut self.draws {
+                let outputs = [a, b].map(|slot| draw.output(slot).cloned());
+                [b, a].into_iter().zip(outputs).for_each(|(slot, output)| draw.set_output(slot, output));
+                let entries = [a, b].map(|slot| draw.blend.entry_index(slot));
+                draw.blend.RenderTarget.swap(entries[0], entries[1]);
+            }
+        }
+    }
+
     /// Changes a target's format, carrying its contents and outputs over as nearly as it can.
     pub fn set_format(&mut self, slot: usize, format: Format) {
         let Some(target) = self.targets[slot].as_mut() else { return };

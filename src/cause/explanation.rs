@@ -353,6 +353,17 @@ impl Explanation {
         }
     }
 
+    /// Whether the description says by itself which state is meant.
+    pub fn names_its_trigger(self) -> bool {
+        !matches!(
+            self,
+            Self::NothingWritten { .. }
+                | Self::ZeroWritten { .. }
+                | Self::BlendingSkipped { .. }
+                | Self::Bias { .. }
+        )
+    }
+
     /// The explanation in a few words.
     pub fn describe(self) -> String {
         let letter = |channel: u8| ["red", "green", "blue", "alpha"][usize::from(channel).min(ALPHA)];
@@ -416,11 +427,7 @@ impl Explanation {
                 "alpha-to-coverage was ignored".into()
             }
             Self::CoverageIgnored { source } => format!("the {source} was ignored"),
-            Self::Bias { codes } => format!(
-                "the result was {} codes too {}",
-                codes.unsigned_abs(),
-                if codes < 0 { "low" } else { "high" }
-            ),
+            Self::Bias { codes } => format!("the stored code was off by {codes:+}"),
             Self::Stale { piece } => format!("kept the previous draw's {piece}"),
             Self::StaysOn { piece } => format!("an earlier draw's {piece} stayed on"),
             Self::UsesNeighbour { neighbour, piece } => format!("used the {neighbour} target's {piece}"),

@@ -19,7 +19,7 @@ choice! {
         Format = "format",
         Samples = "samples",
         Start = "start",
-        /// Whether other targets are bound.
+        /// Whether there are other slots, bound or not.
         Targets = "targets",
         /// Whether the target is at slot 0.
         Slot = "slot",
@@ -99,6 +99,11 @@ static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
     formats.retain(|format| format.is_drawn());
     formats
 });
+
+/// The format that a value of [`Field::Format`] stands for.
+pub(super) fn format_of(value: Value) -> Format {
+    FORMATS[value]
+}
 
 fn position<T: PartialEq>(values: &[T], value: T) -> Option<Value> {
     values.iter().position(|candidate| *candidate == value)
@@ -191,7 +196,7 @@ impl Field {
             Self::Format => position(&FORMATS, case.target(slot)?.format),
             Self::Samples => Some(case.samples.trailing_zeros() as Value),
             Self::Start => Some(case.target(slot)?.start as Value),
-            Self::Targets => Some((case.bound_targets().count() > 1).into()),
+            Self::Targets => Some((case.targets.len() > 1).into()),
             Self::Slot => Some((slot > 0).into()),
             _ if self >= Self::SourceValue => Some(self.input(site)?.class(case, site.spot)? as Value),
             _ => self.get_of_draw(case.draws.get(site.draw)?, slot, case.samples),
@@ -243,12 +248,13 @@ impl Field {
                     target.dest = vec![target.dest_at(site.spot.pixel)];
                 }
             }
-            Self::Targets if value == 0 => (0..case.targets.len())
-                .filter(|&other| other != slot)
-                .for_each(|other| case.targets[other] = None),
+            Self::Targets if value == 0 => {
+                case.keep_only_slot(slot);
+                site.spot.slot = 0;
+            }
             Self::Targets => add_target(case, slot)?,
             Self::Slot if value == 0 => {
-                (0..slot).for_each(|_| case.remove_slot(0));
+                case.swap_slots(0, slot);
                 site.spot.slot = 0;
             }
             Self::Slot => {
@@ -271,6 +277,13 @@ impl Field {
             }
         }
         (self.get(case, site) == Some(value)).then_some(site)
+    }
+
+    /// Sets a draw's field in all of a case's draws.
+    pub fn set_in_every_draw(self, case: &mut Case, site: Site, value: Value) {
+        for draw in 0..case.draws.len() {
+            self.set(case, Site { draw, ..site }, value);
+        }
     }
 
     fn set_of_draw(self, draw: &mut Draw, slot: usize, value: Value) {

@@ -74,27 +74,31 @@ impl Cause {
             .essentials()
             .map(|condition| (condition.subject, condition.field, simplest(condition)))
             .collect();
-        let words =
-            match self.explanation {
-                Some(Explanation::Legal(note)) => {
-                    return slug(&format!(
-                        "{} {} {}",
-                        self.kind,
-                        note.difference,
-                        note.formats.map(|class| format!("{class:?}")).unwrap_or_default()
-                    ));
-                }
-                Some(explanation) => explanation.describe(),
-                None => {
-                    let telling = essentials
-                        .iter()
-                        .filter(|(_, field, _)| *field != Field::BlendEnable || essentials.len() == 1);
-                    let words = telling.map(|&(_, field, value)| {
-                        if value == "true" { field.to_string() } else { format!("{field} {value}") }
-                    });
-                    std::iter::once(self.kind.to_string()).chain(words).collect::<Vec<_>>().join(" ")
-                }
-            };
+        let words = match self.explanation {
+            Some(Explanation::Legal(note)) => {
+                return slug(&format!(
+                    "{} {} {}",
+                    self.kind,
+                    note.difference,
+                    note.formats.map(|class| class.label()).unwrap_or_default()
+                ));
+            }
+            Some(explanation) if explanation.names_its_trigger() => explanation.describe(),
+            explanation => {
+                let telling = essentials
+                    .iter()
+                    .filter(|(_, field, _)| *field != Field::BlendEnable || essentials.len() == 1);
+                let words = telling.map(|&(_, field, value)| match (field, value) {
+                    (_, "true") => field.to_string(),
+                    (Field::Format, _) => value.into(),
+                    _ => format!("{field} {value}"),
+                });
+                std::iter::once(explanation.map_or(self.kind.to_string(), Explanation::describe))
+                    .chain(words)
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            }
+        };
         let mut name = slug(&words);
         name.truncate(LONGEST_NAME);
         // FNV-1a, since the name must not change with the platform or a library's version.
@@ -142,7 +146,7 @@ pub fn sites_of(case: &Case) -> impl Iterator<Item = Site> {
 }
 
 fn slug(words: &str) -> String {
-    let words = words.replace("'s", "").to_ascii_lowercase();
+    let words = words.replace("'s", "").replace(" -", " minus ").to_ascii_lowercase();
     let parts = words.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
     parts.filter(|part| !part.is_empty() && *part != "the").collect::<Vec<_>>().join("-")
 }
@@ -152,7 +156,7 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.kind, self.explanation) {
             (_, Some(explanation @ Explanation::Legal(Note { formats: Some(class), .. }))) => {
-                write!(f, "on {class:?} targets, {}", explanation.describe())
+                write!(f, "on {} targets, {}", class.label(), explanation.describe())
             }
             (_, Some(explanation @ Explanation::Legal(_))) => f.write_str(&explanation.describe()),
             (_, Some(explanation)) => write!(f, "{}, {}", explanation.describe(), self.trigger),

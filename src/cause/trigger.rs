@@ -1,13 +1,14 @@
 //! Which cases a bug hits.
 
-use super::{Field, Site, Value};
+use super::{Field, Site, Value, field::format_of};
 use crate::{
     case::{Case, choice},
+    format::FormatClass,
     oracle::Spot,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 /// How far back a trigger looks for an earlier draw, which keeps matching linear in a batch's size.
 const LOOK_BACK: usize = 64;
@@ -32,6 +33,11 @@ impl Values {
     /// Adds a value.
     pub fn insert(&mut self, value: Value) {
         self.0 |= 1 << value;
+    }
+
+    /// Removes a value.
+    pub fn remove(&mut self, value: Value) {
+        self.0 &= !(1 << value);
     }
 
     /// Whether the set has a value.
@@ -112,6 +118,16 @@ impl Condition {
         !self.fails.contains(0)
     }
 
+    /// The classes of the failing formats, unless a format of one of them passed.
+    fn failing_classes(&self) -> Option<Vec<&'static str>> {
+        let classes =
+            |values: Values| values.iter().map(|value| format_of(value).class()).collect::<BTreeSet<_>>();
+        let failing = classes(self.fails);
+        failing
+            .is_disjoint(&classes(self.passes))
+            .then(|| failing.into_iter().map(FormatClass::label).collect())
+    }
+
     /// The share of the field's values that the condition rules out.
     fn strictness(&self) -> f64 {
         self.passes.count() as f64 / self.field.value_names().len() as f64
@@ -125,9 +141,18 @@ impl fmt::Display for Condition {
             Subject::EarlierDraw => "an earlier draw's ",
             Subject::OtherTarget => "another target's ",
         };
-        let by_exception = self.passes.count() > 0 && self.fails.count() > 2 * self.passes.count() + 1;
-        let (verb, values) = if by_exception { ("is not", self.passes) } else { ("is", self.fails) };
-        write!(f, "{owner}{} {verb} {}", self.field, values.names(self.field).join(" or "))
+        let mut ruled_out = self.passes;
+        if self.is_essential() {
+            ruled_out.insert(0);
+        }
+        let classes =
+            (self.field == Field::Format && self.fails.count() > 3).then(|| self.failing_classes()).flatten();
+        let (verb, names) = match classes {
+            Some(classes) => ("is any", classes),
+            None if self.fails.count() > ruled_out.count() + 1 => ("is not", ruled_out.names(self.field)),
+            None => ("is", self.fails.names(self.field)),
+        };
+        write!(f, "{owner}{} {verb} {}", self.field, names.join(" or "))
     }
 }
 

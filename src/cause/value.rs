@@ -17,10 +17,12 @@ choice! {
     ValueClass {
         /// From 0 to 1.
         Ordinary = "ordinary",
-        /// Below 0.
+        /// From −1 to below 0.
         Negative = "negative",
         /// Above 1, or too large for an integer target.
         AboveOne = "above_one",
+        /// Below −1.
+        BelowMinusOne = "below_minus_one",
         /// Just off 0, on either side.
         NearZero = "near_zero",
         /// Just under 1.
@@ -29,10 +31,14 @@ choice! {
         NegativeZero = "negative_zero",
         /// A float32 denormal.
         Denormal = "denormal",
-        /// Beyond float16's range.
+        /// Above float16's range.
         Huge = "huge",
-        /// Infinite.
+        /// Below it.
+        HugeNegative = "huge_negative",
+        /// +Inf.
         Infinite = "infinite",
+        /// −Inf.
+        NegativeInfinite = "negative_infinite",
         /// NaN.
         Nan = "nan",
     }
@@ -43,12 +49,15 @@ impl ValueClass {
     pub fn of(value: f64) -> Self {
         match value.abs() {
             size if size.is_nan() => Self::Nan,
+            f64::INFINITY if value < 0.0 => Self::NegativeInfinite,
             f64::INFINITY => Self::Infinite,
             0.0 if value.is_sign_negative() => Self::NegativeZero,
             0.0 => Self::Ordinary,
             size if size < f64::from(f32::MIN_POSITIVE) => Self::Denormal,
             size if size < NEAR => Self::NearZero,
-            size if size > 65504.0 => Self::Huge,
+            _ if value > 65504.0 => Self::Huge,
+            _ if value < -65504.0 => Self::HugeNegative,
+            _ if value < -1.0 => Self::BelowMinusOne,
             _ if value < 0.0 => Self::Negative,
             _ if value > 1.0 => Self::AboveOne,
             _ if value < 1.0 && value > 1.0 - NEAR => Self::NearOne,
@@ -66,7 +75,10 @@ impl ValueClass {
             Self::NearOne => 1.0 - NEAR / 8.0,
             Self::NegativeZero => -0.0,
             Self::Denormal => f64::from(f32::MIN_POSITIVE) / 2.0,
-            Self::Huge => 1e5,
+            Self::BelowMinusOne => -1.5,
+            Self::Huge => 1e6,
+            Self::HugeNegative => -1e6,
+            Self::NegativeInfinite => f64::NEG_INFINITY,
             Self::Infinite => f64::INFINITY,
             Self::Nan => f64::NAN,
         }
@@ -171,6 +183,7 @@ impl Input {
         Some(match ValueClass::of(self.get(case, spot)?) {
             ValueClass::NearZero | ValueClass::NearOne if integer => ValueClass::Ordinary,
             ValueClass::Huge if integer => ValueClass::AboveOne,
+            ValueClass::HugeNegative if integer => ValueClass::BelowMinusOne,
             class => class,
         })
     }

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// Other bugs lie near this one on a real driver, so an explanation may miss one failing probe in
-/// this many. It must fit every pixel of the minimized case's own state.
+/// this many, if each miss can then be put down to one.
 const TOLERATED_MISSES: usize = 12;
 /// An explanation that fits this many of a probe's wrong channels is taken to fit the rest.
 const SPOTS_CHECKED: usize = 32;
@@ -108,10 +108,11 @@ fn candidates(case: &Case, site: Site) -> Vec<Explanation> {
     all
 }
 
-/// The explanation that fits all of `own` and best fits `probes`, if it misses few enough of them.
+/// The explanation that fits all of `own` and best fits `probes`, unless it misses too many of them.
 pub(super) fn choose(own: &Sighted, probes: &[Sighted]) -> Option<Explanation> {
     let (failing, passing): (Vec<_>, Vec<_>) = probes.iter().partition(|probe| !probe.wrong.is_empty());
-    let mut most_misses = failing.len() / TOLERATED_MISSES;
+    let tolerated = failing.len() / TOLERATED_MISSES;
+    let mut most_misses = tolerated;
     let mut best = Vec::new();
     for explanation in candidates(&own.drawn.case, own.site) {
         if !own.is_explained_by(explanation) || own.refutes(explanation) {
@@ -127,10 +128,13 @@ pub(super) fn choose(own: &Sighted, probes: &[Sighted]) -> Option<Explanation> {
             best.push(explanation);
         }
     }
+    let refuting =
+        |probes: &[&Sighted], explanation| probes.iter().filter(|probe| probe.refutes(explanation)).count();
+    let half_right = best.into_iter().map(|explanation| (explanation, refuting(&failing, explanation)));
+    let best: Vec<_> = half_right.filter(|&(_, half_right)| half_right <= tolerated).collect();
     // The fewer exceptions an explanation needs, the more it says.
-    let exceptions = |&explanation: &Explanation| {
-        passing.iter().filter(|probe| probe.refutes(explanation)).count()
-            + failing.iter().filter(|probe| probe.refutes(explanation)).count()
+    let exceptions = |&&(explanation, half_right): &&(Explanation, usize)| {
+        if best.len() > 1 { half_right + refuting(&passing, explanation) } else { 0 }
     };
-    if best.len() > 1 { best.into_iter().min_by_key(exceptions) } else { best.pop() }
+    best.iter().min_by_key(exceptions).map(|best| best.0)
 }

@@ -9,7 +9,7 @@ use crate::{
     case::Case,
     cause::{Cause, Condition, Explanation, Field, Kind, Site, Subject, Trigger, Values},
     minimize::spread,
-    oracle::Spot,
+    oracle::{Covered, Fragment, Spot},
     worker::{Halt, Symptom},
 };
 use std::collections::BTreeMap;
@@ -35,6 +35,22 @@ impl Tried {
     fn sighted(&self) -> Option<Sighted<'_>> {
         let Observation::Drawn(drawn) = &self.observation else { return None };
         Some(Sighted { drawn, site: self.site, wrong: &self.wrong })
+    }
+
+    /// Whether the site's draw must write the site's channel, in some sample of its first pixel.
+    fn is_written(&self) -> bool {
+        let Observation::Drawn(drawn) = &self.observation else { return false };
+        let (case, Site { draw, spot }) = (&drawn.case, self.site);
+        let stored =
+            case.target(spot.slot).is_some_and(|target| target.format.encodings()[spot.channel].is_some());
+        stored
+            && draw < case.draws.len()
+            && (0..case.samples as usize).any(|sample| {
+                let fragment = Fragment::of(case, draw, spot.slot, 0, sample);
+                fragment.source.is_some()
+                    && fragment.state.writes(spot.channel)
+                    && fragment.covers(sample, case.rules()) == Covered::Yes
+            })
     }
 
     /// Whether the bug showed, or `None` if the probe does not tell.
@@ -79,6 +95,33 @@ fn try_all(bench: &mut Bench, probes: Vec<Probe>, kind: Kind) -> Result<Vec<Trie
     Ok(tried)
 }
 
+/// Whether each failing probe that an explanation misses is the work of another bug: it fails just
+/// the same with a field that this bug needs put back to its default.
+fn misses_are_other_bugs(bench: &mut Bench, tried: &[Tried], explanation: Explanation) -> Result<bool, Halt> {
+    let needed = tried.iter().filter(|tried| tried.wrong.is_empty()).filter_map(|tried| match tried.change {
+        Change::Field(Subject::Failing, field, 0) => Some(field),
+        _ => None,
+    });
+    for missed in tried.iter().filter(|tried| tried.change != Change::Sequence) {
+        let Some(sighted) = missed.sighted().filter(|sighted| !sighted.is_explained_by(explanation)) else {
+            continue;
+        };
+        let controls = needed.clone().filter_map(|field| {
+            let mut case = Case::clone(&sighted.drawn.case);
+            field.set(&mut case, missed.site, 0).map(|site| Probe { change: Change::Several, case, site })
+        });
+        let replaces_a_need = matches!(missed.change, Change::Field(_, changed, _) if needed.clone().any(|field| field == changed && field > Field::Slot));
+        if !replaces_a_need
+            && try_all(bench, controls.collect(), Kind::Mismatch)?
+                .iter()
+                .all(|control| control.wrong.is_empty())
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 /// Whether the bug shows with the colour and alpha equations exchanged.
 fn shows_mirrored(
     bench: &mut Bench,
@@ -106,12 +149,23 @@ pub(super) fn learn(bench: &mut Bench, case: &Case, site: Site, symptom: Symptom
     let keeps_failing = !thrifty && !bench.provoke(&spread(&telling), symptom)?.1.spots.is_empty();
     let case = if keeps_failing { &telling } else { case };
 
-    let tried = try_all(bench, probes::around(case, site, thrifty), kind)?;
+    let mut tried = try_all(bench, probes::around(case, site, thrifty), kind)?;
     let sighted: Vec<_> = tried.iter().filter_map(Tried::sighted).collect();
     let own = tried
         .first()
         .filter(|own| own.change == Change::None && kind == Kind::Mismatch && !own.wrong.is_empty());
-    let explanation = own.and_then(Tried::sighted).and_then(|own| explain::choose(&own, &sighted));
+    let mut explanation = own.and_then(Tried::sighted).and_then(|own| explain::choose(&own, &sighted));
+    if let Some(chosen) = explanation
+        && !misses_are_other_bugs(bench, &tried, chosen)?
+    {
+        explanation = None;
+    }
+
+    let passed = tried.iter().filter(|tried| !thrifty && tried.fails(kind, explanation) == Some(false));
+    let again = passed.filter_map(|tried| probes::in_every_draw(case, site, tried.change)).collect();
+    tried.extend(try_all(bench, again, kind)?);
+    // A probe in which the draw stops writing the spot hides any bug in what is written.
+    let written = tried.first().is_some_and(|own| own.is_written());
 
     let subjects = probes::subjects(case, site);
     let mut conditions = BTreeMap::new();
@@ -125,8 +179,14 @@ pub(super) fn learn(bench: &mut Bench, case: &Case, site: Site, symptom: Symptom
             fails.insert(own.unwrap_or(0));
             Condition { subject, field, fails, passes: Values::default() }
         });
-        match tried.fails(kind, explanation) {
-            Some(true) => condition.fails.insert(value),
+        match tried
+            .fails(kind, explanation)
+            .filter(|&fails| fails || !written || explanation.is_some() || tried.is_written())
+        {
+            Some(true) => {
+                condition.fails.insert(value);
+                condition.passes.remove(value);
+            }
             Some(false) => condition.passes.insert(value),
             None if tried.wrong.is_empty() => hidden_by_default.push((subject, field)),
             None => {}

@@ -25,6 +25,9 @@ pub(super) enum Change {
     Field(Subject, Field, Value),
     /// Several things, so it tests explanations and says nothing of single fields.
     Several,
+    /// Its draws are in another order. A bug between draws may then act in ways that no explanation
+    /// covers, so it only helps to choose among those that fit the rest.
+    Sequence,
 }
 
 pub(super) struct Probe {
@@ -74,14 +77,18 @@ fn shaping_fields() -> impl Iterator<Item = Field> {
     Field::ALL.iter().copied().filter(|&field| field < Field::SourceValue)
 }
 
-/// Whether a field is worth varying. One that is not gets no condition, and so rules nothing out.
-fn is_worth_varying(case: &Case, subject: Subject, field: Field, site: Site, value: Value) -> bool {
-    let is_on = |switch: Field| switch.get(case, site) == Some(1);
-    let belongs = match subject {
+fn belongs_to(subject: Subject, field: Field) -> bool {
+    match subject {
         Subject::Failing => true,
         Subject::EarlierDraw => field.is_of_draw(),
         Subject::OtherTarget => field.is_of_target(),
-    };
+    }
+}
+
+/// Whether a field is worth varying. One that is not gets no condition, and so rules nothing out.
+fn is_worth_varying(case: &Case, subject: Subject, field: Field, site: Site, value: Value) -> bool {
+    let is_on = |switch: Field| switch.get(case, site) == Some(1);
+
     let could_matter = match field {
         _ if field >= Field::SourceValue => false,
         _ if subject != Subject::Failing => field.value_names().len() <= 3,
@@ -95,7 +102,7 @@ fn is_worth_varying(case: &Case, subject: Subject, field: Field, site: Site, val
             field,
             Field::SourceValue | Field::DestValue | Field::ConstantValue | Field::SecondSourceValue
         );
-    belongs && !repeated && (value > 0 || could_matter)
+    belongs_to(subject, field) && !repeated && (value > 0 || could_matter)
 }
 
 /// Probes around a case that fails at a site. With `thrifty`, only fields that are not default vary.
@@ -104,10 +111,12 @@ pub(super) fn around(case: &Case, site: Site, thrifty: bool) -> Vec<Probe> {
     let mut probes = vec![probe(Change::None, case, site)];
     for (subject, at) in subjects(case, site) {
         for &field in Field::ALL {
-            let Some(own) = field
-                .get(case, at)
-                .filter(|&own| is_worth_varying(case, subject, field, at, own) && (own > 0 || !thrifty))
-            else {
+            let differs = belongs_to(subject, field)
+                && field < Field::SourceValue
+                && field.get(case, at) != field.get(case, site);
+            let Some(own) = field.get(case, at).filter(|&own| {
+                (is_worth_varying(case, subject, field, at, own) || differs) && (own > 0 || !thrifty)
+            }) else {
                 continue;
             };
             for value in (0..field.value_names().len()).filter(|&value| value != own) {
@@ -123,13 +132,28 @@ pub(super) fn around(case: &Case, site: Site, thrifty: bool) -> Vec<Probe> {
         }
     }
     if !thrifty {
-        probes.extend(rearranged(case, site).iter().map(|(case, site)| probe(Change::Several, case, *site)));
+        probes
+            .extend(resequenced(case, site).iter().map(|(case, site)| probe(Change::Sequence, case, *site)));
+        probes.extend(scrambled(case, site).iter().map(|(case, site)| probe(Change::Several, case, *site)));
     }
     probes
 }
 
-/// Cases further afield, where explanations that agree nearby part ways.
-fn rearranged(case: &Case, site: Site) -> Vec<(Case, Site)> {
+/// A probe with a field changed in all draws at once, if they agree in it. A bug that shows only
+/// while two draws agree is not ruled out by the value that they agree on.
+pub(super) fn in_every_draw(case: &Case, site: Site, change: Change) -> Option<Probe> {
+    let Change::Field(Subject::Failing | Subject::EarlierDraw, field, value) = change else { return None };
+    let agree =
+        (0..case.draws.len()).all(|draw| field.get(case, Site { draw, ..site }) == field.get(case, site));
+    (agree && field.is_of_draw() && field != Field::Boundary && case.draws.len() > 1).then(|| {
+        let mut varied = case.clone();
+        field.set_in_every_draw(&mut varied, site, value);
+        Probe { change, case: spread(&varied), site }
+    })
+}
+
+/// The case with the states of its last two draws exchanged, and with its last draw repeated.
+fn resequenced(case: &Case, site: Site) -> Vec<(Case, Site)> {
     let mut cases = Vec::new();
     if site.draw > 0 && site.draw < case.draws.len() {
         let mut reversed = case.clone();
@@ -139,6 +163,13 @@ fn rearranged(case: &Case, site: Site) -> Vec<(Case, Site)> {
         let repeated = case.with_draws((0..=site.draw).chain([site.draw]));
         cases.extend([(reversed, site), (repeated, Site { draw: site.draw + 1, ..site })]);
     }
+    cases
+}
+
+/// Cases further afield, where explanations that agree nearby part ways.
+fn scrambled(case: &Case, site: Site) -> Vec<(Case, Site)> {
+    let mut shifted = case.clone();
+    let mut cases = Vec::from_iter(Field::Slot.set(&mut shifted, site, 1).map(|site| (shifted, site)));
     let mut rng = Rng::with_seed(2);
     let fields = [
         Field::SrcBlend,

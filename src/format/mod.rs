@@ -125,6 +125,21 @@ pub enum FormatClass {
     Sint,
 }
 
+impl FormatClass {
+    /// What people call the class.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Unorm => "UNORM",
+            Self::Srgb => "sRGB",
+            Self::Snorm => "SNORM",
+            Self::SmallFloat => "small float",
+            Self::Float32 => "float32",
+            Self::Uint => "UINT",
+            Self::Sint => "SINT",
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Layout {
     class: FormatClass,

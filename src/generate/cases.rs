@@ -184,6 +184,13 @@ impl Builder {
         let slot = rng.u32(..self.case.targets.len().max(1) as u32) as usize;
         let mut trial = self.case.with_draws([self.case.draws.len().checked_sub(1)?]);
         let site = Site { draw: 0, spot: Spot { slot, ..Spot::default() } };
+        // Under a logic op, the op is what an equation is otherwise.
+        let is_logic = Field::LogicOpEnable.get(&trial, site) == Some(1);
+        let field = if is_logic && (Field::BlendEnable..=Field::BlendOp).contains(&field) {
+            Field::LogicOp
+        } else {
+            field
+        };
         let count = field.value_names().len();
         let value = (field.get(&trial, site)? + 1 + rng.u32(..count as u32 - 1) as usize) % count;
         field.set(&mut trial, site, value)?;

@@ -76,15 +76,16 @@ pub(super) fn fewer_pixels(case: &Case, spot: Spot) -> Vec<Case> {
 }
 
 pub(super) fn fewer_targets(case: &Case, spot: Spot) -> Vec<Case> {
-    let alone = edited(case, |case| {
-        (0..case.targets.len())
-            .rev()
-            .filter(|&slot| slot != spot.slot)
-            .for_each(|slot| case.remove_slot(slot))
-    });
+    let alone = edited(case, |case| case.keep_only_slot(spot.slot));
+    let first = edited(case, |case| case.swap_slots(0, spot.slot));
     let removed = (0..case.targets.len()).rev().map(|slot| edited(case, |case| case.remove_slot(slot)));
     let unbound = case.bound_targets().map(|(slot, _)| edited(case, |case| case.targets[slot] = None));
-    let mut candidates: Vec<_> = [alone].into_iter().chain(removed).chain(unbound).collect();
+    let mut candidates: Vec<_> = [alone]
+        .into_iter()
+        .chain(removed)
+        .chain(unbound)
+        .chain(case.target(0).is_none().then_some(first))
+        .collect();
     for (index, draw) in case.draws.iter().enumerate().take(FEW_DRAWS) {
         let spare = (0..draw.outputs.len()).filter(|&slot| case.target(slot).is_none());
         candidates.extend(spare.map(|slot| edited(case, |case| case.draws[index].set_output(slot, None))));
@@ -155,7 +156,13 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
     }
     let changed =
         fields(case, spot).filter(|&(field, site)| field.get(case, site).is_some_and(|value| value > 0));
-    candidates.extend(changed.filter_map(|(field, site)| with_value(case, field, site, 0)));
+    for (field, site) in changed {
+        // A bug between draws may need them to agree in a field, whatever its value.
+        if field.is_of_draw() && case.draws.len() > 1 {
+            candidates.push(edited(case, |case| field.set_in_every_draw(case, site, 0)));
+        }
+        candidates.extend(with_value(case, field, site, 0));
+    }
     // Some formats can go only together with the state that needs them.
     for (slot, _) in case.bound_targets().filter(|(_, target)| !target.format.is_blendable()) {
         let without_logic = edited(case, |case| {
@@ -254,7 +261,8 @@ pub(super) fn simpler_values(case: &Case, spot: Spot) -> Vec<Case> {
     candidates.extend(
         zeroed.map(|colour| edited(case, |case| colour.iter().for_each(|input| input.set(case, 0.0)))),
     );
-    for input in all.iter().filter(|input| !is_default(input)) {
+    // Backwards, so that what is left of the failure is in red.
+    for input in all.iter().rev().filter(|input| !is_default(input)) {
         let own_class = input.class(case, spot).map(ValueClass::example);
         let values = SIMPLE_VALUES
             .into_iter()

@@ -104,7 +104,11 @@ impl Channel<'_> {
         let encoding = self.stored_as();
         if self.deviates(Deviations::WRAPPED_RESULT) && encoding.clamp_range().is_some() && values.is_finite()
         {
-            let codes = conversion.codes(values.clamp((-8.0, 8.0)), encoding);
+            let (values, encoding) = match encoding {
+                Encoding::Srgb => (values.map(linear_to_srgb, linear_to_srgb), Encoding::Unorm(8)),
+                _ => (values, encoding),
+            };
+            let codes = conversion.codes(values.clamp((-32.0, 32.0)), encoding);
             let wrap = |code: i64| encoding.number(encoding.unpack(encoding.pack(code as u32)));
             (codes.low as i64..=codes.high as i64)
                 .take(64)
@@ -248,7 +252,12 @@ impl Channel<'_> {
                 {
                     let blender = Blender { channel: self, precision, choices, dest, dest_alpha };
                     let regroups = finite && matches!(self.encoding, Encoding::Float(_));
-                    self.store(blender.evaluate(equation, regroups), conversion, &mut allowed);
+                    let result = blender.evaluate(equation, regroups);
+                    // An overflow makes Inf the output of a computation, which Vulkan need not support.
+                    if !result.is_finite() && !self.is_direct3d() {
+                        return Allowed::ANY;
+                    }
+                    self.store(result, conversion, &mut allowed);
                 }
             }
         }
@@ -344,11 +353,7 @@ impl Blender<'_> {
                 self.input(Operand::Source, ALPHA).min(Span::ONE - self.input(Operand::Dest, ALPHA))
             }
         };
-        let factor = if self.precision == Precision::Fixed(Encoding::Srgb) {
-            factor
-        } else {
-            self.precision.round(factor)
-        };
+        let factor = self.precision.round_factor(factor);
         let clamps = self.choices.contains(Choices::CLAMP_FACTORS)
             || self.channel.deviates(Deviations::CLAMPED_FACTORS);
         self.channel.encoding.clamp_range().filter(|_| clamps).map_or(factor, |range| factor.clamp(range))
@@ -399,12 +404,18 @@ impl Blender<'_> {
         let interpolation = |from: Span, to: Span, weight| {
             self.sum(from, self.product(self.sum(to, -from), self.factor(weight)))
         };
+        let factors = [source_weight, dest_weight].map(|weight| self.factor(weight));
+        let is_all_or_nothing = factors == [Span::ONE, Span::ZERO] || factors == [Span::ZERO, Span::ONE];
         let factored = match (source_weight, dest_weight) {
             (Weight::Plain(a, i), Weight::Inverse(b, j)) if (a, i) == (b, j) => {
                 interpolation(dest, source, source_weight)
             }
             (Weight::Inverse(a, i), Weight::Plain(b, j)) if (a, i) == (b, j) => {
                 interpolation(source, dest, dest_weight)
+            }
+            // 1 and 0 are such a pair too, but Direct3D has a factor of 1 keep its operand [FS §19.1.2].
+            _ if !self.channel.is_direct3d() && is_all_or_nothing => {
+                interpolation(dest, source, source_weight).hull(interpolation(source, dest, dest_weight))
             }
             _ if source_weight == dest_weight => {
                 self.product(self.sum(source, dest), self.factor(source_weight))

@@ -41,7 +41,7 @@ pub struct Fragment {
     pub logic_op: Option<LogicOp>,
     /// The shader's output for the target, if it has one.
     pub source: Option<Colour>,
-    /// The shader's output 1.
+    /// The shader's output 1 under dual-source blending, and otherwise zeros.
     pub second_source: Colour,
     /// The blend constant.
     pub constant: Colour,
@@ -106,7 +106,11 @@ impl Fragment {
             state: state.targets[slot],
             logic_op: state.logic_op_enable.then_some(state.logic_op),
             source: case.output_for(draw, slot).map(colour),
-            second_source: described.output(1).map(colour).unwrap_or_default(),
+            second_source: described
+                .output(1)
+                .filter(|_| state.is_dual_source())
+                .map(colour)
+                .unwrap_or_default(),
             constant: state.blend_factor,
             sample_mask: state.sample_mask,
             coverage: described.coverage,

@@ -215,7 +215,8 @@ impl Judge<'_> {
         {
             for spot in spots(direct3d.judge_sample(pixel, sample, doubtful, observed).wrong) {
                 let word = observed(spot.slot).0[spot.channel];
-                if let Some(difference) = Difference::behind(self.case, direct3d, draw as usize, spot, word)
+                if let Some(difference) =
+                    Difference::behind(self.case, self.oracle, draw as usize, spot, word)
                     && let Some(target) = self.case.target(spot.slot)
                 {
                     self.judgement.notes.entry(Note::new(difference, target.format.class())).or_insert(spot);

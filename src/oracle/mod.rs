@@ -29,7 +29,8 @@
 //! | Allowance | Direct3D | Vulkan |
 //! |---|---|---|
 //! | Any step may round either way, at the target's precision or finer | FS §17.5 | Blending |
-//! | Float sums may be fused, expanded or factored | FS §17.5 | Blending sets no order |
+//! | A fixed-point factor may be the nearest binary fraction of the target's width | FS §17.5 | Blending |
+//! | Float sums may be fused, expanded or factored | FS §17.5, but not with factors 1 and 0: §19.1.2 | Blending sets no order |
 //! | A value converts to a code within 0.6 of it | FS §3.2.3 | either neighbour: Fixed-Point Data Conversions |
 //! | A float converts to either neighbour | FS §3.2.2 and §3.1.5 disagree | Floating-Point Format Conversions |
 //! | sRGB decodes within half a code | FS §3.2.3.7 | none stated, so the same |
@@ -37,7 +38,7 @@
 //! | Float32 denormals flush | must, in arithmetic: FS §3.1.3.2 | may: General Requirements |
 //! | Negative inputs to unsigned floats may become 0 | FS §17.5 | Blending, dynamic range |
 //! | NaN becomes 0 on a normalized target, before or after blending | FS §3.2.3, §17.5 | see next row |
-//! | An Inf or NaN input allows anything | no | Floating-Point Computation |
+//! | An Inf or NaN input, or an overflow while blending, allows anything | no | Floating-Point Computation |
 //! | Zero may have either sign | only from `MIN` and `MAX`: FS §3.1.3 | General Requirements |
 //! | SNORM factors are clamped | no: FS §17.5 | Blend Factors; unclamped is accepted too, as it is contested |
 //! | An oversized integer | saturates, or wraps into a logic op: FS §3.2.3.13, §17.7.1 | anything: Fragment Output Interface |

@@ -27,8 +27,10 @@ choice! {
         SignedZero = "signed-zero",
         /// Float32 denormals need not be flushed.
         Denormal = "denormal",
-        /// A finite value too large for its target may become infinite.
+        /// A result too large for its target may become infinite, or after blending anything.
         Overflow = "overflow",
+        /// A float sum may be regrouped even where its factors are 1 and 0.
+        Regrouping = "regrouping",
         /// A conversion may round to the farther neighbour.
         Rounding = "rounding",
     }
@@ -64,20 +66,15 @@ impl Difference {
             Self::SnormFactorClamp => "SNORM factors are clamped to -1..1; in Direct3D 1 - x reaches 2",
             Self::SignedZero => "the sign of zero is not kept as in Direct3D",
             Self::Denormal => "float32 denormals are not flushed as in Direct3D",
-            Self::Overflow => "a finite value becomes infinite; Direct3D stores the largest finite value",
+            Self::Overflow => "a result too large for its target is not stored as Direct3D specifies",
+            Self::Regrouping => "a factor of 1 does not keep its operand exactly, as it must in Direct3D",
             Self::Rounding => "a conversion rounds farther than Direct3D's 0.6 of a code",
         }
     }
 
-    /// Why `direct3d` refuses `word` at a spot that only `draw` covers.
-    pub(super) fn behind(
-        case: &ValidCase,
-        direct3d: Oracle,
-        draw: usize,
-        spot: Spot,
-        word: u32,
-    ) -> Option<Self> {
-        let target = case.target(spot.slot)?;
+    /// Why Direct3D refuses `word`, which `own` allows, at a spot that only `draw` covers.
+    pub(super) fn behind(case: &ValidCase, own: Oracle, draw: usize, spot: Spot, word: u32) -> Option<Self> {
+        let (target, direct3d) = (case.target(spot.slot)?, own.by_direct3d()?);
         let encoding = target.format.encodings()[spot.channel]?;
         let (fragment, observed) = (direct3d.fragment(draw, spot), encoding.number(word));
         if fragment.alpha_to_coverage && fragment.coverage.is_some() {
@@ -110,8 +107,13 @@ impl Difference {
             Encoding::Float(_) if observed == 0.0 && direct3d.allowed(spot).contains(-observed) => {
                 Self::SignedZero
             }
-            Encoding::Float(_) if !observed.is_finite() => Self::Overflow,
-            Encoding::Float(_) => Self::Denormal,
+            Encoding::Float(_) if !observed.is_finite() || own.allowed(spot).is_any() => Self::Overflow,
+            Encoding::Float(_)
+                if (observed as f32).is_subnormal() || inputs.iter().any(|value| value.is_subnormal()) =>
+            {
+                Self::Denormal
+            }
+            Encoding::Float(_) => Self::Regrouping,
             _ => Self::Rounding,
         })
     }

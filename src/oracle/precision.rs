@@ -102,6 +102,21 @@ impl Precision {
         self.round_with(span, FLOAT32_NOISE)
     }
 
+    /// The same for a factor. A fixed-point multiplier may hold it as the nearest binary fraction of
+    /// the same width, so as to shift where it would divide.
+    #[inline]
+    pub fn round_factor(self, span: Span) -> Span {
+        match self {
+            Self::Fixed(Encoding::Srgb) => span,
+            Self::Fixed(encoding) => {
+                let steps = encoding.limits().1 + 1.0;
+                let (rounded, binary) = (self.round(span), |value: f64| (value * steps).round() / steps);
+                rounded.hull(rounded.map(binary, binary))
+            }
+            Self::Float(..) => self.round(span),
+        }
+    }
+
     #[inline]
     fn round_with(self, span: Span, noise: f64) -> Span {
         match self {

@@ -161,14 +161,6 @@ fn eight_slots_have_their_own_formats_and_states() {
 }
 
 #[test]
-fn a_case_needs_no_target() {
-    for (targets, expected) in [(json!([]), json!([])), (json!([null, null]), json!([null, null]))] {
-        let draws = json!([{ "outputs": [[1, 1, 1, 1]] }, { "blend": { "AlphaToCoverageEnable": true }, "outputs": [[1, 1, 1, 1]] }]);
-        assert_draws(json!({ "samples": 4, "targets": targets, "draws": draws }), expected);
-    }
-}
-
-#[test]
 fn colours_reach_the_target_bit_for_bit() {
     let colour = json!(["0x80000000", "-Inf", "0x7fc00001", "0x3f800001"]);
     for source in ["buffer", "varying", "constant"] {

@@ -276,7 +276,7 @@ impl<'a> Hunt<'a> {
             board.investigations_left = board.investigations_left.saturating_sub(1);
             drop(board);
             self.save(page)?;
-            if index >= known_pages {
+            if index >= known_pages && page.finding.sightings[0].variants.is_empty() {
                 (self.tell)(Event::Found(&page.finding));
             }
             Ok(())

@@ -186,6 +186,7 @@ pub enum Explanation {
     NanActsAsOne,
     ConstantIsZero,
     CoveragesCombined,
+    IntegerAlphaCovers,
     CoverageIgnored {
         source: CoverageSource,
     },
@@ -256,9 +257,7 @@ impl Explanation {
             }
             Self::BlendingNotDisabled => state.blend_enable = true,
             Self::ColourEquationOnAlpha => state.alpha = state.colour,
-            Self::DefaultState => {
-                (state.blend_enable, state.write_mask, fragment.logic_op) = (false, WRITE_ALL, None)
-            }
+            Self::DefaultState => (state.blend_enable, state.write_mask) = (false, WRITE_ALL),
             Self::MaskIgnored { bits } => state.write_mask |= bits,
             Self::NothingWritten { channels } => state.write_mask &= !channels.mask(),
             Self::ZeroWritten { channels } if state.blend_enable => {
@@ -302,6 +301,10 @@ impl Explanation {
             }
             Self::CoverageIgnored { source: CoverageSource::Shader } => {
                 fragment.coverage = fragment.coverage.map(|_| u32::MAX)
+            }
+            // What an integer alpha would cover is anyone's guess, so any coverage fits.
+            Self::IntegerAlphaCovers => {
+                fragment.first_output = fragment.first_output.or(Some(Colour::from_floats([0.5; 4])))
             }
             Self::Bias { codes } => fragment.bias = codes,
             Self::Stale { piece: Piece::IndependentBlendEnable } => {
@@ -421,6 +424,7 @@ impl Explanation {
             Self::SrgbSkipped { .. } => "the sRGB result was not encoded".into(),
             Self::MissingAlphaIsZero => "a missing destination alpha read as 0".into(),
             Self::NanActsAsOne => "a NaN source acts as 1".into(),
+            Self::IntegerAlphaCovers => "alpha-to-coverage was applied to an integer output".into(),
             Self::ConstantIsZero => "the default constant acts as 0".into(),
             Self::CoveragesCombined => "alpha-to-coverage stayed on with exported coverage".into(),
             Self::CoverageIgnored { source: CoverageSource::AlphaToCoverage } => {

@@ -258,7 +258,7 @@ impl Field {
                 site.spot.slot = 0;
             }
             Self::Slot => {
-                shift_slots_up(case)?;
+                shift_slots_up(case, slot)?;
                 site.spot.slot += 1;
             }
             _ if self >= Self::SourceValue => self.input(site)?.set(case, ValueClass::ALL[value].example()),
@@ -339,7 +339,8 @@ fn add_target(case: &mut Case, slot: usize) -> Option<()> {
 }
 
 /// Leaves slot 0 unbound. Output 0 stays declared, since alpha-to-coverage reads it.
-fn shift_slots_up(case: &mut Case) -> Option<()> {
+/// Entry 0 becomes a copy of `slot`'s, so that it differs from its new neighbour's if that did.
+fn shift_slots_up(case: &mut Case, slot: usize) -> Option<()> {
     let fits =
         case.targets.len() < TARGET_SLOTS && case.draws.iter().all(|draw| draw.outputs.len() < TARGET_SLOTS);
     fits.then(|| {
@@ -348,6 +349,7 @@ fn shift_slots_up(case: &mut Case) -> Option<()> {
             draw.outputs.insert(0, draw.output(0).cloned());
             if draw.blend.IndependentBlendEnable.get() {
                 draw.blend.RenderTarget.rotate_right(1);
+                draw.blend.RenderTarget[0] = draw.blend.RenderTarget[slot + 1];
             }
         }
     })

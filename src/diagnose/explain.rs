@@ -66,7 +66,7 @@ fn candidates(case: &Case, site: Site) -> Vec<Explanation> {
     all.extend(
         [Operand::Source, Operand::Constant, Operand::SecondSource].map(|operand| NotClamped { operand }),
     );
-    all.extend([ResultWraps, FactorsClamped, NanActsAsOne, CoveragesCombined]);
+    all.extend([ResultWraps, FactorsClamped, NanActsAsOne, CoveragesCombined, IntegerAlphaCovers]);
     all.extend(
         [(true, false), (false, true), (true, true)].map(|(decode, encode)| SrgbSkipped { decode, encode }),
     );

@@ -110,7 +110,15 @@ fn misses_are_other_bugs(bench: &mut Bench, tried: &[Tried], explanation: Explan
             let mut case = Case::clone(&sighted.drawn.case);
             field.set(&mut case, missed.site, 0).map(|site| Probe { change: Change::Several, case, site })
         });
-        let replaces_a_need = matches!(missed.change, Change::Field(_, changed, _) if needed.clone().any(|field| field == changed && field > Field::Slot));
+        let is_about_one_value = matches!(
+            explanation,
+            Explanation::FactorActsAs { .. }
+                | Explanation::OpActsAs { .. }
+                | Explanation::LogicOpActsAs { .. }
+        );
+        // Another value of the field at fault may have a bug of its own.
+        let replaces_a_need = is_about_one_value
+            && matches!(missed.change, Change::Field(_, changed, _) if needed.clone().any(|field| field == changed && field > Field::Slot));
         if !replaces_a_need
             && try_all(bench, controls.collect(), Kind::Mismatch)?
                 .iter()

@@ -119,8 +119,10 @@ impl Builder {
         let independent = choices.chance(if alone { 10 } else { 70 }) && !logic;
         let litter = choices.chance(25);
         let mut desc = BlendDesc { IndependentBlendEnable: independent.into(), ..BlendDesc::default() };
+        // From an integer output it is undefined in Direct3D, but not in Vulkan.
+        let from_float = self.format_at(0).is_none_or(Format::is_blendable);
         desc.AlphaToCoverageEnable =
-            (choices.chance(coverage_odds) && self.format_at(0).is_none_or(Format::is_blendable)).into();
+            choices.chance(if from_float { coverage_odds } else { coverage_odds / 2 }).into();
         for slot in 0..TARGET_SLOTS {
             let record = entries.record(ENTRY_BYTES);
             if slot == 0 || litter || (independent && slot < self.case.targets.len()) {

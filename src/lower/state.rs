@@ -36,8 +36,8 @@ impl<'a> Placement<'a> {
             *slots.get_mut(slot).ok_or_else(too_many)? =
                 Some(Storage::choose(target.format, case.samples, caps)?);
         }
-        if caps.formats.values().all(|support| support.sample_counts & case.samples == 0) {
-            return Err(Unsupported(format!("the device cannot render with {} samples", case.samples)));
+        if case.bound_targets().next().is_none() {
+            return Err(Unsupported("no target is bound, so there is nothing to judge".into()));
         }
         Ok(Self { case, caps, slots })
     }

@@ -41,6 +41,8 @@ pub(super) struct Channel<'a> {
     pub source: Colour,
     /// What the texel may hold before the draw.
     pub dest: &'a [Allowed; 4],
+    /// A result whose being allowed is all that is asked, so that the work may stop once it is.
+    pub sought: Option<f64>,
 }
 
 impl Channel<'_> {
@@ -137,9 +139,11 @@ impl Channel<'_> {
                 blenders.push((Precision::Fixed(encoding), conversion));
                 // These are finer, but their values fall between the codes, so they err differently.
                 if encoding.bits() < 8 {
-                    blenders.push((Precision::Fixed(Encoding::Unorm(8)), Conversion::Nearby));
+                    blenders.push((Precision::Fixed(Encoding::Unorm(8)), conversion));
                 }
-                if encoding.bits() <= 10 {
+                if encoding == Encoding::Srgb {
+                    blenders.push((Precision::AsFineAsSrgb, conversion));
+                } else if encoding.bits() <= 10 {
                     blenders.push((
                         Precision::Float(FloatWidth::F16, Denormals::KeptOrFlushed),
                         Conversion::Nearby,
@@ -258,6 +262,9 @@ impl Channel<'_> {
                         return Allowed::ANY;
                     }
                     self.store(result, conversion, &mut allowed);
+                    if self.sought.is_some_and(|sought| allowed.contains(sought)) {
+                        return allowed;
+                    }
                 }
             }
         }

@@ -2,9 +2,9 @@
 
 use super::{Difference, Layers, Note, Oracle, Spot};
 use crate::{
-    case::{Colour, Image, RuleSet},
+    case::{Colour, Image, RuleSet, Target},
     desc::{TARGET_SLOTS, WRITE_ALL},
-    format::{Format, FormatClass},
+    format::{Format, FormatClass, Texel},
     kernel,
     validate::ValidCase,
 };
@@ -79,13 +79,25 @@ fn is_tame(colour: Colour) -> bool {
     colour.0.iter().all(|word| word & 0x7fff_ffff <= 64f32.to_bits())
 }
 
+/// A bound target, with what the loop over its pixels needs at hand.
+struct Bound<'a> {
+    slot: usize,
+    target: &'a Target,
+    class: FormatClass,
+    channels: u32,
+    observed: &'a [Texel],
+    expected: &'a [Texel],
+}
+
 struct Judge<'a> {
     case: &'a ValidCase,
     layers: &'a Layers,
     oracle: Oracle<'a>,
     observed: &'a Image,
-    expected: Image,
-    /// For each draw, the slots on which it has had a channel judged.
+    bound: &'a [Bound<'a>],
+    /// For each draw, the slots that it writes.
+    written_slots: Vec<u8>,
+    /// For each draw, those on which it has had a channel judged.
     judged_slots: Vec<u8>,
     tallies: [FormatTally; TARGET_SLOTS],
     judgement: Judgement,
@@ -97,18 +109,38 @@ struct Judge<'a> {
 /// If the image does not [fit](Image::fits) the case.
 pub fn judge(case: &ValidCase, layers: &Layers, observed: &Image) -> Judgement {
     assert!(observed.fits(case), "the image is not of this case");
+    let expected = kernel::run(case);
+    let bind = |(slot, target): (usize, _)| {
+        let &Target { format, .. } = target;
+        let (observed, expected) = (&observed.targets[slot][..], &expected.targets[slot][..]);
+        Bound {
+            slot,
+            target,
+            class: format.class(),
+            channels: format.channels().count() as u32,
+            observed,
+            expected,
+        }
+    };
+    let bound: Vec<_> = case.bound_targets().map(bind).collect();
+    let slots_of = |draw| {
+        bound.iter().fold(0, |slots, bound| {
+            slots | u8::from(case.output_for(draw, bound.slot).is_some()) << bound.slot
+        })
+    };
     let mut judge = Judge {
         case,
         layers,
         oracle: Oracle::new(case, layers),
         observed,
-        expected: kernel::run(case),
+        bound: &bound,
+        written_slots: (0..case.draws.len()).map(slots_of).collect(),
         judged_slots: vec![0; case.draws.len()],
         tallies: Default::default(),
         judgement: Judgement::default(),
     };
     (0..case.pixel_count()).for_each(|pixel| judge.pixel(pixel));
-    for (slot, target) in case.bound_targets() {
+    for &Bound { slot, target, .. } in &bound {
         judge.tallies[slot].states =
             judge.judged_slots.iter().filter(|&slots| slots >> slot & 1 == 1).count() as u64;
         judge.judgement.tallies.entry(target.format).or_default().add(&judge.tallies[slot]);
@@ -116,16 +148,19 @@ pub fn judge(case: &ValidCase, layers: &Layers, observed: &Image) -> Judgement {
     judge.judgement
 }
 
+const NONE: [u8; TARGET_SLOTS] = [0; TARGET_SLOTS];
+
 impl Judge<'_> {
-    /// The channels that need their range worked out. The kernel's result always lies in range, so
-    /// a channel that equals it is right, and with tame inputs it is also conclusive.
+    /// The channels that need their range worked out, and whether all the inputs are tame. The
+    /// kernel's result always lies in range, so a channel that equals it is right, and with tame
+    /// inputs it is also conclusive.
     #[inline]
-    fn doubtful(&self, pixel: usize, sample: usize) -> [u8; TARGET_SLOTS] {
+    fn doubtful(&self, pixel: usize, sample: usize) -> ([u8; TARGET_SLOTS], bool) {
         let (case, index) = (self.case, pixel * self.case.samples as usize + sample);
         let draw = match *self.layers.at(pixel) {
             [] => None,
             [draw] if !case.states()[draw as usize].alpha_to_coverage => Some(&case.draws[draw as usize]),
-            _ => return [WRITE_ALL; TARGET_SLOTS],
+            _ => return ([WRITE_ALL; TARGET_SLOTS], false),
         };
         let (x, y) = case.position(pixel);
         let offset = draw.and_then(|draw| draw.rect.offset_of(x, y)).unwrap_or(0);
@@ -135,71 +170,68 @@ impl Judge<'_> {
             })
         };
         let shared_are_tame = draw.is_none_or(|draw| is_tame(draw.blend_factor)) && output_is_tame(1);
-        let mut doubtful = [0; TARGET_SLOTS];
-        for (slot, target) in case.bound_targets() {
-            let tame = match target.format.class() {
+        let (mut doubtful, mut all_tame) = (NONE, true);
+        for bound in self.bound {
+            let tame = match bound.class {
                 FormatClass::Uint | FormatClass::Sint => draw.is_none(),
                 FormatClass::SmallFloat | FormatClass::Float32
-                    if !is_tame(Colour(target.dest_at(pixel).0)) =>
+                    if !is_tame(Colour(bound.target.dest_at(pixel).0)) =>
                 {
                     false
                 }
-                _ => shared_are_tame && output_is_tame(slot) && target.format.is_drawn(),
+                _ => shared_are_tame && output_is_tame(bound.slot) && bound.target.format.is_drawn(),
             };
-            let (observed, expected) =
-                (self.observed.targets[slot][index].0, self.expected.targets[slot][index].0);
+            let (observed, expected) = (bound.observed[index].0, bound.expected[index].0);
             let differing = (0..4)
                 .fold(0, |mask, channel| mask | u8::from(observed[channel] != expected[channel]) << channel);
-            doubtful[slot] = if tame { differing } else { WRITE_ALL };
+            doubtful[bound.slot] = if tame { differing } else { WRITE_ALL };
+            all_tame &= tame;
         }
-        doubtful
+        (doubtful, all_tame)
     }
 
     fn pixel(&mut self, pixel: usize) {
-        let (case, draws) = (self.case, self.layers.at(pixel));
-        let mut conclusive = 0u8;
+        let (samples, draws) = (self.case.samples, self.layers.at(pixel));
         let mut inconclusive = [0; TARGET_SLOTS];
-        for sample in 0..case.samples as usize {
-            let doubtful = self.doubtful(pixel, sample);
-            let open =
-                if doubtful == [0; TARGET_SLOTS] { doubtful } else { self.sample(pixel, sample, doubtful) };
-            for (slot, target) in case.bound_targets() {
-                inconclusive[slot] += open[slot].count_ones();
-                conclusive |= u8::from(
-                    open[slot] == 0 || (open[slot].count_ones() as usize) < target.format.channels().count(),
-                ) << slot;
+        for sample in 0..samples as usize {
+            let (doubtful, tame) = self.doubtful(pixel, sample);
+            if doubtful != NONE {
+                let open = self.sample(pixel, sample, doubtful, tame);
+                inconclusive = std::array::from_fn(|slot| inconclusive[slot] + open[slot].count_ones());
             }
         }
-        for (slot, target) in case.bound_targets() {
-            let mut writers = draws
-                .iter()
-                .map(|&draw| draw as usize)
-                .filter(|&draw| case.output_for(draw, slot).is_some())
-                .peekable();
-            if writers.peek().is_none() {
-                continue;
-            }
-            let tally = &mut self.tallies[slot];
-            tally.channels += target.format.channels().count() as u64 * u64::from(case.samples);
-            tally.inconclusive_channels += u64::from(inconclusive[slot]);
-            if conclusive >> slot & 1 == 1 {
-                tally.pixels += 1;
-                writers.for_each(|draw| self.judged_slots[draw] |= 1 << slot);
-            }
+        let written = draws.iter().fold(0, |slots, &draw| slots | self.written_slots[draw as usize]);
+        let mut judged = 0;
+        for bound in self.bound.iter().filter(|bound| written >> bound.slot & 1 == 1) {
+            let (tally, channels) = (&mut self.tallies[bound.slot], bound.channels * samples);
+            let conclusive = inconclusive[bound.slot] < channels;
+            tally.channels += u64::from(channels);
+            tally.inconclusive_channels += u64::from(inconclusive[bound.slot]);
+            tally.pixels += u64::from(conclusive);
+            judged |= u8::from(conclusive) << bound.slot;
             if pixel.is_multiple_of(WIDTH_SAMPLING) {
-                let allowed = self.oracle.allowed_texel(Spot { slot, pixel, ..Spot::default() });
+                let allowed = self.oracle.allowed_texel(Spot { slot: bound.slot, pixel, ..Spot::default() });
                 for (channel, encoding) in
-                    target.format.channels().filter(|&(channel, _)| !allowed[channel].is_any())
+                    bound.target.format.channels().filter(|&(channel, _)| !allowed[channel].is_any())
                 {
                     tally.measured_channels += 1;
                     tally.measured_width += allowed[channel].width(encoding);
                 }
             }
         }
+        draws
+            .iter()
+            .for_each(|&draw| self.judged_slots[draw as usize] |= judged & self.written_slots[draw as usize]);
     }
 
     /// Judges the doubtful channels of a sample, and returns those where anything was allowed.
-    fn sample(&mut self, pixel: usize, sample: usize, doubtful: [u8; TARGET_SLOTS]) -> [u8; TARGET_SLOTS] {
+    fn sample(
+        &mut self,
+        pixel: usize,
+        sample: usize,
+        doubtful: [u8; TARGET_SLOTS],
+        tame: bool,
+    ) -> [u8; TARGET_SLOTS] {
         let index = pixel * self.case.samples as usize + sample;
         let observed = |slot: usize| self.observed.targets[slot][index];
         let spots = |masks: [u8; TARGET_SLOTS]| {
@@ -207,20 +239,27 @@ impl Judge<'_> {
                 .flat_map(move |slot| (0..4).map(move |channel| Spot { slot, pixel, sample, channel }));
             all.filter(move |spot| masks[spot.slot] >> spot.channel & 1 == 1)
         };
+        let draws = self.layers.at(pixel);
+        let direct3d =
+            self.oracle.by_direct3d().filter(|_| self.case.rules() != RuleSet::Direct3d && draws.len() == 1);
+        let unportable =
+            direct3d.map(|direct3d| direct3d.judge_sample(pixel, sample, doubtful, observed).wrong);
+        // On tame inputs the other rules allow all that Direct3D does.
+        if tame && unportable == Some(NONE) {
+            return NONE;
+        }
         let verdict = self.oracle.judge_sample(pixel, sample, doubtful, observed);
-        if verdict.wrong != [0; TARGET_SLOTS] {
+        if verdict.wrong != NONE {
             self.judgement.wrong.extend(spots(verdict.wrong));
-        } else if let (&[draw], Some(direct3d)) = (self.layers.at(pixel), self.oracle.by_direct3d())
-            && self.case.rules() != RuleSet::Direct3d
-        {
-            for spot in spots(direct3d.judge_sample(pixel, sample, doubtful, observed).wrong) {
-                let word = observed(spot.slot).0[spot.channel];
-                if let Some(difference) =
-                    Difference::behind(self.case, self.oracle, draw as usize, spot, word)
-                    && let Some(target) = self.case.target(spot.slot)
-                {
-                    self.judgement.notes.entry(Note::new(difference, target.format.class())).or_insert(spot);
-                }
+            return verdict.inconclusive;
+        }
+        for spot in unportable.into_iter().filter(|&masks| masks != NONE).flat_map(spots) {
+            let word = observed(spot.slot).0[spot.channel];
+            if let Some(difference) =
+                Difference::behind(self.case, self.oracle, draws[0] as usize, spot, word)
+                && let Some(target) = self.case.target(spot.slot)
+            {
+                self.judgement.notes.entry(Note::new(difference, target.format.class())).or_insert(spot);
             }
         }
         verdict.inconclusive

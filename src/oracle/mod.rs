@@ -14,7 +14,8 @@
 //!    one, so finer rounding, fusing included, lands between the coarse neighbours.
 //! 3. **Normalized codes are not floats.** 1/255 is no float16, so a float16 blender errs on inputs
 //!    that the target holds exactly. It gets its own run, as does an 8-bit blender on narrower
-//!    channels. A float32 blender's error is under 1/50 of a code, which its final rounding absorbs.
+//!    channels, and on sRGB the coarsest float that is as fine as its codes.
+//!    A float32 blender's error is under 1/50 of a code, which its final rounding absorbs.
 //! 4. **A choice is not an interval.** Where the rules allow two behaviours, each is run alone and
 //!    keeps its own range. What lies between them is refused.
 //! 5. **A later draw starts from the whole set** that the earlier ones may have left.
@@ -34,7 +35,7 @@
 //! | A value converts to a code within 0.6 of it | FS §3.2.3 | either neighbour: Fixed-Point Data Conversions |
 //! | A float converts to either neighbour | FS §3.2.2 and §3.1.5 disagree | Floating-Point Format Conversions |
 //! | sRGB decodes within half a code | FS §3.2.3.7 | none stated, so the same |
-//! | Channels under 8 bits may pass through 8 bits | FS §17.5 | within either neighbour |
+//! | Channels under 8 bits may pass through 8 bits | FS §17.5 | Blending |
 //! | Float32 denormals flush | must, in arithmetic: FS §3.1.3.2 | may: General Requirements |
 //! | Negative inputs to unsigned floats may become 0 | FS §17.5 | Blending, dynamic range |
 //! | NaN becomes 0 on a normalized target, before or after blending | FS §3.2.3, §17.5 | see next row |

@@ -15,6 +15,9 @@ const FLOAT32_NOISE: f64 = f32::EPSILON as f64;
 const CONVERSION_REACH: f64 = 0.6;
 /// How many codes a decoded sRGB value may be off, measured encoded [FS §3.2.3.7].
 const SRGB_DECODE_REACH: f64 = 0.5;
+/// Neighbouring sRGB codes differ by at least 0.89%, and floats with this many fraction bits by at
+/// most 0.78%.
+const SRGB_FRACTION_BITS: u32 = 7;
 
 /// For each sRGB code, the linear values `reach` codes below and above it.
 fn srgb_bounds(reach: f64) -> [Span; 256] {
@@ -87,6 +90,8 @@ pub(super) enum Precision {
     Fixed(Encoding),
     /// Those of a float.
     Float(FloatWidth, Denormals),
+    /// Those of the coarsest float that is everywhere as fine as sRGB's codes.
+    AsFineAsSrgb,
 }
 
 impl Precision {
@@ -113,7 +118,7 @@ impl Precision {
                 let (rounded, binary) = (self.round(span), |value: f64| (value * steps).round() / steps);
                 rounded.hull(rounded.map(binary, binary))
             }
-            Self::Float(..) => self.round(span),
+            Self::Float(..) | Self::AsFineAsSrgb => self.round(span),
         }
     }
 
@@ -129,6 +134,16 @@ impl Precision {
             Self::Fixed(encoding) => {
                 let value = |code: f64| code / encoding.limits().1 + 0.0;
                 neighbouring_codes(span, encoding, noise).map(value, value)
+            }
+            Self::AsFineAsSrgb => {
+                let spacing = |value| {
+                    FloatWidth::F32.spacing(value)
+                        * f64::from(1 << (FloatWidth::F32.fraction_bits() - SRGB_FRACTION_BITS))
+                };
+                span.map(
+                    |low| (low / spacing(low)).floor() * spacing(low),
+                    |high| (high / spacing(high)).ceil() * spacing(high),
+                )
             }
             Self::Float(width, denormals) => {
                 let rounded = span.map(|low| width.floor(low), |high| width.ceil(high));

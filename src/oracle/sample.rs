@@ -140,12 +140,12 @@ impl<'a> Oracle<'a> {
 
     /// What a spot may hold. Empty where the slot is unbound or the format lacks the channel.
     pub fn allowed(&self, spot: Spot) -> Allowed {
-        std::mem::take(&mut self.texel(spot, 1 << spot.channel, Outcome::UNDECIDED)[spot.channel])
+        std::mem::take(&mut self.texel(spot, 1 << spot.channel, Outcome::UNDECIDED, None)[spot.channel])
     }
 
     /// What each channel of a spot's texel may hold.
     pub fn allowed_texel(&self, spot: Spot) -> [Allowed; 4] {
-        self.texel(spot, WRITE_ALL, Outcome::UNDECIDED)
+        self.texel(spot, WRITE_ALL, Outcome::UNDECIDED, None)
     }
 
     /// Judges the `wanted` channels of one sample, in each slot, against what `observed` gives for
@@ -168,9 +168,13 @@ impl<'a> Oracle<'a> {
         for covered in (0..1 << choices.len()).rev() {
             let mut verdict = SampleVerdict::default();
             for (slot, target) in self.case.bound_targets().filter(|&(slot, _)| wanted[slot] != 0) {
-                let allowed =
-                    self.texel(Spot { slot, ..spot }, wanted[slot], Outcome { choices: &choices, covered });
                 let texel = observed(slot);
+                let allowed = self.texel(
+                    Spot { slot, ..spot },
+                    wanted[slot],
+                    Outcome { choices: &choices, covered },
+                    Some(texel),
+                );
                 for (channel, encoding) in
                     target.format.channels().filter(|(channel, _)| wanted[slot] >> channel & 1 == 1)
                 {
@@ -189,7 +193,8 @@ impl<'a> Oracle<'a> {
         best.unwrap_or_default().1
     }
 
-    fn texel(&self, spot: Spot, wanted: u8, outcome: Outcome) -> [Allowed; 4] {
+    /// With `sought`, a channel's set may be cut short once it holds that texel's value.
+    fn texel(&self, spot: Spot, wanted: u8, outcome: Outcome, sought: Option<Texel>) -> [Allowed; 4] {
         let Some(target) = self.case.target(spot.slot) else { return Default::default() };
         let mut held = self.start(target.format, target.dest_at(spot.pixel), target.start);
         let draws = self.layers.at(spot.pixel);
@@ -201,9 +206,10 @@ impl<'a> Oracle<'a> {
             };
             // A later draw may read alpha, and under a hypothesis any channel.
             let read_later = if self.hypothesis.is_some() { WRITE_ALL } else { 1 << ALPHA };
-            let needed = if position + 1 == draws.len() { wanted } else { wanted | read_later };
+            let (needed, sought) =
+                if position + 1 == draws.len() { (wanted, sought) } else { (wanted | read_later, None) };
             if covered != Covered::No {
-                self.write(target.format, &fragment, needed, covered == Covered::Maybe, &mut held);
+                self.write(target.format, &fragment, needed, covered == Covered::Maybe, sought, &mut held);
             }
         }
         held
@@ -216,6 +222,7 @@ impl<'a> Oracle<'a> {
         fragment: &Fragment,
         wanted: u8,
         optional: bool,
+        sought: Option<Texel>,
         held: &mut [Allowed; 4],
     ) {
         let Some(source) = fragment.source else { return };
@@ -234,6 +241,7 @@ impl<'a> Oracle<'a> {
                 fragment,
                 source,
                 dest,
+                sought: sought.map(|texel| encoding.number(texel.0[index])),
             };
             let result = channel.allowed();
             if optional {
@@ -254,7 +262,7 @@ impl<'a> Oracle<'a> {
         let converted = start == Start::Clear || self.case.samples > 1;
         if converted && !matches!(encodings[0], Some(Encoding::Uint(_) | Encoding::Sint(_))) {
             let source = Colour::from_floats(format.decode(dest).map(|value| value as f32));
-            self.write(format, &Fragment::plain(source), WRITE_ALL, true, &mut held);
+            self.write(format, &Fragment::plain(source), WRITE_ALL, true, None, &mut held);
         }
         held
     }

@@ -151,10 +151,9 @@ impl Adapter {
                 .map(|image| image.sample_counts)
         };
         sample_counts(Can::TRANSFER_SRC | Can::TRANSFER_DST, false)?;
-        // A case may bind no target at all, so each count must work without attachments too.
+
         let counts = sample_counts(Can::SAMPLED_IMAGE, true).unwrap_or_default()
-            & self.limits.framebuffer_color_sample_counts
-            & self.limits.framebuffer_no_attachments_sample_counts;
+            & self.limits.framebuffer_color_sample_counts;
         let blend = can.contains(Can::COLOR_ATTACHMENT_BLEND) && format.is_blendable();
         Some(FormatSupport { blend, sample_counts: counts.as_raw() | 1 })
     }

@@ -128,6 +128,11 @@ impl Condition {
             .then(|| failing.into_iter().map(FormatClass::label).collect())
     }
 
+    /// Whether the field was seen to make a difference.
+    pub fn is_telling(&self) -> bool {
+        self.is_essential() || self.passes.count() > 0
+    }
+
     /// The share of the field's values that the condition rules out.
     fn strictness(&self) -> f64 {
         self.passes.count() as f64 / self.field.value_names().len() as f64
@@ -174,6 +179,13 @@ pub struct Match {
     sites: [Site; 3],
     /// Whether it matched with the colour and alpha equations exchanged.
     pub mirrored: bool,
+}
+
+impl Match {
+    /// Where the conditions about a subject hold.
+    pub fn site(self, subject: Subject) -> Site {
+        self.sites[subject as usize]
+    }
 }
 
 impl Trigger {
@@ -239,7 +251,7 @@ impl Trigger {
         conditions.sort_by(|a, b| rank(b).partial_cmp(&rank(a)).unwrap_or(std::cmp::Ordering::Equal));
         conditions.iter().any(|condition| {
             let field = if matched.mirrored { condition.field.mirrored() } else { condition.field };
-            let site = matched.sites[condition.subject as usize];
+            let site = matched.site(condition.subject);
             // ZERO would hide whatever else is wrong with its term.
             let hides = |&value: &Value| field.value_names()[value] == "ZERO";
             let value = condition.passes.iter().min_by_key(hides);
@@ -266,11 +278,7 @@ fn is_knowable(field: Field, case: &Case, site: Site, mirrored: bool) -> bool {
 
 impl fmt::Display for Trigger {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut conditions = self
-            .conditions
-            .iter()
-            .filter(|condition| condition.is_essential() || condition.passes.count() > 0)
-            .peekable();
+        let mut conditions = self.conditions.iter().filter(|condition| condition.is_telling()).peekable();
         if conditions.peek().is_none() {
             return f.write_str("in every state tried");
         }

@@ -9,6 +9,7 @@ mod progress;
 mod replay;
 mod search;
 mod summary;
+mod triage;
 mod validate;
 
 use crate::{
@@ -63,6 +64,7 @@ enum Command {
     Sweep(search::Sweep),
     Replay(replay::Replay),
     Minimize(minimize::Minimize),
+    Triage(triage::Triage),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  blendfuzz completions bash > ~/.local/share/bash-completion/completions/blendfuzz"
@@ -163,6 +165,7 @@ fn execute(Arguments { json, command }: Arguments) -> Result<Status, Failure> {
         Command::Sweep(sweep) => sweep.execute(json),
         Command::Replay(replay) => replay.execute(json),
         Command::Minimize(minimize) => minimize.execute(json),
+        Command::Triage(triage) => triage.execute(json),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "blendfuzz", &mut script);

@@ -2,7 +2,7 @@
 
 use super::{Allowed, Covered, Fragment, channel::Channel};
 use crate::{
-    case::{Case, Colour, RuleSet, Start},
+    case::{Case, Colour, RuleSet, Start, Target},
     desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
     format::{Encoding, Format, Texel},
     validate::ValidCase,
@@ -25,6 +25,15 @@ pub struct Spot {
 }
 
 impl Spot {
+    /// Whether a case has this spot. One that was read from a file may lie anywhere.
+    pub fn is_in(self, case: &Case) -> bool {
+        let has_channel =
+            |target: &Target| target.format.channels().any(|(channel, _)| channel == self.channel);
+        case.target(self.slot).is_some_and(has_channel)
+            && self.pixel < case.pixel_count()
+            && self.sample < case.samples as usize
+    }
+
     /// The spot in words, leaving out what a case has only one of.
     pub fn describe(self, case: &Case) -> String {
         let (x, y) = case.position(self.pixel);

@@ -3,7 +3,7 @@
 use super::{
     DeviceSummary, Finding, Listing, Run, Sighting, Standing, Status, StoreError, folder::unused_name, shards,
 };
-use crate::{backend::DeviceIdentity, generate::Plan};
+use crate::{backend::DeviceIdentity, cause::Kind, generate::Plan};
 use std::path::{Path, PathBuf};
 
 /// How one cause stands on one device.
@@ -88,6 +88,11 @@ impl Group {
     /// Whether it makes the exit status 1.
     pub fn is_red(&self) -> bool {
         self.outcomes.iter().any(|outcome| outcome.is_red)
+    }
+
+    /// Whether it is a portability note that fails nothing.
+    pub fn is_note(&self) -> bool {
+        self.finding.kind == Kind::Portability && !self.is_red()
     }
 
     fn absorb(&mut self, other: Self) {
@@ -239,6 +244,16 @@ impl Merged {
     pub fn unminimized(&self) -> u64 {
         let counted = self.devices.iter().map(|device| device.unminimized).sum::<u64>();
         counted.max(self.pending().count() as u64)
+    }
+
+    /// The findings, counted in a line.
+    pub fn tally(&self) -> String {
+        let [new, notes] =
+            [Group::is_red, Group::is_note].map(|is| self.groups.iter().filter(|group| is(group)).count());
+        let (known, unminimized) = (self.groups.len() - new - notes, self.unminimized());
+        format!(
+            "Findings: {new} new, {known} known. Failures not minimized: {unminimized}. Portability notes: {notes}."
+        )
     }
 
     /// The exit status of all the runs together.

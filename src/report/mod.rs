@@ -3,6 +3,7 @@
 mod baseline;
 mod finding;
 mod folder;
+mod html;
 mod junit;
 mod markdown;
 mod merged;
@@ -16,6 +17,7 @@ pub use finding::{Diagnosis, Finding, Sighting, Validation, dynamic_in, dynamic_
 pub use folder::{
     FINDINGS, Folder, PENDING, SUMMARY, StoreError, read_file, read_findings, read_json, write_file,
 };
+pub use html::html;
 pub use junit::junit;
 pub use markdown::{escape_markdown, markdown};
 pub use merged::{Group, Merged, Outcome};

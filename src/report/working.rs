@@ -21,9 +21,8 @@ const SUBTRACTION_NOTE: &str = "SUBTRACT is source − destination, and REV_SUBT
 ///
 /// Empty if the case has no such spot.
 pub fn working(case: &ValidCase, spot: Spot, observed: Option<f64>) -> Vec<String> {
-    let in_case = spot.pixel < case.pixel_count() && spot.sample < case.samples as usize;
-    let Some(target) = case.target(spot.slot).filter(|_| in_case) else { return Vec::new() };
-    let Some(&Some(encoding)) = target.format.encodings().get(spot.channel) else { return Vec::new() };
+    let Some(target) = case.target(spot.slot).filter(|_| spot.is_in(case)) else { return Vec::new() };
+    let encoding = target.format.encodings()[spot.channel].expect("the case has the spot");
     let layers = Layers::of(case);
     let mut sum = Sum {
         case,

@@ -74,19 +74,18 @@ fn options_override_a_case_only_when_given() {
 #[test]
 fn eval_gives_each_channel_or_null() {
     let mut case = over();
-    case["targets"] = json!([{ "format": "R8G8_UNORM", "dest": [255, 0, 0, 0] }, null]);
+    case["targets"] = json!([{ "format": "R8G8_UNORM", "dest": [100, 0, 0, 0] }, null]);
+    case["draws"][0]["blend"] = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "ONE" }] });
+    case["draws"][0]["outputs"][0] = json!([0.25, 0.2, 0, 0]);
     let (red, green) = (
-        json!({ "expected": 191, "allowed": [[191, 192]] }),
-        json!({ "expected": 64, "allowed": [[63, 64]] }),
+        json!({ "expected": 164, "allowed": [[163, 164]] }),
+        json!({ "expected": 51, "allowed": [[51, 51]] }),
     );
     assert_eq!(
         answer(0, "eval", &case),
         json!({ "verdict": "valid", "targets": [[red, green, null, null], null] })
     );
-    assert_has_steps(
-        &text(0, "eval", &case),
-        &["valid", "target 0, red 191 191 to 192", "green 64 63 to 64"],
-    );
+    assert_has_steps(&text(0, "eval", &case), &["valid", "target 0, red 164 163 to 164", "green 51 51"]);
 }
 
 #[test]

@@ -3,3 +3,4 @@
 mod eval;
 mod run;
 mod support;
+mod triage;

@@ -40,6 +40,7 @@ choice! {
 
 /// One bug, or one legal difference from Direct3D.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Cause {
     /// What goes wrong.
     pub kind: Kind,

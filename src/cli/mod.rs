@@ -1,12 +1,16 @@
 //! Arguments and terminal output.
 
+mod baseline;
+mod compare;
 mod devices;
 mod eval;
+mod gtest;
 mod input;
 mod minimize;
 mod output;
 mod progress;
 mod replay;
+mod schema;
 mod search;
 mod summary;
 mod triage;
@@ -65,6 +69,10 @@ enum Command {
     Replay(replay::Replay),
     Minimize(minimize::Minimize),
     Triage(triage::Triage),
+    Baseline(baseline::Baseline),
+    Compare(compare::Compare),
+    Gtest(gtest::Gtest),
+    Schema(schema::Schema),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  blendfuzz completions bash > ~/.local/share/bash-completion/completions/blendfuzz"
@@ -166,6 +174,10 @@ fn execute(Arguments { json, command }: Arguments) -> Result<Status, Failure> {
         Command::Replay(replay) => replay.execute(json),
         Command::Minimize(minimize) => minimize.execute(json),
         Command::Triage(triage) => triage.execute(json),
+        Command::Baseline(baseline) => baseline.execute(json),
+        Command::Compare(compare) => compare.execute(json),
+        Command::Gtest(gtest) => gtest.execute(),
+        Command::Schema(schema) => schema.execute(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "blendfuzz", &mut script);

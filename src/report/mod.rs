@@ -1,6 +1,7 @@
 //! Findings, summaries and baselines, and what is rendered from them.
 
 mod baseline;
+mod comparison;
 mod finding;
 mod folder;
 mod html;
@@ -12,7 +13,8 @@ mod shards;
 mod summary;
 mod working;
 
-pub use baseline::{Baseline, Entry, Tested};
+pub use baseline::{Action, Baseline, BaselineFile, Change, Entry, Tested};
+pub use comparison::{Compared, Comparison, Fate};
 pub use finding::{Diagnosis, Finding, Sighting, Validation, dynamic_in, dynamic_names};
 pub use folder::{
     FINDINGS, Folder, PENDING, SUMMARY, StoreError, read_file, read_findings, read_json, write_file,

@@ -1,6 +1,10 @@
 //! Drives the real binary, with real worker processes.
 
+mod baseline;
 mod eval;
+mod formats;
+mod gtest;
 mod run;
+mod shards;
 mod support;
 mod triage;

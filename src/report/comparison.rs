@@ -1,0 +1,122 @@
+//! What changed from one run to another, by cause and for each device model.
+
+use super::{Entry, Merged, Standing, Status};
+use crate::{
+    backend::{DeviceIdentity, Selector},
+    case::choice,
+    cause::Kind,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+choice! {
+    /// What became of a cause from the first run to the second.
+    Fate {
+        /// Only the second run has it.
+        New = "new",
+        /// The first run has it, and its case has passed since.
+        Fixed = "fixed",
+        /// Only the first run has it, and nothing shows that it is gone.
+        NotRetested = "not_retested",
+        /// It still shows.
+        Unchanged = "unchanged",
+    }
+}
+
+/// One cause on one device model.
+#[derive(Clone, Debug, Serialize)]
+pub struct Compared {
+    /// What became of it.
+    pub fate: Fate,
+    /// The cause, as a baseline would hold it.
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+/// Two runs, side by side.
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    /// Each cause on each model.
+    pub findings: Vec<Compared>,
+    /// The second run's failures that were not minimized, any of which may be new.
+    pub unminimized: u64,
+    /// Why the second run does not stand for all that the first tested.
+    pub problems: Vec<String>,
+}
+
+/// The devices that a run tested or has findings of.
+fn devices(merged: &Merged) -> impl Iterator<Item = &DeviceIdentity> {
+    merged
+        .devices
+        .iter()
+        .map(|device| &device.identity)
+        .chain(merged.outcomes().map(|outcome| &outcome.device))
+}
+
+fn entries(merged: &Merged, with_notes: bool) -> Vec<Entry> {
+    let findings = merged.groups.iter().map(|group| &group.finding);
+    let findings = findings.filter(|finding| with_notes || finding.kind != Kind::Portability);
+    findings
+        .flat_map(|finding| finding.sightings.iter().map(|sighting| Entry::new(finding, sighting)))
+        .collect()
+}
+
+impl Comparison {
+    /// Compares two runs. Portability notes are left out unless the second run fails on them.
+    ///
+    /// A cause that the second run neither shows nor lists as fixed goes to `retest`, with the second
+    /// run's device of its model. That says how a replay on just that driver stands.
+    pub fn of<E>(
+        first: &Merged,
+        second: &Merged,
+        mut retest: impl FnMut(&DeviceIdentity, &Entry) -> Result<Standing, E>,
+    ) -> Result<Self, E> {
+        let with_notes =
+            second.runs.iter().flat_map(|run| &run.summary).any(|summary| summary.fail_on_portability);
+        let (before, after) = (entries(first, with_notes), entries(second, with_notes));
+        let is_among = |entry: &Entry, others: &[Entry]| {
+            others.iter().any(|other| other.device == entry.device && other.has_same_cause(entry))
+        };
+        let successor = |model: &Selector| devices(second).find(|device| device.selector() == *model);
+        let mut findings = Vec::new();
+        for entry in &after {
+            let fate = if is_among(entry, &before) { Fate::Unchanged } else { Fate::New };
+            findings.push(Compared { fate, entry: entry.clone() });
+        }
+        for entry in before.into_iter().filter(|entry| !is_among(entry, &after)) {
+            let is_listed_fixed = second.unseen.iter().any(|outcome| {
+                outcome.listing.standing == Standing::Fixed
+                    && (&outcome.device.selector(), &outcome.listing.signature)
+                        == (&entry.device, &entry.signature)
+            });
+            let standing = match successor(&entry.device) {
+                _ if is_listed_fixed => Standing::Fixed,
+                Some(device) => retest(device, &entry)?,
+                None => Standing::NotRetested,
+            };
+            let fate = match standing {
+                Standing::Fixed => Fate::Fixed,
+                Standing::New | Standing::Known => Fate::Unchanged,
+                Standing::NotRetested => Fate::NotRetested,
+            };
+            findings.push(Compared { fate, entry });
+        }
+        findings.sort_by(|a, b| (&a.entry.device, a.fate).cmp(&(&b.entry.device, b.fate)));
+        let models: BTreeSet<_> = first.devices.iter().map(|device| &device.selector).collect();
+        let absent = models.into_iter().filter(|model| successor(model).is_none());
+        let absent = absent.map(|model| format!("the first run tested {model}, and the second did not"));
+        let problems = second.problems.iter().cloned().chain(absent).collect();
+        Ok(Self { findings, unminimized: second.unminimized(), problems })
+    }
+
+    /// How many causes had a fate.
+    pub fn count(&self, fate: Fate) -> usize {
+        self.findings.iter().filter(|finding| finding.fate == fate).count()
+    }
+
+    /// The exit status: 1 for anything new.
+    pub fn status(&self) -> Status {
+        Status::of(self.count(Fate::New) > 0 || self.unminimized > 0, !self.problems.is_empty())
+    }
+}

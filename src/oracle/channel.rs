@@ -236,8 +236,8 @@ impl Channel<'_> {
         let given_is_finite = |&(operand, channel): &(Operand, usize)| {
             operand == Operand::Dest || self.given(operand, channel).is_finite()
         };
-        let finite = reads.iter().all(given_is_finite)
-            && dests.iter().chain(&dest_alphas).all(|span| span.is_finite());
+        let given_are_finite = reads.iter().all(given_is_finite);
+        let finite = given_are_finite && dests.iter().chain(&dest_alphas).all(|span| span.is_finite());
         if !finite && !self.is_direct3d() {
             return Allowed::ANY;
         }
@@ -255,8 +255,17 @@ impl Channel<'_> {
                     dests.iter().flat_map(|dest| dest_alphas.iter().map(move |alpha| (dest, alpha)))
                 {
                     let blender = Blender { channel: self, precision, choices, dest, dest_alpha };
-                    let regroups = finite && matches!(self.encoding, Encoding::Float(_));
-                    let result = blender.evaluate(equation, regroups);
+                    let regroups = given_are_finite && matches!(self.encoding, Encoding::Float(_));
+                    let mut result = blender.evaluate(equation, regroups && finite);
+                    // An earlier draw may have left either an infinity or a number that can be regrouped.
+                    let numbers = |span: Span| span.within(self.encoding.limits());
+                    if regroups
+                        && !finite
+                        && let Some((dest, dest_alpha)) = numbers(dest).zip(numbers(dest_alpha))
+                    {
+                        result =
+                            result.hull(Blender { dest, dest_alpha, ..blender }.evaluate(equation, true));
+                    }
                     // An overflow makes Inf the output of a computation, which Vulkan need not support.
                     if !result.is_finite() && !self.is_direct3d() {
                         return Allowed::ANY;

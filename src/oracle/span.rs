@@ -54,6 +54,11 @@ impl Span {
         !self.nan && self.low.is_finite() && self.high.is_finite()
     }
 
+    /// The numbers that lie in a range, if any do.
+    pub fn within(self, (low, high): (f64, f64)) -> Option<Self> {
+        Some(Self::new(greater(self.low, low), lesser(self.high, high))).filter(|part| part.has_numbers())
+    }
+
     #[inline]
     pub fn hull(self, other: Self) -> Self {
         Self {

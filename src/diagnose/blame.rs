@@ -86,6 +86,13 @@ fn same_driver(a: &DeviceIdentity, b: &DeviceIdentity) -> bool {
 }
 
 impl Blame {
+    /// How state was set in the first trial that failed through raw Vulkan on `device`'s driver.
+    pub fn raw_failure(&self, device: &DeviceIdentity) -> Option<StateSetting> {
+        let mut raw = self.trials.iter().filter(|trial| trial.device.backend == BackendKind::Vulkan);
+        raw.find(|trial| same_driver(&trial.device, device) && trial.outcome == TrialOutcome::Fails)
+            .map(|trial| trial.state)
+    }
+
     /// Weighs the trials of a case that failed on `device`. `misused` says that the validation layer
     /// objected to how it was drawn there.
     pub fn weigh(device: &DeviceIdentity, misused: bool, trials: Vec<Trial>) -> Self {

@@ -208,6 +208,11 @@ impl Format {
         encodings.filter_map(|(channel, encoding)| Some((channel, encoding?)))
     }
 
+    /// The lowest bit of R, G, B and A within the little-endian texel.
+    pub fn shifts(self) -> [u32; 4] {
+        self.layout().shifts
+    }
+
     /// The family of the format's encodings.
     #[inline]
     pub fn class(self) -> FormatClass {

@@ -167,12 +167,7 @@ impl<'a> Oracle<'a> {
         observed: impl Fn(usize) -> Texel,
     ) -> SampleVerdict {
         let spot = Spot { slot: 0, pixel, sample, channel: 0 };
-        let is_choice = |draw: &u32| {
-            self.case.states()[*draw as usize].alpha_to_coverage
-                && self.fragment(*draw as usize, spot).covers(sample, self.rules) == Covered::Maybe
-        };
-        let choices: ArrayVec<u32, MOST_CHOICES> =
-            self.layers.at(pixel).iter().copied().filter(is_choice).take(MOST_CHOICES).collect();
+        let choices = self.choices(spot);
         let mut best: Option<(u32, SampleVerdict)> = None;
         for covered in (0..1 << choices.len()).rev() {
             let mut verdict = SampleVerdict::default();
@@ -200,6 +195,24 @@ impl<'a> Oracle<'a> {
             }
         }
         best.unwrap_or_default().1
+    }
+
+    /// What a spot's texel may hold under each way that the driver can decide its sample's coverage.
+    /// The entries line up across slots, and one of them must fit every target.
+    pub fn alternatives(&self, spot: Spot) -> Vec<[Allowed; 4]> {
+        let choices = self.choices(spot);
+        let outcomes = (0..1 << choices.len()).rev().map(|covered| Outcome { choices: &choices, covered });
+        outcomes.map(|outcome| self.texel(spot, WRITE_ALL, outcome, None)).collect()
+    }
+
+    /// The draws that may or may not cover a spot's sample.
+    fn choices(&self, spot: Spot) -> ArrayVec<u32, MOST_CHOICES> {
+        let spot = Spot { slot: 0, ..spot };
+        let is_choice = |draw: &u32| {
+            self.case.states()[*draw as usize].alpha_to_coverage
+                && self.fragment(*draw as usize, spot).covers(spot.sample, self.rules) == Covered::Maybe
+        };
+        self.layers.at(spot.pixel).iter().copied().filter(is_choice).take(MOST_CHOICES).collect()
     }
 
     /// With `sought`, a channel's set may be cut short once it holds that texel's value.

@@ -179,7 +179,7 @@ impl<'a> DrawRecorder<'a> {
 }
 
 /// The shortest range of the first `count` entries that holds every change to `field`.
-fn changed<E, T: PartialEq>(
+pub(crate) fn changed<E, T: PartialEq>(
     count: usize,
     before: Option<&[E; TARGET_SLOTS]>,
     after: &[E; TARGET_SLOTS],

@@ -10,11 +10,11 @@ mod adapter;
 mod cache;
 pub(crate) mod conv;
 mod device;
-mod draws;
+pub(crate) mod draws;
 mod instance;
 mod lane;
 mod memory;
-mod pipeline;
+pub(crate) mod pipeline;
 pub(crate) mod shader;
 mod transfer;
 

@@ -36,7 +36,7 @@ pub(super) type RenderPass = Arc<Owned<vk::RenderPass>>;
 
 /// All that makes render passes compatible.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct PassLayout {
+pub(crate) struct PassLayout {
     formats: [Option<Format>; TARGET_SLOTS],
     slots: usize,
     samples: u32,
@@ -55,10 +55,10 @@ impl PassLayout {
 
 /// All that goes into a pipeline. Dynamic pieces hold fixed values, so they make no new pipelines.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct PipelineKey {
+pub(crate) struct PipelineKey {
     pub dynamic: DynamicState,
-    baked: DrawState,
-    shader: Shader,
+    pub baked: DrawState,
+    pub shader: Shader,
     layout: PassLayout,
 }
 

@@ -5,7 +5,7 @@
 //! wgpu's GL backend gives up on a context that another thread holds for long.
 
 mod adapter;
-mod conv;
+pub(crate) mod conv;
 mod layer;
 mod pipelines;
 mod readback;

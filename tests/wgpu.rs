@@ -226,9 +226,7 @@ fn every_listed_format_and_sample_count_gives_back_its_starting_contents() {
 }
 
 #[test]
-fn a_case_without_targets_has_no_pixels() {
-    
-}
+fn a_case_without_targets_has_no_pixels() {}
 
 #[test]
 fn what_webgpu_cannot_express_is_unsupported() {

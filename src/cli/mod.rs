@@ -4,6 +4,7 @@ mod baseline;
 mod compare;
 mod devices;
 mod eval;
+mod export;
 mod gtest;
 mod input;
 mod minimize;
@@ -73,6 +74,7 @@ enum Command {
     Compare(compare::Compare),
     Gtest(gtest::Gtest),
     Schema(schema::Schema),
+    Export(export::Export),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  blendfuzz completions bash > ~/.local/share/bash-completion/completions/blendfuzz"
@@ -178,6 +180,7 @@ fn execute(Arguments { json, command }: Arguments) -> Result<Status, Failure> {
         Command::Compare(compare) => compare.execute(json),
         Command::Gtest(gtest) => gtest.execute(),
         Command::Schema(schema) => schema.execute(),
+        Command::Export(export) => export.execute(json),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "blendfuzz", &mut script);

@@ -191,9 +191,14 @@ fn each_refusal_gives_its_reason() {
             "the device cannot blend to R8_SNORM",
         ),
         (one_draw(&["R8_UINT"], json!({ "LogicOpEnable": true }), json!({})), "the device has no logic ops"),
-        (one_draw(&[], json!({}), json!({})), "no target is bound, so there is nothing to judge"), (one_draw(&["R8_UNORM"], json!({}), json!({ "per_sample": true })), "the device has no per-sample shading"),
+        (one_draw(&[], json!({}), json!({})), "no target is bound, so there is nothing to judge"),
         (
-            valid(json!({ "samples": 2, "targets": [{ "format": "R8_UNORM" }], "draws": [] })), "the device cannot render to R8_UNORM with 2 samples",
+            one_draw(&["R8_UNORM"], json!({}), json!({ "per_sample": true })),
+            "the device has no per-sample shading",
+        ),
+        (
+            valid(json!({ "samples": 2, "targets": [{ "format": "R8_UNORM" }], "draws": [] })),
+            "the device cannot render to R8_UNORM with 2 samples",
         ),
         (valid(level_9), "no device blends encoded sRGB values, as feature levels up to 9_3 do"),
     ] {

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod comparison;
+pub mod export;
 mod finding;
 mod folder;
 mod html;

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod eval;
+mod export;
 mod formats;
 mod gtest;
 mod run;

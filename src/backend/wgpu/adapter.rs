@@ -11,7 +11,7 @@ use crate::{
 use wgpu::{Adapter, Backends, DownlevelFlags, Features, InstanceFlags, TextureUsages};
 
 /// The major version that `Cargo.toml` asks for. wgpu does not say its own.
-const WGPU_VERSION: &str = "wgpu 31";
+pub const WGPU_VERSION: &str = "wgpu 31";
 
 /// Every adapter. An API's drivers are loaded only once the iterator reaches it.
 pub fn all(validation: bool) -> impl Iterator<Item = Adapter> {

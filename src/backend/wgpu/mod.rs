@@ -4,7 +4,7 @@
 //! case, so nothing that an earlier case wrote can show. Cases take turns on a device, because
 //! wgpu's GL backend gives up on a context that another thread holds for long.
 
-mod adapter;
+pub(crate) mod adapter;
 pub(crate) mod conv;
 mod layer;
 mod pipelines;

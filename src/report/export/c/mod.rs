@@ -1,0 +1,163 @@
+//! A C program on raw Vulkan, with the Vulkan backend's shaders, pipelines and commands.
+
+mod needs;
+mod steps;
+
+use super::{ExportError, Subject, numbered::Numbered, reproducer::Reproducer, text};
+use crate::{
+    backend::vulkan::{
+        conv,
+        pipeline::{PassLayout, PipelineKey},
+        shader::{self, FETCH_GROUP_SIDE},
+    },
+    case::{Boundary, Case, Colour, ColourSource, DynamicState, RuleSet},
+    diagnose::StateSetting,
+    format::{Format, Scalar},
+    lower::{self, Shader},
+    validate,
+};
+use ash::vk;
+use askama::Template;
+use needs::Needs;
+use std::collections::BTreeMap;
+use steps::Step;
+
+const WORDS_PER_LINE: usize = 8;
+
+#[derive(Template)]
+#[template(path = "export/c/main.c", escape = "none")]
+struct Source<'a> {
+    repro: &'a Reproducer<'a>,
+    needs: Needs,
+    pipelines: Vec<Pipeline>,
+    steps: Vec<Step<'a>>,
+    modules: Vec<Module>,
+    /// By slot, the module that reads the samples of a multisampled target.
+    fetch_modules: BTreeMap<usize, usize>,
+}
+
+struct Pipeline {
+    key: PipelineKey,
+    vertex: usize,
+    fragment: usize,
+    attachments: Vec<vk::PipelineColorBlendAttachmentState>,
+    dynamic_states: Vec<vk::DynamicState>,
+}
+
+enum Stage {
+    Vertex(Shader),
+    Fragment(Shader),
+    Fetch(Scalar),
+}
+
+struct Module {
+    stage: Stage,
+    /// The SPIR-V, as lines of C.
+    lines: Vec<String>,
+}
+
+/// A reproducer on raw Vulkan, of a case that is the subject's or derived from it.
+pub(super) fn reproducer<'a>(subject: &'a Subject, case: &Case) -> Result<Reproducer<'a>, ExportError> {
+    let setting = subject.raw_setting()?;
+    let case = validate::admit(setting.apply(case), RuleSet::Vulkan)?;
+    let mut capabilities = subject.capabilities(&case, |format| conv::format(format).is_some());
+    if setting == StateSetting::Dynamic {
+        // Of all that the failing trial set dynamically, this is what wgpu does too.
+        capabilities.dynamic = DynamicState::BLEND_FACTOR;
+    }
+    let program = lower::lower(&case, &capabilities)?;
+    Ok(Reproducer::new(subject, &case, &capabilities, program))
+}
+
+pub(super) fn export(subject: &Subject) -> Result<String, ExportError> {
+    let repro = &reproducer(subject, subject.case)?;
+    let program = &repro.program;
+    let mut modules = Numbered::new();
+    let mut module = |stage: Stage| {
+        let words = match &stage {
+            Stage::Vertex(shader) => shader::vertex(shader),
+            Stage::Fragment(shader) => shader::fragment(shader, true),
+            Stage::Fetch(scalar) => shader::fetch(*scalar),
+        };
+        modules.number(words, |words| {
+            let line = |words: &[u32]| {
+                words.iter().map(|word| format!("{word:#010x},")).collect::<Vec<_>>().join(" ")
+            };
+            Module { stage, lines: words.chunks(WORDS_PER_LINE).map(line).collect() }
+        })
+    };
+    let mut pipelines = Numbered::new();
+    let keys: Vec<_> =
+        program.calls.iter().map(|call| PipelineKey::new(call, PassLayout::of(program))).collect();
+    let steps = steps::of(repro, &keys, |key| {
+        pipelines.number(key, |&key| Pipeline {
+            key,
+            vertex: module(Stage::Vertex(key.shader)),
+            fragment: module(Stage::Fragment(key.shader)),
+            attachments: key.baked.targets[..program.attachments.len()]
+                .iter()
+                .map(conv::attachment_state)
+                .collect(),
+            dynamic_states: conv::dynamic_states(key.dynamic).collect(),
+        })
+    });
+    let fetched = repro.targets.iter().filter(|_| repro.is_multisampled());
+    let fetch_modules =
+        fetched.map(|target| (target.slot, module(Stage::Fetch(target.format.scalar())))).collect();
+    let needs = Needs::of(repro, &keys);
+    Ok(Source { repro, needs, pipelines: pipelines.values, steps, modules: modules.values, fetch_modules }
+        .to_string())
+}
+
+impl Source<'_> {
+    fn count(&self, boundary: Boundary) -> usize {
+        self.steps.iter().filter(|step| step.boundary == boundary).count()
+    }
+}
+
+fn format_name(format: &Format) -> String {
+    format!("VK_FORMAT_{:?}", conv::format(*format).unwrap_or_default())
+}
+
+fn flag(value: &bool) -> &'static str {
+    if *value { "VK_TRUE" } else { "VK_FALSE" }
+}
+
+pub(super) fn write_mask(mask: &vk::ColorComponentFlags) -> String {
+    let letters = "RGBA".chars().enumerate().filter(|(bit, _)| mask.as_raw() >> bit & 1 == 1);
+    let names: Vec<_> = letters.map(|(_, letter)| format!("VK_COLOR_COMPONENT_{letter}_BIT")).collect();
+    if names.is_empty() { "0".into() } else { names.join(" | ") }
+}
+
+/// The initializer of a `VkClearColorValue`.
+fn colour(colour: &Colour, scalar: Scalar) -> String {
+    let values = text::values(*colour, scalar);
+    match (scalar, text::finite_floats(*colour, "f")) {
+        (Scalar::Float, Some(floats)) => format!("{{ .float32 = {{ {floats} }} }}"),
+        (Scalar::Float, None) => format!("{{ .uint32 = {{ {} }} /* {values} */ }}", text::bits(*colour)),
+        (Scalar::Uint, _) => format!("{{ .uint32 = {{ {values} }} }}"),
+        (Scalar::Sint, _) => format!("{{ .int32 = {{ {values} }} }}"),
+    }
+}
+
+fn constant(shader: &Shader, output: usize) -> Colour {
+    shader.constants[output]
+}
+
+/// The letter that starts GLSL's vector and image types.
+pub(super) fn glsl_prefix(scalar: Scalar) -> &'static str {
+    match scalar {
+        Scalar::Float => "",
+        Scalar::Uint => "u",
+        Scalar::Sint => "i",
+    }
+}
+
+/// The GLSL function that reads a `uvec4`'s bits as another type.
+fn glsl_from_bits(scalar: Scalar) -> &'static str {
+    match scalar {
+        Scalar::Float => "uintBitsToFloat",
+        Scalar::Uint => "uvec4",
+        Scalar::Sint => "ivec4",
+    }
+}

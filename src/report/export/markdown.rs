@@ -1,0 +1,128 @@
+//! A bug report, ready to paste into a tracker.
+
+use super::{
+    ExportError, Language, Subject,
+    expected::api_name,
+    subject::{driver, route},
+};
+use crate::{
+    case::{RuleSet, json},
+    cause::Kind,
+    oracle::{Covered, Layers, Oracle, Spot, show_number},
+    report::{Diagnosis, Validation, escape_markdown as escape, working, working_of},
+    validate::{self, ValidCase},
+    worker::AllowedEntry,
+};
+use askama::Template;
+
+const LONGEST_TITLE: usize = 120;
+
+#[derive(Template)]
+#[template(path = "export/report.md", escape = "none")]
+struct Report<'a> {
+    subject: &'a Subject<'a>,
+    case: ValidCase,
+    /// The rules that the result is held to.
+    rules: RuleSet,
+}
+
+pub(super) fn export(subject: &Subject) -> Result<String, ExportError> {
+    let own = subject.sighting().map_or(RuleSet::Direct3d, |sighting| sighting.rules);
+    let rules = if subject.kind() == Some(Kind::Portability) { RuleSet::Direct3d } else { own };
+    Ok(Report { subject, case: validate::admit(subject.case.clone(), own)?, rules }.to_string())
+}
+
+/// A cause without its conditions, which the report lists by themselves.
+fn effect(diagnosis: &Diagnosis) -> String {
+    let split = diagnosis.summary.split_once(" when ").filter(|_| !diagnosis.fields_that_matter.is_empty());
+    escape(split.map_or(&diagnosis.summary, |(effect, _)| effect.trim_end_matches(',')))
+}
+
+/// Text as a code block, in a fence longer than any that it holds.
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
+impl Report<'_> {
+    fn title(&self) -> String {
+        let Some((finding, sighting)) = self.subject.seen else { return "A test of blend state".into() };
+        let title = format!("{}: {}", sighting.device.name, finding.diagnosis.summary);
+        let cut = title.floor_char_boundary(LONGEST_TITLE);
+        match title[..cut].rsplit_once(' ').filter(|_| cut < title.len()) {
+            Some((start, _)) => escape(&format!("{start} …")),
+            None => escape(&title),
+        }
+    }
+
+    fn case_json(&self) -> String {
+        fenced("json", &json::case_file(&self.case))
+    }
+
+    /// The sum for the first wrong channel, or where none is known for the first target's first pixel.
+    fn sums(&self) -> Option<String> {
+        let lines = match self.subject.sighting() {
+            Some(sighting) => working_of(&self.case, self.rules, &sighting.evidence),
+            None => {
+                let (slot, target) = self.case.bound_targets().next()?;
+                let spots =
+                    target.format.channels().map(|(channel, _)| Spot { slot, channel, ..Spot::default() });
+                spots.flat_map(|spot| working(&self.case, spot, None)).collect()
+            }
+        };
+        (!lines.is_empty()).then(|| fenced("text", &lines.join("\n")))
+    }
+
+    /// The rule that the first wrong channel breaks, and where the specification states it.
+    fn broken_rule(&self) -> Option<String> {
+        let (case, spot) = (&self.case, self.subject.sighting()?.evidence.wrong.first()?.spot);
+        case.target(spot.slot).filter(|_| {
+            spot.pixel < case.pixel_count() && spot.sample < case.samples as usize && spot.channel < 4
+        })?;
+        let layers = Layers::of(case);
+        let last = layers
+            .at(spot.pixel)
+            .last()
+            .map(|&draw| Oracle::new(case, &layers).fragment(draw as usize, spot));
+        let (rule, [direct3d, vulkan, webgpu]) = match last.filter(|fragment| fragment.source.is_some()) {
+            None => (
+                "A pixel that no draw writes keeps its starting contents",
+                ["§17.14 Multiple RenderTargets", "Fragment Operations", "Output Merging"],
+            ),
+            Some(fragment) if fragment.covers(spot.sample, self.rules) != Covered::Yes => (
+                "A sample is written only if it is covered, and then in every channel and target alike",
+                [
+                    "§17.17 SampleMask and §17.18 Alpha-to-Coverage",
+                    "Sample Mask Test and Multisample Coverage",
+                    "Sample Masking",
+                ],
+            ),
+            Some(fragment) if !fragment.state.writes(spot.channel) => (
+                "A channel that the write mask leaves out does not change",
+                ["§17.15 Output Write Masks", "Color Write Mask", "Color Target State"],
+            ),
+            Some(fragment) if fragment.logic_op.is_some() => (
+                "A logic op combines the bits of source and destination as its table says",
+                ["§17.7 Logic Ops", "Logical Operations", "Output Merging"],
+            ),
+            Some(fragment) if fragment.state.blend_enable => (
+                "The result is that of the blend equation, at no less than the target's precision",
+                ["§17.1 Blend State and §17.5 Blending Precision", "Blending", "Blend State"],
+            ),
+            Some(_) => (
+                "Without blending, the output is converted to the target's format and stored",
+                [
+                    "§3.2 Data Conversion",
+                    "Fixed-Point Data Conversions and Floating-Point Format Conversions",
+                    "Output Merging",
+                ],
+            ),
+        };
+        Some(match self.rules {
+            RuleSet::Direct3d => format!("{rule} (Direct3D 11.3 functional specification, {direct3d})."),
+            RuleSet::Vulkan => format!("{rule} (Vulkan specification, {vulkan})."),
+            RuleSet::WebGpu => format!("{rule} (WebGPU specification, {webgpu})."),
+        })
+    }
+}

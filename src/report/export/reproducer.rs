@@ -1,0 +1,172 @@
+//! What every exported program holds, whatever its language.
+
+use super::{
+    Subject,
+    expected::{self, Stretch},
+    target::TargetView,
+    text,
+};
+use crate::{
+    backend::{Backend, DeviceIdentity, cpu::Cpu},
+    case::{Colour, ColourSource, DynamicState, RuleSet},
+    cause::Kind,
+    format::{Format, FormatClass, Scalar},
+    kernel,
+    lower::{self, Capabilities, Feature, Program},
+    oracle::{self, Layers, Oracle},
+    report::dynamic_names,
+    validate::ValidCase,
+};
+use std::collections::BTreeMap;
+
+/// A flaky case is drawn until passing every time would be one chance in this many.
+const ODDS_OF_MISSING: f64 = 1e4;
+/// The time that one try gets before it counts as a hang. Software drivers compile for each draw.
+const HANG_SECONDS: usize = 60;
+const DRAWS_PER_FURTHER_SECOND: usize = 10;
+
+/// A lowered case, and how to judge what it draws.
+pub(super) struct Reproducer<'a> {
+    pub subject: &'a Subject<'a>,
+    pub program: Program,
+    pub targets: Vec<TargetView>,
+    pub expected: Vec<Stretch>,
+    /// Whether the rules allow anything wherever something is drawn.
+    pub is_inconclusive: bool,
+    /// Paragraphs for the top of the file.
+    notes: Vec<String>,
+}
+
+/// An entry of the buffer that shaders read.
+pub(super) struct BufferedColour {
+    pub colour: Colour,
+    pub scalar: Scalar,
+    /// The first output to read the colours that start here.
+    pub reader: Option<String>,
+}
+
+impl Subject<'_> {
+    /// Every ability, on the formats that an API has, less what the sighting's device went without.
+    pub(super) fn capabilities(&self, case: &ValidCase, has: impl Fn(Format) -> bool) -> Capabilities {
+        let mut full = Cpu::new().capabilities().clone();
+        full.formats.retain(|&format, _| has(format));
+        // Few devices have A8, so it is used only for one that did.
+        let mut common = full.clone();
+        common.formats.remove(&Format::A8Unorm);
+        let Some(sighting) = self.sighting() else { return common };
+
+        let with_and_without_alpha_factor = |whole: Capabilities| {
+            let mut lesser = whole.clone();
+            lesser.features.remove(&Feature::AlphaFactor);
+            [whole, lesser]
+        };
+        let mut candidates = [common.clone(), full].into_iter().flat_map(with_and_without_alpha_factor);
+        let recorded = candidates.find(|candidate| {
+            sighting.rules == RuleSet::Vulkan && lower::emulations(case, candidate) == sighting.emulation
+        });
+        let was_dynamic =
+            |&piece: &DynamicState| sighting.dynamic_state.contains(&dynamic_names(piece).concat());
+        Capabilities {
+            dynamic: DynamicState::all().iter().filter(was_dynamic).collect(),
+            ..recorded.unwrap_or(common)
+        }
+    }
+}
+
+impl<'a> Reproducer<'a> {
+    pub fn new(
+        subject: &'a Subject<'a>,
+        case: &ValidCase,
+        capabilities: &Capabilities,
+        program: Program,
+    ) -> Self {
+        let layers = Layers::of(case);
+        let own = Oracle::new(case, &layers);
+        let direct3d = own.by_direct3d().filter(|_| subject.kind() == Some(Kind::Portability));
+        let api = expected::api_name(case.rules());
+        let mut notes = subject.introduction();
+        notes.push(match direct3d {
+            Some(_) => {
+                format!("This is no driver bug: {api} allows the result. It is judged by Direct3D's rules.")
+            }
+            None => format!("The expected values hold every result that {api}'s rules allow."),
+        });
+        notes.extend(lower::emulations(case, capabilities));
+        let seeks_fault = matches!(subject.kind(), Some(Kind::Crash | Kind::Timeout));
+        Self {
+            subject,
+            targets: TargetView::all(&program),
+            expected: expected::table(case, direct3d.unwrap_or(own), &program),
+            is_inconclusive: direct3d.is_none()
+                && !seeks_fault
+                && oracle::judge(case, &layers, &kernel::run(case)).is_inconclusive(),
+            program,
+            notes,
+        }
+    }
+
+    /// The top of the file, as lines that start with `marker`.
+    pub fn header(&self, marker: &str) -> String {
+        text::comment(marker, &self.notes)
+    }
+
+    pub fn device(&self) -> Option<&DeviceIdentity> {
+        Some(&self.subject.sighting()?.device)
+    }
+
+    /// How many times to draw before concluding that the bug does not show.
+    pub fn tries(&self) -> u32 {
+        self.subject.sighting().map_or(1, |sighting| sighting.reproduced.tries_for(ODDS_OF_MISSING))
+    }
+
+    /// Whether a driver that dies or refuses the work counts as showing the bug.
+    pub fn catches_crashes(&self) -> bool {
+        !matches!(self.subject.kind(), Some(Kind::Mismatch | Kind::Portability))
+    }
+
+    /// After how long the program reports a hang, if that is what it looks for.
+    pub fn hang_seconds(&self) -> Option<usize> {
+        let each = HANG_SECONDS + self.program.calls.len() / DRAWS_PER_FURTHER_SECOND;
+        (self.subject.kind() == Some(Kind::Timeout)).then(|| each + self.tries() as usize)
+    }
+
+    pub fn is_multisampled(&self) -> bool {
+        self.program.samples > 1
+    }
+
+    pub fn has_small_floats(&self) -> bool {
+        self.targets.iter().any(|target| target.format.class() == FormatClass::SmallFloat)
+    }
+
+    /// Each call's name. The one that fills multisampled targets is none of the case's draws.
+    pub fn call_names(&self) -> Vec<String> {
+        let filling = self.program.calls.len() - self.subject.case.draws.len();
+        let name = |call: usize| call.checked_sub(filling).map(|draw| format!("Draw {draw}"));
+        (0..self.program.calls.len())
+            .map(|call| name(call).unwrap_or("The starting contents".into()))
+            .collect()
+    }
+
+    /// The program's colours, each with the type that its reader gives it.
+    pub fn colours(&self) -> Vec<BufferedColour> {
+        let mut starts = BTreeMap::new();
+        for (call, name) in self.program.calls.iter().zip(self.call_names()) {
+            let outputs =
+                call.shader.declared_outputs().filter(|_| call.shader.source != ColourSource::Constant);
+            for (output, scalar) in outputs {
+                let address = call.addresses[output];
+                let first = address
+                    .origin
+                    .wrapping_add(call.rect.x * address.per_column + call.rect.y * address.per_row);
+                starts.entry(first).or_insert_with(|| (scalar, format!("{name}, output {output}")));
+            }
+        }
+        let mut scalar = Scalar::Float;
+        let entry = |(index, &colour)| {
+            let start = starts.remove(&index);
+            scalar = start.as_ref().map_or(scalar, |start| start.0);
+            BufferedColour { colour, scalar, reader: start.map(|start| start.1) }
+        };
+        (0..).zip(&self.program.colours).map(entry).collect()
+    }
+}

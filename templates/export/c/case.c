@@ -1,0 +1,140 @@
+// ==== The case ====
+
+enum { WIDTH = {{ repro.program.width }}, HEIGHT = {{ repro.program.height }}, SLOTS = {{ repro.program.attachments.len() }} };
+#define SAMPLES VK_SAMPLE_COUNT_{{ repro.program.samples }}_BIT
+
+// The colour attachments by slot. A slot with no format is VK_ATTACHMENT_UNUSED.
+static const struct target {
+    VkFormat format;
+    bool blended;
+    VkAttachmentLoadOp loadOp;
+    VkClearColorValue clear;
+    const uint8_t *texels; // Copied in, row by row. One texel alone fills the image.
+    int texel_count;
+    enum { UNORM, SNORM, UINT, SINT, FLOAT } encoding;
+    int bytes, bits[4], shifts[4]; // Of a texel, and of its R, G, B and A.
+    {%- if repro.is_multisampled() %}
+    VkFormat fetch_format; // The view through which a compute shader reads each sample.
+    int fetch_shader;
+    {%- endif %}
+} targets[8] = {
+{%- for target in repro.targets %}
+    [{{ target.slot }}] = {
+        .format = {{ self::format_name(target.format) }},
+        .blended = {{ target.is_blended }},
+        {%- if let Some(clear) = target.clear %}
+        .loadOp = VK_ATTACHMENT_LOAD_OP_CLEAR,
+        .clear = {{ self::colour(clear, target.format.scalar()) }},
+        {%- else if target.texels.is_empty() %}
+        .loadOp = VK_ATTACHMENT_LOAD_OP_DONT_CARE,
+        {%- else %}
+        .loadOp = VK_ATTACHMENT_LOAD_OP_LOAD,
+        .texels = (const uint8_t[]){
+            {%- for texel in target.texels %}
+            {{ texel }}
+            {%- endfor %}
+        },
+        .texel_count = {{ target.texels.len() }},
+        {%- endif %}
+        .encoding = {{ target.encoding()|upper }}, .bytes = {{ target.format.bytes() }}, .bits = { {{ text::list(target.bits()) }} }, .shifts = { {{ text::list(target.format.shifts()) }} },
+        {%- if let Some(module) = fetch_modules.get(target.slot) %}
+        .fetch_format = {{ self::format_name(target.linear_format) }}, .fetch_shader = {{ module }},
+        {%- endif %}
+    },
+{%- endfor %}
+};
+
+// What the fragment shaders output. They read it from a storage buffer.
+static const VkClearColorValue colours[] = {
+{%- for entry in repro.colours() %}
+    {{ self::colour(entry.colour, *entry.scalar) }},{% if let Some(reader) = entry.reader %} // {{ reader }}{% endif %}
+{%- else %}
+    { .uint32 = { 0 } }, // No shader reads it.
+{%- endfor %}
+};
+{%- if !pipelines.is_empty() %}
+
+// The pipelines. Where state is dynamic, draws() sets it and the value here is ignored.
+static const struct pipeline_state {
+    VkPipelineColorBlendAttachmentState attachments[8];
+    VkClearColorValue blendConstants;
+    VkBool32 logicOpEnable;
+    VkLogicOp logicOp;
+    VkSampleMask sampleMask;
+    VkBool32 alphaToCoverageEnable, sampleShadingEnable;
+    uint32_t dynamicStateCount;
+    VkDynamicState dynamicStates[11];
+    int vertex_shader, fragment_shader;
+} pipeline_states[] = {
+{%- for pipeline in pipelines %}
+    [{{ loop.index0 }}] = {
+        {%- for attachment in pipeline.attachments %}
+        .attachments[{{ loop.index0 }}] = {
+            .blendEnable = {% if attachment.blend_enable == 0 %}VK_FALSE{% else %}VK_TRUE{% endif %},
+            {%- let equation = attachment %}
+            {%- include "equation.c" %}
+            .colorWriteMask = {{ self::write_mask(attachment.color_write_mask) }},
+        },
+        {%- endfor %}
+        .blendConstants = {{ self::colour(pipeline.key.baked.blend_factor, Scalar::Float) }},
+        .logicOpEnable = {{ self::flag(pipeline.key.baked.logic_op_enable) }},
+        .logicOp = VK_LOGIC_OP_{{ conv::logic_op(*pipeline.key.baked.logic_op)|fmt("{:?}") }},
+        .sampleMask = {{ pipeline.key.baked.sample_mask|fmt("{:#x}") }},
+        .alphaToCoverageEnable = {{ self::flag(pipeline.key.baked.alpha_to_coverage) }},
+        .sampleShadingEnable = {{ self::flag(pipeline.key.shader.per_sample) }},
+        .dynamicStateCount = {{ pipeline.dynamic_states.len() }},
+        .dynamicStates = {
+            {%- for state in pipeline.dynamic_states %}
+            VK_DYNAMIC_STATE_{{ state|fmt("{:?}") }},
+            {%- endfor %}
+        },
+        .vertex_shader = {{ pipeline.vertex }}, .fragment_shader = {{ pipeline.fragment }},
+    },
+{%- endfor %}
+};
+static VkPipeline pipelines[COUNT(pipeline_states)];
+{%- endif %}
+
+// What R, G, B and A may hold in the end: stored codes, or values for float formats. An entry
+// covers `length` samples of a row. Where alpha-to-coverage leaves coverage to the driver,
+// alternatives follow the entry, and a sample must fit one of them in all its targets.
+static const struct expectation {
+    int x, y, sample, length;
+    bool is_alternative;
+    const char *allowed[{{ repro.program.attachments.len() }}][4];
+} expected[] = {
+{%- for stretch in repro.expected %}
+{%- for texels in stretch.alternatives %}
+    {%- if loop.first %}
+    { .x = {{ stretch.x }}, .y = {{ stretch.y }}, .sample = {{ stretch.sample }}, .length = {{ stretch.length }},
+    {%- else %}
+    { .is_alternative = true,
+    {%- endif %}
+    {%- for texel in texels %}
+      .allowed[{{ texel.slot }}] = { {{ texel.literals() }} },
+    {%- endfor %} },
+{%- endfor %}
+{%- endfor %}
+};
+
+static VkDevice device;
+static VkCommandBuffer cmd;
+static VkRenderPass first_pass, later_pass; // The later one loads every attachment.
+static VkPipelineLayout draw_layout;
+static const VkShaderStageFlags draw_stages = VK_SHADER_STAGE_VERTEX_BIT | VK_SHADER_STAGE_FRAGMENT_BIT;
+static void begin_pass(VkRenderPass pass);
+{%- if self.count(Boundary::CommandBuffer) > 0 %}
+static void next_command_buffer(void);
+{%- endif %}
+
+// Each draw fills its viewport, less what is scissored. Its push constants give each output's
+// index in colours[] at pixel (0, 0), and the step for each column, row and sample.
+static void draws(void)
+{
+    begin_pass(first_pass);
+{%- for step in steps %}
+{% include "step.c" %}
+{%- endfor %}
+
+    vkCmdEndRenderPass(cmd);
+}

@@ -1,0 +1,91 @@
+{{ repro.header("//") }}
+//
+//     cc repro.c -lvulkan && ./a.out [device index]
+//
+// Exits 1 where the bug shows, 0 where it does not, and 3 where it cannot run.
+// The case comes first, then its shaders. The rest is the same for any case.
+
+#include <math.h>
+{%- if repro.catches_crashes() %}
+#include <signal.h>
+{%- endif %}
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+{%- if repro.catches_crashes() %}
+#include <unistd.h>
+{%- endif %}
+#include <vulkan/vulkan.h>
+{%- if needs.has_a8 %}
+
+#ifndef VK_KHR_maintenance5
+#define VK_FORMAT_A8_UNORM_KHR ((VkFormat)1000470001)
+#define VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_5_FEATURES_KHR ((VkStructureType)1000470000)
+typedef struct { VkStructureType sType; void *pNext; VkBool32 maintenance5; } VkPhysicalDeviceMaintenance5FeaturesKHR;
+#endif
+{%- endif %}
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof(*(array))))
+{%- if !needs.extensions.is_empty() %}
+#define EXT(function) ((PFN_##function)vkGetDeviceProcAddr(device, #function))
+{%- endif %}
+
+{% include "case.c" %}
+{%- if !modules.is_empty() %}
+
+{% include "shaders.c" %}
+{%- endif %}
+
+{% include "device.c" %}
+
+{% include "objects.c" %}
+
+{% include "draw.c" %}
+
+{% include "judge.c" %}
+{%- if repro.catches_crashes() %}
+
+static void on_signal(int number)
+{
+    const char *verdict = number == SIGALRM ? "FAIL: the driver hangs\n" : "FAIL: the driver crashed\n";
+    ssize_t written = write(STDOUT_FILENO, verdict, strlen(verdict));
+    (void)written;
+    _exit(1);
+}
+{%- endif %}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stdout, NULL, _IONBF, 0);
+    choose_device(argc > 1 ? argv[1] : NULL);
+    open_device();
+    {%- if repro.catches_crashes() %}
+    const int signals[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGALRM };
+    for (int i = 0; i < COUNT(signals); i++)
+        signal(signals[i], on_signal);
+    {%- endif %}
+    {%- if let Some(seconds) = repro.hang_seconds() %}
+    alarm({{ seconds }});
+    {%- endif %}
+    create_objects();
+    {%- if repro.tries() > 1 %}
+    // The failure comes and goes.
+    for (int tries = 0; tries < {{ repro.tries() }} && (tries == 0 || !judge(false)); tries++)
+        draw();
+    {%- else %}
+    draw();
+    {%- endif %}
+    int wrong = judge(true);
+    if (wrong) {
+        printf("FAIL: %d of %d samples wrong\n", wrong, WIDTH * HEIGHT * SAMPLES);
+        return 1;
+    }
+    {%- if repro.is_inconclusive %}
+    puts("CANNOT RUN: the rules allow any result");
+    return 3;
+    {%- else %}
+    puts("PASS");
+    return 0;
+    {%- endif %}
+}

@@ -52,16 +52,24 @@ fn resolve(key: &str, fields: Fields) -> Option<(&'static str, bool)> {
     own.map(|field| (field, false)).or_else(|| Some((among(VULKAN_ALIASES)?, true)))
 }
 
-/// How much an object's keys look like the fields of `T`. Only the order of results means anything.
-pub fn likeness<T: DeserializeOwned>(object: &Map<String, Value>) -> (usize, u32) {
+/// The names of a struct's fields.
+pub fn fields_of<T: DeserializeOwned>() -> Fields {
     let mut fields: Fields = &[];
     let _always_an_error = T::deserialize(FieldProbe(&mut fields));
+    fields
+}
+
+/// How much an object's keys look like each struct's fields. Only the order of results means anything.
+pub fn likeness<const N: usize>(object: &Map<String, Value>, structs: [Fields; N]) -> [usize; N] {
     // An object with more keys than this is none of ours, and reading it will say so.
-    let keys = object.keys().take(16);
-    let known = keys.clone().filter(|key| resolve(key, fields).is_some()).count();
-    let first = keys.take(usize::from(known == 0)).next();
-    let closeness = first.map_or(0.0, |key| spelling::nearest(key, fields.iter().copied()).1);
-    (known, (closeness * 1000.0) as u32)
+    let known =
+        structs.map(|fields| object.keys().take(16).filter(|key| resolve(key, fields).is_some()).count());
+    match object.keys().next() {
+        Some(key) if known == [0; N] => {
+            structs.map(|fields| (spelling::nearest(key, fields.iter().copied()).1 * 1000.0) as usize)
+        }
+        _ => known,
+    }
 }
 
 /// Learns a struct's fields by being asked for it.

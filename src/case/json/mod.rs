@@ -130,9 +130,12 @@ impl Input {
             }
         };
         // The three share no field, so this only chooses whose names an error suggests.
-        let case = fields::likeness::<wire::CaseJson>(object);
-        let desc = fields::likeness::<descriptor::DescJson>(object);
-        let entry = fields::likeness::<descriptor::EntryJson>(object);
+        let structs = [
+            fields::fields_of::<wire::CaseJson>(),
+            fields::fields_of::<descriptor::DescJson>(),
+            fields::fields_of::<descriptor::EntryJson>(),
+        ];
+        let [case, desc, entry] = fields::likeness(object, structs);
         if case > desc.max(entry) {
             return from_value(value).map(Self::Case);
         }

@@ -19,7 +19,7 @@ format_version = 1
 /// A baseline with its text.
 #[derive(Clone, Debug)]
 pub struct BaselineFile {
-    pub(super) baseline: Baseline,
+    pub(crate) baseline: Baseline,
     document: DocumentMut,
     line_ending: &'static str,
 }
@@ -36,7 +36,7 @@ impl BaselineFile {
         Self::parse(&read_file(path)?).map_err(|reason| StoreError::Read { path: path.into(), reason })
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let document = text.replace("\r\n", "\n").parse::<DocumentMut>();
         let document = document.map_err(|error| error.to_string().trim_end().to_owned())?;
         let line_ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
@@ -45,8 +45,15 @@ impl BaselineFile {
 
     /// Does what [`Baseline::accept`] does, to the text too.
     pub fn accept(&mut self, merged: &Merged) -> Vec<Change> {
-        let old = self.baseline.clone();
-        let changes = self.baseline.accept(merged);
+        let mut baseline = self.baseline.clone();
+        let changes = baseline.accept(merged);
+        self.replace(baseline);
+        changes
+    }
+
+    /// Changes the text to say what `baseline` does.
+    pub(crate) fn replace(&mut self, baseline: Baseline) {
+        let old = mem::replace(&mut self.baseline, baseline);
         let (document, new) = (&mut self.document, &self.baseline);
         update_list(document, "known", &old.entries, &new.entries);
         update_list(document, "tested", &old.tested, &new.tested);
@@ -55,7 +62,6 @@ impl BaselineFile {
             Self::parse(&self.to_string()).map(|file| file.baseline).as_ref(),
             Ok(&self.baseline)
         );
-        changes
     }
 }
 

@@ -27,6 +27,8 @@ pub mod desc;
 #[cfg(feature = "harness")]
 pub mod diagnose;
 pub mod format;
+#[cfg(feature = "harness")]
+pub mod fuzzing;
 pub mod generate;
 pub mod kernel;
 pub mod lower;

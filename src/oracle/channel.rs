@@ -143,7 +143,8 @@ impl Channel<'_> {
                 }
                 if encoding == Encoding::Srgb {
                     blenders.push((Precision::AsFineAsSrgb, conversion));
-                } else if encoding.bits() <= 10 {
+                }
+                if encoding.bits() <= 10 {
                     blenders.push((
                         Precision::Float(FloatWidth::F16, Denormals::KeptOrFlushed),
                         Conversion::Nearby,
@@ -354,6 +355,14 @@ impl Blender<'_> {
             value = if unclamped { value } else { value.clamp(range) };
         } else if self.choices.contains(unsigned) {
             value = value.clamp((0.0, f64::INFINITY));
+        }
+        if channel.stored_as() == Encoding::Srgb && matches!(precision, Precision::Float(..)) && !unclamped {
+            // The input may be converted to the target's format first, and read back as a destination is.
+            let encoding = if index == ALPHA { Encoding::Unorm(8) } else { Encoding::Srgb };
+            value = value.hull(decode(
+                Conversion::EitherNeighbour.codes(Span { nan: false, ..value }, encoding),
+                encoding,
+            ));
         }
         precision.round_input(value)
     }

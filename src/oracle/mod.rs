@@ -35,6 +35,7 @@
 //! | A value converts to a code within 0.6 of it | FS §3.2.3 | either neighbour: Fixed-Point Data Conversions |
 //! | A float converts to either neighbour | FS §3.2.2 and §3.1.5 disagree | Floating-Point Format Conversions |
 //! | sRGB decodes within half a code | FS §3.2.3.7 | none stated, so the same |
+//! | An sRGB blender may convert its inputs to the target's format and decode them again | FS §17.5 | Blending |
 //! | Channels under 8 bits may pass through 8 bits | FS §17.5 | Blending |
 //! | Float32 denormals flush | must, in arithmetic: FS §3.1.3.2 | may: General Requirements |
 //! | Negative inputs to unsigned floats may become 0 | FS §17.5 | Blending, dynamic range |

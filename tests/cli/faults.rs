@@ -1,0 +1,192 @@
+//! What happens to a run when its workers, its driver, its disk or its own process fail.
+#![cfg(target_os = "linux")]
+
+use crate::support::{Sandbox, finish};
+use serde_json::{Value, json};
+use std::{
+    fs,
+    process::{Child, Command, Stdio},
+    thread::sleep,
+    time::Duration,
+};
+
+const RUN: &str = "run --device cpu --no-corpus --seed 1 --out out";
+const FAULT: &str = "SrcBlend-SRC_ALPHA-as-DEST_ALPHA";
+
+fn only_finding(sandbox: &Sandbox) -> Value {
+    let files = sandbox.files("out/findings");
+    assert_eq!(files.len(), 1, "{files:?}");
+    assert_eq!(sandbox.files("out/pending"), [""; 0]);
+    sandbox.json(&files[0])
+}
+
+fn assert_accounted_for(sandbox: &Sandbox, cases: u64) -> Value {
+    let device = sandbox.json("out/summary.json")["devices"][0].take();
+    let parts = ["drawn", "rejected", "unsupported"].map(|name| device[name].as_u64().unwrap());
+    assert_eq!(
+        (parts.iter().sum::<u64>(), &device["finished"]),
+        (cases, &json!([{ "start": 0, "end": cases }]))
+    );
+    device
+}
+
+fn wait_until(what: &str, condition: impl Fn() -> bool) {
+    for _ in 0..12_000 {
+        if condition() {
+            return;
+        }
+        sleep(Duration::from_millis(10));
+    }
+    panic!("gave up waiting until {what}");
+}
+
+fn start(sandbox: &Sandbox, arguments: &str) -> Child {
+    sandbox
+        .command(&format!("{RUN} {arguments}"))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap()
+}
+
+fn workers_of(run: &Child) -> Vec<String> {
+    let tasks = fs::read_dir(format!("/proc/{}/task", run.id())).into_iter().flatten().flatten();
+    let lists = tasks.map(|task| fs::read_to_string(task.path().join("children")).unwrap_or_default());
+    lists.collect::<String>().split_whitespace().map(String::from).collect()
+}
+
+fn signal(name: &str, process: impl ToString) {
+    Command::new("sh").args(["-c", "kill -s $0 $1", name, &process.to_string()]).output().unwrap();
+}
+
+#[test]
+fn a_dying_or_hanging_driver_is_narrowed_to_its_case_and_the_run_goes_on() {
+    for (mishap, kind, detail) in [
+        ("abort", "crash", "SIGABRT"),
+        ("segfault", "crash", "SIGSEGV"),
+        ("device-lost", "crash", "the device was lost"),
+        ("hang", "timeout", "no answer"),
+    ] {
+        let mut sandbox = Sandbox::planting(mishap);
+        sandbox.expect(1, &format!("{RUN} --cases 200 --hang-timeout 2s"));
+        let finding = only_finding(&sandbox);
+        assert_eq!(finding["kind"], kind);
+        let guilty = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "DEST_COLOR" }] });
+        assert_eq!(finding["case"]["draws"][0]["blend"], guilty, "{mishap}");
+        let fault = &finding["sightings"][0]["fault"];
+        assert!(fault["detail"].as_str().unwrap().contains(detail), "{fault}");
+        assert_eq!(fault["output"].as_str().unwrap().contains("assertion failed"), mishap == "abort");
+        assert!(assert_accounted_for(&sandbox, 200)["drawn"].as_u64().unwrap() > 120);
+
+        let replay = format!("replay --hang-timeout 2s {}", sandbox.files("out/findings")[0]);
+        sandbox.expect(1, &replay);
+        sandbox.planted.clear();
+        sandbox.expect(0, &replay);
+    }
+}
+
+#[test]
+fn a_driver_that_always_dies_ends_the_run() {
+    let sandbox = Sandbox::planting("always-abort");
+    sandbox.expect(1, &format!("{RUN} --time 1h"));
+    assert_eq!(only_finding(&sandbox)["kind"], "crash");
+}
+
+#[test]
+fn a_slow_driver_is_not_a_hung_one() {
+    let sandbox = Sandbox::planting("slow");
+    sandbox.expect(0, &format!("{RUN} --cases 8 --hang-timeout 1s"));
+    assert!(assert_accounted_for(&sandbox, 8)["worker_restarts"].as_u64().unwrap() > 0);
+}
+
+#[test]
+fn what_a_driver_prints_cannot_corrupt_the_channel() {
+    let sandbox = Sandbox::planting(&format!("chatter,{FAULT}"));
+    sandbox.expect(1, &format!("{RUN} --cases 200"));
+    assert_eq!(only_finding(&sandbox)["kind"], "mismatch");
+    assert_eq!(assert_accounted_for(&sandbox, 200)["worker_restarts"], 0);
+}
+
+#[test]
+fn a_failure_that_comes_and_goes_is_a_finding_and_replays() {
+    let sandbox = Sandbox::planting(&format!("flaky,{FAULT}"));
+    sandbox.expect(1, &format!("{RUN} --cases 200"));
+    let file = &sandbox.files("out/findings")[0];
+    let reproduced = &sandbox.json(file)["sightings"][0]["reproduced"];
+    assert!(
+        (1..reproduced["tries"].as_u64().unwrap()).contains(&reproduced["failed"].as_u64().unwrap()),
+        "{reproduced}"
+    );
+    sandbox.expect(1, &format!("replay {file}"));
+}
+
+#[test]
+fn workers_killed_from_outside_are_replaced_and_blame_nothing() {
+    let sandbox = Sandbox::planting("slow");
+    let mut run = start(&sandbox, "--cases 16");
+    for _ in 0..3 {
+        sleep(Duration::from_millis(400));
+        workers_of(&run).iter().for_each(|worker| signal("KILL", worker));
+    }
+    assert_eq!(run.wait().unwrap().code(), Some(0));
+    assert!(assert_accounted_for(&sandbox, 16)["worker_restarts"].as_u64().unwrap() > 0);
+}
+
+#[test]
+fn a_signal_ends_the_run_with_a_summary() {
+    for name in ["INT", "TERM"] {
+        let sandbox = Sandbox::planting("");
+        let mut run = start(&sandbox, "--time 1h");
+        wait_until("a worker runs", || !workers_of(&run).is_empty());
+        signal(name, run.id());
+        assert_eq!(run.wait().unwrap().code(), Some(3));
+        let summary = sandbox.json("out/summary.json");
+        assert_eq!((&summary["complete"], &summary["problems"]), (&json!(false), &json!(["interrupted"])));
+    }
+}
+
+#[test]
+fn after_sigkill_every_file_parses_no_worker_lives_and_what_was_pending_can_be_finished() {
+    let mut sandbox = Sandbox::planting("hang");
+    let mut run = start(&sandbox, "--time 1h --hang-timeout 1s");
+    wait_until("a failure is pending", || {
+        !sandbox.files("out/pending").is_empty() && !workers_of(&run).is_empty()
+    });
+    sleep(Duration::from_millis(300));
+    let workers = workers_of(&run);
+    run.kill().unwrap();
+    run.wait().unwrap();
+    let is_alive = |worker: &String| {
+        fs::read_to_string(format!("/proc/{worker}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+    };
+    wait_until("the workers are gone", || !workers.iter().any(is_alive));
+    assert_eq!(sandbox.json("out/summary.json")["complete"], false);
+    let pending = sandbox.files("out/pending").remove(0);
+    assert_eq!(sandbox.json(&pending)["minimized"], false);
+
+    // The same cases abort this device, which is quicker to minimize.
+    sandbox.planted = "abort".into();
+    sandbox.expect(1, &format!("minimize {pending}"));
+    assert_eq!(only_finding(&sandbox)["minimized"], true);
+}
+
+#[test]
+fn a_disk_that_takes_no_more_is_exit_3_and_leaves_no_broken_file() {
+    let sandbox = Sandbox::planting("");
+    // A limit on file size fails a write partway, as a full disk does.
+    let mut limited = Command::new("sh");
+    let script = format!("trap '' XFSZ; ulimit -f 2; exec \"$0\" {RUN} --cases 100");
+    limited.args(["-c", &script, env!("CARGO_BIN_EXE_blendfuzz")]).current_dir(sandbox.path(""));
+    assert!(finish(3, &mut limited).stderr.contains("cannot write out/summary.json"));
+    assert_eq!(sandbox.json("out/summary.json")["complete"], false);
+}
+
+#[test]
+fn two_runs_cannot_share_a_folder() {
+    let sandbox = Sandbox::planting("slow");
+    let mut first = start(&sandbox, "--time 1h");
+    wait_until("the first has begun", || sandbox.path("out/summary.json").exists());
+    assert!(sandbox.expect(3, &format!("{RUN} --cases 4")).stderr.contains("another run is writing"));
+    first.kill().unwrap();
+    first.wait().unwrap();
+}

@@ -1,0 +1,32 @@
+use crate::support::Sandbox;
+use serde_json::json;
+
+#[test]
+fn a_sweep_says_exactly_what_it_covered() {
+    let sandbox = Sandbox::planting("");
+    sandbox.expect(0, "sweep --device cpu --format r8_uint --format R32G32_UINT --all-masks --out logic");
+    let coverage = &sandbox.json("logic/summary.json")["devices"][0]["coverage"];
+    assert_eq!(
+        coverage,
+        &json!({ "space": 512, "share": 1.0, "unsupported": 0, "undefined": 0, "not_reached": 0 })
+    );
+
+    sandbox.expect(0, "sweep --device cpu --format R8_UNORM --cases 4000 --seed 1 --out part");
+    let device = &sandbox.json("part/summary.json")["devices"][0];
+    let [space, undefined, not_reached] =
+        ["space", "undefined", "not_reached"].map(|name| device["coverage"][name].as_u64().unwrap());
+    let states = device["states"].as_u64().unwrap();
+    assert_eq!((space, states + undefined + not_reached), (1_525_225, 1_525_225));
+    assert_eq!(device["pixels"], 16 * states);
+}
+
+#[test]
+fn a_common_bug_is_one_finding_and_a_rare_one_behind_it_is_still_found() {
+    let sandbox = Sandbox::planting("BlendOp-ADD-as-SUBTRACT,dest-alpha-sources-skip-draw");
+    sandbox.expect(1, "sweep --device cpu --format R8G8B8A8_UNORM --cases 20000 --seed 1 --out out");
+    let findings = &sandbox.json("out/summary.json")["devices"][0]["findings"];
+    let [common, rare] = &findings.as_array().unwrap()[..] else { panic!("{findings:#}") };
+    assert!(common["summary"].as_str().unwrap().starts_with("BlendOp ADD acts as SUBTRACT"), "{common}");
+    assert!(rare["summary"].as_str().unwrap().starts_with("nothing was written"), "{rare}");
+    assert!(common["failures"].as_u64().unwrap() > 20 * rare["failures"].as_u64().unwrap());
+}

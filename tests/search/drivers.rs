@@ -1,0 +1,49 @@
+//! Generated cases on a real software driver.
+
+use blendfuzz::{
+    backend::{OpenOptions, Selector},
+    generate::{Plan, Sweep},
+    worker::{Executor, InProcess, Job},
+};
+
+fn search(selector: &str, plan: Plan, cases: u64) -> blendfuzz::worker::JobReport {
+    let mut device =
+        InProcess(selector.parse::<Selector>().unwrap().open(OpenOptions { validation: true }).unwrap());
+    let job = Job {
+        plan,
+        positions: 0..cases,
+        batch_size: 16,
+        skipped_batches: Vec::new(),
+        threads: 2,
+        known: Vec::new(),
+    };
+    let report = device.search(&job).unwrap().unwrap();
+    assert_eq!(device.take_validation_messages().unwrap(), Some(Vec::new()), "{selector}");
+    report
+}
+
+#[test]
+fn generated_cases_are_clean_under_the_validation_layer() {
+    assert!(search("vulkan:llvmpipe", Plan::run(1), 120).counts.drawn > 60);
+}
+
+#[test]
+fn a_sweep_raises_no_alarm_through_either_backend() {
+    for selector in ["vulkan:llvmpipe", "wgpu:vulkan:llvmpipe"] {
+        let blendable: Vec<_> = <blendfuzz::format::Format as blendfuzz::desc::Enumeration>::ALL
+            .iter()
+            .copied()
+            .filter(|format| format.is_drawn() && format.is_blendable())
+            .collect();
+        let report = search(
+            selector,
+            Plan { sweep: Some(Sweep::new(&blendable, false).unwrap()), ..Plan::run(1) },
+            29 * 8,
+        );
+        assert!(
+            report.counts.total().states > 100 && report.buckets.is_empty(),
+            "{selector}: {:?}",
+            report.buckets
+        );
+    }
+}

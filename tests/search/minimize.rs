@@ -1,0 +1,53 @@
+use blendfuzz::{
+    backend::{
+        Backend,
+        planted::{self, Planted},
+    },
+    case::RuleSet,
+    cause::Drawn,
+    generate::Plan,
+    minimize::{Hit, Minimized, minimize},
+    oracle::Spot,
+    validate::{self, ValidCase},
+};
+use proptest::{prelude::*, test_runner::RngSeed};
+use std::convert::Infallible;
+
+fn wrong_spot(device: &Planted, case: &ValidCase) -> Option<Spot> {
+    Drawn::judged(case.clone(), device.draw(case).unwrap()).judgement.wrong.first().copied()
+}
+
+/// The first failure of a seed, minimized, and how many draws the device was really given.
+fn minimized(device: &Planted, seed: u64, budget: usize) -> (Minimized, usize) {
+    let cases =
+        (0..).filter_map(|index| validate::admit(Plan::run(seed).case(index)?, RuleSet::Direct3d).ok());
+    let (spot, case) = cases.take(20_000).find_map(|case| Some((wrong_spot(device, &case)?, case))).unwrap();
+    let mut draws = 0;
+    let first_failing = |candidates: &[ValidCase]| {
+        let mut tried = candidates.iter().enumerate().inspect(|(_, case)| draws += case.draws.len());
+        Ok::<_, Infallible>(
+            tried.find_map(|(index, case)| Some(Hit { index, spot: wrong_spot(device, case)? })),
+        )
+    };
+    (minimize(case, spot, budget, first_failing).unwrap(), draws)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_minimized_case_is_one_pixel_and_still_fails(fault in proptest::sample::select(planted::catalogue()), seed: u64) {
+        let device = Planted::new(vec![fault]);
+        let (result, _) = minimized(&device, seed, 3000);
+        prop_assert!(result.complete && wrong_spot(&device, &result.case).is_some());
+        prop_assert_eq!((result.case.pixel_count(), result.case.bound_targets().count()), (1, 1));
+    }
+
+    #[test]
+    fn any_budget_is_kept_and_leaves_a_failing_case(budget in 0..60usize, seed: u64) {
+        let device = Planted::new(vec![planted::by_name("stale-DestBlend").unwrap()]);
+        let (result, draws) = minimized(&device, seed, budget);
+        // A few draws are always granted, to crop the case.
+        prop_assert!(draws <= budget + 16 && wrong_spot(&device, &result.case).is_some());
+    }
+}

@@ -4,7 +4,7 @@ use super::replay::{self, Replayed};
 use crate::{
     cause::Cause,
     diagnose::{self, Bench, Conclusion},
-    report::{self, Finding, Sighting, Standing},
+    report::{self, Finding, Listing, Sighting, Standing},
     worker::{Evidence, Executor, Halt, Suspect},
 };
 
@@ -18,6 +18,20 @@ pub struct Page {
     pub finding: Finding,
     /// How it stands against the baseline.
     pub standing: Standing,
+}
+
+impl Page {
+    /// The page as a summary lists it.
+    pub fn listing(&self) -> Listing {
+        let Self { finding, standing } = self;
+        Listing {
+            standing: *standing,
+            kind: finding.kind,
+            signature: finding.signature.clone(),
+            summary: finding.diagnosis.summary.clone(),
+            failures: finding.sightings[0].failures,
+        }
+    }
 }
 
 /// One device's findings, and the causes by which further failures are assigned to them.

@@ -145,10 +145,16 @@ impl<'a> Hunt<'a> {
         }
     }
 
+    /// Saves a finding, and lists it in the summaries that are saved on the way.
     fn save(&self, page: &Page) -> Result<(), Stopped> {
+        let mut listing = page.listing();
         if matches!(page.standing, Standing::New | Standing::Known) {
-            self.folder.record(&page.finding)?;
+            let file = self.folder.record(&page.finding)?;
+            listing.signature = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         }
+        let listings = &mut lock(&self.board).summary.findings;
+        listings.retain(|other| other.signature != listing.signature);
+        listings.push(listing);
         Ok(())
     }
 

@@ -251,20 +251,18 @@ impl Campaign<'_> {
     fn list_findings(&mut self) -> Result<(), Stopped> {
         let mut result = Ok(());
         for (device, pages) in self.summary.devices.iter_mut().zip(&self.pages) {
-            for Page { finding, standing } in pages {
-                let saved = matches!(standing, Standing::New | Standing::Known)
-                    .then(|| self.folder.record(finding))
+            device.findings.clear();
+            for page in pages {
+                let saved = matches!(page.standing, Standing::New | Standing::Known)
+                    .then(|| self.folder.record(&page.finding))
                     .transpose();
                 let name = saved
                     .as_ref()
                     .ok()
                     .and_then(|file| Some(file.as_ref()?.file_stem()?.to_string_lossy().into_owned()));
                 device.findings.push(Listing {
-                    standing: *standing,
-                    kind: finding.kind,
-                    signature: name.unwrap_or_else(|| finding.signature.clone()),
-                    summary: finding.diagnosis.summary.clone(),
-                    failures: finding.sightings[0].failures,
+                    signature: name.unwrap_or_else(|| page.finding.signature.clone()),
+                    ..page.listing()
                 });
                 result = result.and(saved.map(drop));
             }

@@ -6,7 +6,9 @@ use crate::{
     case::Case,
     cause::Kind,
     diagnose::{Blame, StateSetting, Trial, TrialOutcome},
+    lower,
     report::{Finding, Validation},
+    validate,
     worker::{Device, Executor, Halt, Launcher},
 };
 
@@ -30,21 +32,26 @@ fn settings(executor: &dyn Executor, case: &Case) -> Vec<StateSetting> {
     settings
 }
 
-fn validate(launcher: &Launcher, device: &Device, findings: &mut [&mut Finding]) -> Result<(), Halt> {
+fn check_usage(launcher: &Launcher, device: &Device, findings: &mut [&mut Finding]) -> Result<(), Halt> {
     let mut executor = launcher.open(device, OpenOptions { validation: true })?;
     for finding in findings {
         let drawn = replay(&mut executor, &finding.case, &[], 1)?;
-        finding.sightings[0].validation = match (executor.take_validation_messages()?, drawn) {
-            (None, _) => Validation::Absent,
-            // The layer's messages died with the worker.
-            (_, Replayed::Failed { others, .. })
-                if others.iter().any(|suspect| suspect.evidence.fault.is_some()) =>
-            {
-                Validation::NotTried
-            }
-            (Some(messages), _) if messages.is_empty() => Validation::Clean,
-            (Some(messages), _) => Validation::Messages(messages),
-        };
+        let emulation = validate::admit(finding.case.clone(), finding.sightings[0].rules)
+            .map(|case| lower::emulations(&case, executor.capabilities()));
+        // A layer too old for a format has it emulated, and then says nothing of the real thing.
+        let drawn_alike = emulation.is_ok_and(|emulation| emulation == finding.sightings[0].emulation);
+        finding.sightings[0].validation =
+            match (executor.take_validation_messages()?.filter(|_| drawn_alike), drawn) {
+                (None, _) => Validation::Absent,
+                // The layer's messages died with the worker.
+                (_, Replayed::Failed { others, .. })
+                    if others.iter().any(|suspect| suspect.evidence.fault.is_some()) =>
+                {
+                    Validation::NotTried
+                }
+                (Some(messages), _) if messages.is_empty() => Validation::Clean,
+                (Some(messages), _) => Validation::Messages(messages),
+            };
     }
     Ok(())
 }
@@ -80,7 +87,7 @@ pub fn review(launcher: &Launcher, present: &[Device], findings: &mut [&mut Find
         let mut own: Vec<&mut Finding> =
             findings.iter_mut().filter(is_own).map(|finding| &mut **finding).collect();
         if !own.is_empty() {
-            unless_broken(validate(launcher, device, &mut own))?;
+            unless_broken(check_usage(launcher, device, &mut own))?;
         }
     }
     let needs_blame = |finding: &Finding| {

@@ -157,6 +157,8 @@ pub enum Explanation {
     },
     BlendingNotDisabled,
     ColourEquationOnAlpha,
+    ColourOpOnAlpha,
+    MinMaxUseFactors,
     DefaultState,
     MaskIgnored {
         bits: u8,
@@ -257,6 +259,15 @@ impl Explanation {
             }
             Self::BlendingNotDisabled => state.blend_enable = true,
             Self::ColourEquationOnAlpha => state.alpha = state.colour,
+            Self::ColourOpOnAlpha => {
+                // Alpha keeps the weights that its own op gave it, which under MIN and MAX are 1.
+                for equation in Channels::All.equations(state).filter(|equation| !equation.op.uses_factors())
+                {
+                    (equation.src, equation.dest) = (Factor::One, Factor::One);
+                }
+                state.alpha.op = state.colour.op;
+                fragment.deviations |= Deviations::WEIGHTED_MIN_MAX;
+            }
             Self::DefaultState => (state.blend_enable, state.write_mask) = (false, WRITE_ALL),
             Self::MaskIgnored { bits } => state.write_mask |= bits,
             Self::NothingWritten { channels } => state.write_mask &= !channels.mask(),
@@ -346,6 +357,7 @@ impl Explanation {
             Self::NotClamped { operand: Operand::SecondSource } => Deviations::UNCLAMPED_SECOND_SOURCE,
             Self::NotClamped { operand: Operand::Constant } => Deviations::UNCLAMPED_CONSTANT,
             Self::ResultWraps => Deviations::WRAPPED_RESULT,
+            Self::MinMaxUseFactors => Deviations::WEIGHTED_MIN_MAX,
             Self::FactorsClamped => Deviations::CLAMPED_FACTORS,
             Self::SrgbSkipped { decode, encode } => {
                 only_if(decode, Deviations::NO_SRGB_DECODE) | only_if(encode, Deviations::NO_SRGB_ENCODE)
@@ -398,6 +410,8 @@ impl Explanation {
             }
             Self::BlendingNotDisabled => "blended although BlendEnable is off".into(),
             Self::ColourEquationOnAlpha => "alpha was blended with the colour equation".into(),
+            Self::ColourOpOnAlpha => "alpha was blended with BlendOp in place of BlendOpAlpha".into(),
+            Self::MinMaxUseFactors => "MIN and MAX applied their factors".into(),
             Self::DefaultState => "the default state was used".into(),
             Self::MaskIgnored { bits: WRITE_ALL } => "the write mask was ignored".into(),
             Self::MaskIgnored { bits } => {

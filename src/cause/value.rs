@@ -3,7 +3,7 @@
 use crate::{
     case::{Case, choice, encoding_for, from_common_scale, to_common_scale},
     desc::Operand,
-    format::Scalar,
+    format::{FloatWidth, Scalar},
     oracle::Spot,
 };
 use schemars::JsonSchema;
@@ -31,7 +31,7 @@ choice! {
         NegativeZero = "negative_zero",
         /// A float32 denormal.
         Denormal = "denormal",
-        /// Above float16's range.
+        /// Above the range of the smallest floats.
         Huge = "huge",
         /// Below it.
         HugeNegative = "huge_negative",
@@ -55,8 +55,8 @@ impl ValueClass {
             0.0 => Self::Ordinary,
             size if size < f64::from(f32::MIN_POSITIVE) => Self::Denormal,
             size if size < NEAR => Self::NearZero,
-            _ if value > 65504.0 => Self::Huge,
-            _ if value < -65504.0 => Self::HugeNegative,
+            _ if value > FloatWidth::F10.max() => Self::Huge,
+            _ if value < -FloatWidth::F10.max() => Self::HugeNegative,
             _ if value < -1.0 => Self::BelowMinusOne,
             _ if value < 0.0 => Self::Negative,
             _ if value > 1.0 => Self::AboveOne,

@@ -4,7 +4,7 @@ use crate::{
     case::Case,
     cause::{Channels, CoverageSource, Drawn, Explanation, Neighbour, Piece, Site, Term},
     desc::{ALPHA, BlendOp, Enumeration, Factor, LogicOp, Operand, WRITE_ALL},
-    oracle::Spot,
+    oracle::{Fragment, Spot},
 };
 
 /// Other bugs lie near this one on a real driver, so an explanation may miss one failing probe in
@@ -28,6 +28,13 @@ impl Sighted<'_> {
         let all: Vec<_> = (0..self.drawn.case.draws.len()).map(|draw| (draw, explanation)).collect();
         let mut spots = self.wrong.iter().step_by(self.wrong.len().div_ceil(SPOTS_CHECKED).max(1) | 1);
         spots.all(|&spot| self.drawn.fits(spot, &own) || (all.len() > 1 && self.drawn.fits(spot, &all)))
+    }
+
+    /// Whether the explanation fits only because it would leave the result undefined.
+    fn is_left_open_by(&self, explanation: Explanation) -> bool {
+        let hypothesis =
+            |draw, slot, fragment: &mut Fragment| explanation.apply(&self.drawn.case, draw, slot, fragment);
+        self.wrong.iter().all(|&spot| self.drawn.oracle().supposing(&hypothesis).allowed(spot).is_any())
     }
 
     /// Whether some channel is right that the explanation says should be wrong.
@@ -89,7 +96,14 @@ fn candidates(case: &Case, site: Site) -> Vec<Explanation> {
         all.push(LogicOpIgnored);
     }
     all.extend([1, 2, 4, 8, 7, WRITE_ALL].map(|bits| MaskIgnored { bits }));
-    all.extend([MissingAlphaIsZero, ConstantIsZero, BlendingNotDisabled, ColourEquationOnAlpha]);
+    all.extend([
+        MissingAlphaIsZero,
+        ConstantIsZero,
+        BlendingNotDisabled,
+        ColourEquationOnAlpha,
+        ColourOpOnAlpha,
+        MinMaxUseFactors,
+    ]);
     for scope in [channels, Channels::All] {
         all.extend([
             NothingWritten { channels: scope },
@@ -115,7 +129,7 @@ pub(super) fn choose(own: &Sighted, probes: &[Sighted]) -> Option<Explanation> {
     let mut most_misses = tolerated;
     let mut best = Vec::new();
     for explanation in candidates(&own.drawn.case, own.site) {
-        if !own.is_explained_by(explanation) || own.refutes(explanation) {
+        if !own.is_explained_by(explanation) || own.is_left_open_by(explanation) || own.refutes(explanation) {
             continue;
         }
         let misses =

@@ -106,10 +106,6 @@ fn misses_are_other_bugs(bench: &mut Bench, tried: &[Tried], explanation: Explan
         let Some(sighted) = missed.sighted().filter(|sighted| !sighted.is_explained_by(explanation)) else {
             continue;
         };
-        let controls = needed.clone().filter_map(|field| {
-            let mut case = Case::clone(&sighted.drawn.case);
-            field.set(&mut case, missed.site, 0).map(|site| Probe { change: Change::Several, case, site })
-        });
         let is_about_one_value = matches!(
             explanation,
             Explanation::FactorActsAs { .. }
@@ -119,11 +115,14 @@ fn misses_are_other_bugs(bench: &mut Bench, tried: &[Tried], explanation: Explan
         // Another value of the field at fault may have a bug of its own.
         let replaces_a_need = is_about_one_value
             && matches!(missed.change, Change::Field(_, changed, _) if needed.clone().any(|field| field == changed && field > Field::Slot));
-        if !replaces_a_need
-            && try_all(bench, controls.collect(), Kind::Mismatch)?
-                .iter()
-                .all(|control| control.wrong.is_empty())
-        {
+        let mut excused = replaces_a_need;
+        for field in needed.clone() {
+            let mut control = Case::clone(&sighted.drawn.case);
+            if !excused && field.set(&mut control, missed.site, 0).is_some() {
+                excused = matches!(bench.observe(control)?, Observation::Drawn(drawn) if !drawn.judgement.wrong.is_empty());
+            }
+        }
+        if !excused {
             return Ok(false);
         }
     }

@@ -170,6 +170,16 @@ fn resequenced(case: &Case, site: Site) -> Vec<(Case, Site)> {
 fn scrambled(case: &Case, site: Site) -> Vec<(Case, Site)> {
     let mut shifted = case.clone();
     let mut cases = Vec::from_iter(Field::Slot.set(&mut shifted, site, 1).map(|site| (shifted, site)));
+    // With the entries of unbound slots all different, it shows whose state a target gets, if anyone's.
+    let mut crowded = case.clone();
+    for draw in crowded.draws.iter_mut().filter(|draw| draw.blend.IndependentBlendEnable.get()) {
+        for (slot, entry) in
+            draw.blend.RenderTarget.iter_mut().enumerate().filter(|&(slot, _)| case.target(slot).is_none())
+        {
+            entry.RenderTargetWriteMask = [6, 3, 9, 12][slot % 4];
+        }
+    }
+    cases.extend((crowded != *case).then_some((crowded, site)));
     let mut rng = Rng::with_seed(2);
     let fields = [
         Field::SrcBlend,

@@ -154,6 +154,13 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
                 .map(|index| edited(case, |case| group(&mut case.draws[index]))),
         );
     }
+    for (index, slot) in
+        (0..case.draws.len().min(FEW_DRAWS)).flat_map(|index| (0..slots).map(move |slot| (index, slot)))
+    {
+        candidates.push(edited(case, |case| case.draws[index].blend.RenderTarget[slot] = blank));
+        candidates
+            .push(edited(case, |case| case.draws[index].blend.RenderTarget[slot].LogicOp = blank.LogicOp));
+    }
     let changed =
         fields(case, spot).filter(|&(field, site)| field.get(case, site).is_some_and(|value| value > 0));
     for (field, site) in changed {

@@ -2,6 +2,7 @@
 
 use super::{
     Allowed, Deviations, Fragment,
+    blender::{Blender, Choices},
     precision::{Conversion, Denormals, Precision, decode},
     span::Span,
 };
@@ -11,23 +12,6 @@ use crate::{
     format::{Encoding, FloatWidth, Format, linear_to_srgb},
 };
 use arrayvec::ArrayVec;
-
-bitflags::bitflags! {
-    /// Points on which the rules leave a blender a choice. Each choice gets a range of its own.
-    #[derive(Clone, Copy, PartialEq, Eq)]
-    struct Choices: u8 {
-        /// A NaN input to a normalized target stays NaN until the result is stored.
-        const LATE_NAN = 1;
-        /// SNORM factors are clamped to −1 to 1.
-        const CLAMP_FACTORS = 1 << 1;
-        /// With that, the constant is clamped only as a factor.
-        const RAW_CONSTANT = 1 << 2;
-        /// Negative shader outputs become 0 on the way to an unsigned float.
-        const UNSIGNED_SOURCES = 1 << 3;
-        /// So does a negative constant.
-        const UNSIGNED_CONSTANT = 1 << 4;
-    }
-}
 
 /// One channel of one target, under one draw that writes it.
 pub(super) struct Channel<'a> {
@@ -57,11 +41,11 @@ impl Channel<'_> {
         allowed
     }
 
-    fn deviates(&self, deviation: Deviations) -> bool {
+    pub fn deviates(&self, deviation: Deviations) -> bool {
         self.fragment.deviations.contains(deviation)
     }
 
-    fn is_direct3d(&self) -> bool {
+    pub fn is_direct3d(&self) -> bool {
         self.rules == RuleSet::Direct3d
     }
 
@@ -97,7 +81,7 @@ impl Channel<'_> {
     }
 
     /// The encoding that the result is stored by.
-    fn stored_as(&self) -> Encoding {
+    pub fn stored_as(&self) -> Encoding {
         let as_unorm = self.blends_encoded || self.deviates(Deviations::NO_SRGB_ENCODE);
         if self.encoding == Encoding::Srgb && as_unorm { Encoding::Unorm(8) } else { self.encoding }
     }
@@ -125,7 +109,7 @@ impl Channel<'_> {
     }
 
     /// The coarsest precisions that may blend the channel, each with the way it stores its result.
-    fn blenders(&self) -> ArrayVec<(Precision, Conversion), 3> {
+    fn blenders(&self) -> ArrayVec<(Precision, Conversion), 4> {
         let mut blenders = ArrayVec::new();
         let conversion = Conversion::of(self.rules);
         match self.stored_as() {
@@ -141,9 +125,12 @@ impl Channel<'_> {
                 if encoding.bits() < 8 {
                     blenders.push((Precision::Fixed(Encoding::Unorm(8)), conversion));
                 }
-                if encoding == Encoding::Srgb {
-                    blenders.push((Precision::AsFineAsSrgb, conversion));
-                }
+                let finer = match encoding {
+                    Encoding::Srgb => Precision::AsFineAsSrgb,
+                    Encoding::Unorm(..8) => Precision::Shifting(Encoding::Unorm(8)),
+                    _ => Precision::Shifting(encoding),
+                };
+                blenders.push((finer, conversion));
                 if encoding.bits() <= 10 {
                     blenders.push((
                         Precision::Float(FloatWidth::F16, Denormals::KeptOrFlushed),
@@ -156,7 +143,7 @@ impl Channel<'_> {
     }
 
     /// A channel of the source, the second source or the constant, as the shader or program gave it.
-    fn given(&self, operand: Operand, channel: usize) -> f64 {
+    pub fn given(&self, operand: Operand, channel: usize) -> f64 {
         let colour = match operand {
             Operand::SecondSource => self.fragment.second_source,
             Operand::Constant => self.fragment.constant,
@@ -229,7 +216,9 @@ impl Channel<'_> {
 
     fn blended(&self) -> Allowed {
         let equation = self.fragment.state.equation(self.index);
-        let reads = reads(equation, self.index);
+        let weighs = self.deviates(Deviations::WEIGHTED_MIN_MAX);
+        let reads =
+            reads(if weighs { Equation { op: BlendOp::Add, ..equation } } else { equation }, self.index);
         let dests = self.dest_values(self.index);
         let reads_dest_alpha = self.index != ALPHA && reads.contains(&(Operand::Dest, ALPHA));
         let dest_alphas =
@@ -303,150 +292,4 @@ pub fn reads(equation: Equation, channel: usize) -> ArrayVec<(Operand, usize), 6
         }
     }
     reads
-}
-
-/// One legal blender: a precision, and a side taken on each choice.
-struct Blender<'a> {
-    channel: &'a Channel<'a>,
-    precision: Precision,
-    choices: Choices,
-    dest: Span,
-    dest_alpha: Span,
-}
-
-impl Blender<'_> {
-    #[inline]
-    fn input(&self, operand: Operand, index: usize) -> Span {
-        let channel = self.channel;
-        // At the target's precision, alpha has its own.
-        let precision = match (self.precision, channel.format.encodings()[index]) {
-            (Precision::Fixed(own), alpha) if index == ALPHA && own == channel.stored_as() => {
-                Precision::Fixed(alpha.unwrap_or(if own == Encoding::Srgb {
-                    Encoding::Unorm(8)
-                } else {
-                    own
-                }))
-            }
-            _ => self.precision,
-        };
-        let (unclamped, unsigned) = match operand {
-            Operand::Dest => {
-                let dest = if index == channel.index { self.dest } else { self.dest_alpha };
-                // Decoding sRGB has its own tolerance, which already reaches toward both neighbours.
-                return if precision == Precision::Fixed(Encoding::Srgb) {
-                    dest
-                } else {
-                    precision.round(dest)
-                };
-            }
-            Operand::Source => (channel.deviates(Deviations::UNCLAMPED_SOURCE), Choices::UNSIGNED_SOURCES),
-            Operand::SecondSource => {
-                (channel.deviates(Deviations::UNCLAMPED_SECOND_SOURCE), Choices::UNSIGNED_SOURCES)
-            }
-            Operand::Constant => (
-                channel.deviates(Deviations::UNCLAMPED_CONSTANT)
-                    || self.choices.contains(Choices::RAW_CONSTANT),
-                Choices::UNSIGNED_CONSTANT,
-            ),
-        };
-        let mut value = Span::point(channel.given(operand, index));
-        if let Some(range) = channel.encoding.clamp_range() {
-            value = if self.choices.contains(Choices::LATE_NAN) { value } else { value.replacing_nan(0.0) };
-            value = if unclamped { value } else { value.clamp(range) };
-        } else if self.choices.contains(unsigned) {
-            value = value.clamp((0.0, f64::INFINITY));
-        }
-        if channel.stored_as() == Encoding::Srgb && matches!(precision, Precision::Float(..)) && !unclamped {
-            // The input may be converted to the target's format first, and read back as a destination is.
-            let encoding = if index == ALPHA { Encoding::Unorm(8) } else { Encoding::Srgb };
-            value = value.hull(decode(
-                Conversion::EitherNeighbour.codes(Span { nan: false, ..value }, encoding),
-                encoding,
-            ));
-        }
-        precision.round_input(value)
-    }
-
-    #[inline]
-    fn factor(&self, weight: Weight) -> Span {
-        let factor = match weight {
-            Weight::Zero => return Span::ZERO,
-            Weight::One => return Span::ONE,
-            Weight::Plain(operand, index) => self.input(operand, index),
-            Weight::Inverse(operand, index) => Span::ONE - self.input(operand, index),
-            Weight::Saturate => {
-                self.input(Operand::Source, ALPHA).min(Span::ONE - self.input(Operand::Dest, ALPHA))
-            }
-        };
-        let factor = self.precision.round_factor(factor);
-        let clamps = self.choices.contains(Choices::CLAMP_FACTORS)
-            || self.channel.deviates(Deviations::CLAMPED_FACTORS);
-        self.channel.encoding.clamp_range().filter(|_| clamps).map_or(factor, |range| factor.clamp(range))
-    }
-
-    #[inline]
-    fn product(&self, value: Span, factor: Span) -> Span {
-        if factor == Span::ONE { value } else { self.precision.round(value * factor) }
-    }
-
-    fn evaluate(&self, equation: Equation, regroups: bool) -> Span {
-        let index = self.channel.index;
-        let (source, dest) = (self.input(Operand::Source, index), self.input(Operand::Dest, index));
-        let (source, dest) = match equation.op {
-            BlendOp::Min => return source.min(dest),
-            BlendOp::Max => return source.max(dest),
-            BlendOp::Add => (source, dest),
-            BlendOp::Subtract => (source, -dest),
-            BlendOp::RevSubtract => (-source, dest),
-        };
-        let weights = [equation.src.weight(index), equation.dest.weight(index)];
-        let terms = [(source, weights[0]), (dest, weights[1])];
-        let products = terms.map(|(value, weight)| match self.precision {
-            // The sRGB grid has no negative half, so round before the sign goes on.
-            Precision::Fixed(Encoding::Srgb) if value.low < 0.0 => -self.product(-value, self.factor(weight)),
-            _ => self.product(value, self.factor(weight)),
-        });
-        let sum = self.sum(products[0], products[1]);
-        if regroups { sum.hull(self.regrouped(terms, products)) } else { sum }
-    }
-
-    #[inline]
-    fn sum(&self, a: Span, b: Span) -> Span {
-        // Fixed-point addition is exact, and an sRGB sum is rounded as it is stored.
-        if matches!(self.precision, Precision::Fixed(_)) { a + b } else { self.precision.round(a + b) }
-    }
-
-    /// The same sum in the other orders that floating-point blenders use.
-    fn regrouped(&self, terms: [(Span, Weight); 2], products: [Span; 2]) -> Span {
-        let [(source, source_weight), (dest, dest_weight)] = terms;
-        // x·(1 − f) as x − x·f.
-        let expanded = [0, 1].map(|term| match terms[term] {
-            (value, Weight::Inverse(operand, index)) => {
-                products[term].hull(self.sum(value, -self.product(value, self.input(operand, index))))
-            }
-            _ => products[term],
-        });
-        let interpolation = |from: Span, to: Span, weight| {
-            self.sum(from, self.product(self.sum(to, -from), self.factor(weight)))
-        };
-        let factors = [source_weight, dest_weight].map(|weight| self.factor(weight));
-        let is_all_or_nothing = factors == [Span::ONE, Span::ZERO] || factors == [Span::ZERO, Span::ONE];
-        let factored = match (source_weight, dest_weight) {
-            (Weight::Plain(a, i), Weight::Inverse(b, j)) if (a, i) == (b, j) => {
-                interpolation(dest, source, source_weight)
-            }
-            (Weight::Inverse(a, i), Weight::Plain(b, j)) if (a, i) == (b, j) => {
-                interpolation(source, dest, dest_weight)
-            }
-            // 1 and 0 are such a pair too, but Direct3D has a factor of 1 keep its operand [FS §19.1.2].
-            _ if !self.channel.is_direct3d() && is_all_or_nothing => {
-                interpolation(dest, source, source_weight).hull(interpolation(source, dest, dest_weight))
-            }
-            _ if source_weight == dest_weight => {
-                self.product(self.sum(source, dest), self.factor(source_weight))
-            }
-            _ => Span::EMPTY,
-        };
-        self.sum(expanded[0], expanded[1]).hull(factored)
-    }
 }

@@ -29,6 +29,8 @@ bitflags::bitflags! {
         const MISSING_ALPHA_IS_ZERO = 1 << 7;
         /// Alpha-to-coverage applies although the shader exports coverage.
         const COVERAGES_COMBINED = 1 << 8;
+        /// `MIN` and `MAX` apply the factors.
+        const WEIGHTED_MIN_MAX = 1 << 9;
     }
 }
 

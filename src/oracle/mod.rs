@@ -65,6 +65,7 @@
 //! ```
 
 mod allowed;
+mod blender;
 mod channel;
 mod fragment;
 mod judge;

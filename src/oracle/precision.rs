@@ -88,6 +88,9 @@ pub(super) enum Denormals {
 pub(super) enum Precision {
     /// Those of a normalized encoding.
     Fixed(Encoding),
+    /// The same, with inputs rounded to a nearby code and each factor held as the nearest binary
+    /// fraction of that width, so as to shift where it would divide.
+    Shifting(Encoding),
     /// Those of a float.
     Float(FloatWidth, Denormals),
     /// Those of the coarsest float that is everywhere as fine as sRGB's codes.
@@ -104,21 +107,24 @@ impl Precision {
     /// The same for a value that a shader gave as a float32.
     #[inline]
     pub fn round_input(self, span: Span) -> Span {
-        self.round_with(span, FLOAT32_NOISE)
+        match self {
+            Self::Shifting(encoding) => nearby_codes(span, encoding)
+                .map(|low| low / encoding.limits().1, |high| high / encoding.limits().1),
+            _ => self.round_with(span, FLOAT32_NOISE),
+        }
     }
 
-    /// The same for a factor. A fixed-point multiplier may hold it as the nearest binary fraction of
-    /// the same width, so as to shift where it would divide.
+    /// The same for a factor.
     #[inline]
     pub fn round_factor(self, span: Span) -> Span {
         match self {
             Self::Fixed(Encoding::Srgb) => span,
-            Self::Fixed(encoding) => {
+            Self::Shifting(encoding) => {
                 let steps = encoding.limits().1 + 1.0;
-                let (rounded, binary) = (self.round(span), |value: f64| (value * steps).round() / steps);
-                rounded.hull(rounded.map(binary, binary))
+                let binary = |value: f64| (value * steps).round() / steps;
+                self.round(span).map(binary, binary)
             }
-            Self::Float(..) | Self::AsFineAsSrgb => self.round(span),
+            _ => self.round(span),
         }
     }
 
@@ -131,7 +137,7 @@ impl Precision {
                 let value = |code: f64| SRGB_VALUES[code as usize];
                 neighbouring_codes(span, Encoding::Srgb, noise).map(value, value)
             }
-            Self::Fixed(encoding) => {
+            Self::Fixed(encoding) | Self::Shifting(encoding) => {
                 let value = |code: f64| code / encoding.limits().1 + 0.0;
                 neighbouring_codes(span, encoding, noise).map(value, value)
             }

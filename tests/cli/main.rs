@@ -3,11 +3,11 @@
 mod baseline;
 mod eval;
 mod export;
+mod faults;
 mod formats;
 mod gtest;
-mod faults;
 mod run;
 mod shards;
 mod support;
-mod triage;
 mod sweep;
+mod triage;

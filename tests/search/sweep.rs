@@ -110,14 +110,6 @@ fn misses_on(format: Format) -> (usize, usize) {
                     let affects = caught || is_caught(&wide, &changed(&wide));
                     (affecting, missed) =
                         (affecting + usize::from(affects), missed + usize::from(affects && !caught));
-                    if affects && !caught {
-                        println!(
-                            "MISS {format} {:?} {:?} {field}={}",
-                            entry.colour(),
-                            entry.alpha(),
-                            field.value_names()[value]
-                        );
-                    }
                 }
             }
         }
@@ -128,7 +120,7 @@ fn misses_on(format: Format) -> (usize, usize) {
 #[test]
 fn changing_one_field_moves_a_pixel_out_of_range() {
     use Format::*;
-    let too_coarse = [B5G6R5Unorm, B5G5R5A1Unorm, B4G4R4A4Unorm, R10G10B10A2Unorm];
+    let too_coarse = [B4G4R4A4Unorm, R10G10B10A2Unorm];
     let results: Vec<_> = Format::ALL
         .iter()
         .filter(|format| format.is_drawn() && format.is_blendable())

@@ -2,10 +2,12 @@
 
 use super::replay::{self, Replayed};
 use crate::{
-    cause::Cause,
+    case::Case,
+    cause::{Cause, Subject, sites_of},
     diagnose::{self, Bench, Conclusion},
+    minimize::Spread,
     report::{self, Finding, Listing, Sighting, Standing},
-    worker::{Evidence, Executor, Halt, Suspect},
+    worker::{Evidence, Executor, Halt, Suspect, Symptom},
 };
 
 /// How many causes are sought in one suspect. Minimizing may slip from its bug into another.
@@ -152,9 +154,9 @@ impl Casebook {
                     (Finding::discovered(*discovery, &suspect.case, device, capabilities), variant_of)
                 }
             };
-            let is_final =
-                finding.trigger.is_none() || !matches!(suspect.symptom, crate::worker::Symptom::Wrong(_));
-            let page = self.file(finding, variant_of);
+            let is_final = finding.trigger.is_none() || !matches!(suspect.symptom, Symptom::Wrong(_));
+            let page = self.page_of(executor, &finding, variant_of)?;
+            let page = self.file(finding, page);
             changed(page, &self.pages[page])?;
             if is_final {
                 break;
@@ -163,19 +165,29 @@ impl Casebook {
         Ok(())
     }
 
-    /// Adds a finding, as a variant if it has the cause of an earlier one. Returns its page.
-    fn file(&mut self, finding: Finding, variant_of: Option<usize>) -> usize {
+    /// The page of the earlier finding that a new one is another face of.
+    fn page_of(
+        &self,
+        executor: &mut dyn Executor,
+        finding: &Finding,
+        variant_of: Option<usize>,
+    ) -> Result<Option<usize>, Halt> {
         // One explanation under two triggers is most likely one bug. But accepting a bug in a baseline
         // must not accept its spread to other cases.
         let telling = finding.diagnosis.explanation.filter(|explanation| explanation.names_its_trigger());
         let same = |page: &Page| match page.standing {
             Standing::Fixed => false,
             Standing::New if telling.is_some() && page.finding.diagnosis.explanation == telling => true,
-            _ => page.finding.has_same_cause(&finding),
+            _ => page.finding.has_same_cause(finding),
         };
-        let Some(page) = variant_of.or_else(|| self.pages.iter().position(same)) else {
-            return self.add(finding, Standing::New);
-        };
+        let Some(index) = variant_of.or_else(|| self.pages.iter().position(same)) else { return Ok(None) };
+        let Page { finding: earlier, standing } = &self.pages[index];
+        Ok((*standing == Standing::New || !has_spread(executor, earlier, &finding.case)?).then_some(index))
+    }
+
+    /// Adds a finding, as a variant if it has an earlier one's page. Returns its page.
+    fn file(&mut self, finding: Finding, page: Option<usize>) -> usize {
+        let Some(page) = page else { return self.add(finding, Standing::New) };
         let sighting = &mut self.pages[page].finding.sightings[0];
         sighting.failures += 1;
         if let Some(cause) =
@@ -187,4 +199,24 @@ impl Casebook {
         }
         page
     }
+}
+
+/// Whether an accepted bug now reaches further than it did: its case fails with a value that `case`
+/// has, and with which it passed when it was accepted.
+fn has_spread(executor: &mut dyn Executor, accepted: &Finding, case: &Case) -> Result<bool, Halt> {
+    let Some(cause) = accepted.cause_of(&accepted.sightings[0]) else { return Ok(false) };
+    let Some(found) = cause.find_in(&accepted.case) else { return Ok(false) };
+    for condition in cause.trigger.conditions.iter().filter(|condition| condition.subject == Subject::Failing)
+    {
+        let mut values = sites_of(case).filter_map(|site| condition.field.get(case, site));
+        let mut probe = accepted.case.clone();
+        if let Some(value) = values.find(|&value| condition.passes.contains(value))
+            && condition.field.set(&mut probe, found.site(Subject::Failing), value).is_some()
+            && let Replayed::Failed { .. } =
+                replay::replay(executor, &Spread::Everything.apply(&probe), &[], 1)?
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

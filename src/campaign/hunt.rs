@@ -6,12 +6,13 @@ use super::{
     replay::sort_out,
 };
 use crate::{
-    cause::Kind,
+    cause::{Cause, Kind},
     diagnose::{Bench, Observation},
     report::{DeviceSummary, Finding, Folder, Standing},
-    worker::{Executor, Interruption, Job, Suspect, Symptom},
+    worker::{Executor, Fault, Halt, Interruption, Job, Suspect, Symptom},
 };
 use std::{
+    path::PathBuf,
     sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
@@ -138,8 +139,7 @@ impl<'a> Hunt<'a> {
         board.causes = casebook.causes().to_vec();
         board.failures.resize(casebook.causes().len(), 0);
         let is_fatal = |kind| matches!(kind, Kind::Crash | Kind::Timeout);
-        let kills_everything =
-            |cause: &crate::cause::Cause| is_fatal(cause.kind) && cause.trigger.conditions.is_empty();
+        let kills_everything = |cause: &Cause| is_fatal(cause.kind) && cause.trigger.conditions.is_empty();
         if board.causes.iter().any(kills_everything) {
             board.end = board.next;
         }
@@ -168,11 +168,7 @@ impl<'a> Hunt<'a> {
         Ok(())
     }
 
-    fn save_pending(
-        &self,
-        executor: &dyn Executor,
-        suspect: &Suspect,
-    ) -> Result<Option<std::path::PathBuf>, Stopped> {
+    fn save_pending(&self, executor: &dyn Executor, suspect: &Suspect) -> Result<Option<PathBuf>, Stopped> {
         let board = lock(&self.board);
         let saved = || board.waiting.iter().filter(|waiting| waiting.file.is_some());
         let is_wanted = (suspect.symptom.kind() != Kind::Portability || self.options.fail_on_portability)
@@ -317,11 +313,7 @@ impl<'a> Hunt<'a> {
         let mut board = lock(&self.board);
         if board.investigations_left == 0 || stretch.deaths > 8 * MOST_DEATHS {
             board.abandoned = true;
-            return Err(crate::worker::Halt::Broken(format!(
-                "the driver keeps dying: {}",
-                interruption.fault.detail
-            ))
-            .into());
+            return Err(Halt::Broken(format!("the driver keeps dying: {}", interruption.fault.detail)).into());
         }
         board.retries.push_back(stretch);
         Ok(())
@@ -335,7 +327,7 @@ impl<'a> Hunt<'a> {
         job: &Job,
         interruption: &Interruption,
     ) -> Result<Option<Suspect>, Stopped> {
-        let suspect = |case, fault: &crate::worker::Fault| Suspect {
+        let suspect = |case, fault: &Fault| Suspect {
             case,
             symptom: Symptom::Fatal(fault.kind),
             evidence: fault.clone().into(),

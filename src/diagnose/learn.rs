@@ -8,7 +8,7 @@ use super::{
 use crate::{
     case::Case,
     cause::{Cause, Condition, Explanation, Field, Kind, Site, Subject, Trigger, Values},
-    minimize::spread,
+    minimize::Spread,
     oracle::{Covered, Fragment, Spot},
     worker::{Halt, Symptom},
 };
@@ -134,16 +134,29 @@ fn shows_mirrored(
     bench: &mut Bench,
     case: &Case,
     site: Site,
+    spread: Spread,
     explanation: Option<Explanation>,
     kind: Kind,
 ) -> Result<bool, Halt> {
     let mirrors = probes::mirrors(case, site.spot.channel).into_iter().map(|case| Probe {
         change: Change::Several,
-        case: spread(&case),
+        case: spread.apply(&case),
         site,
     });
     let tried = try_all(bench, mirrors.collect(), kind)?;
     Ok(tried.iter().any(|tried| tried.fails(kind, explanation.map(Explanation::mirrored)) == Some(true)))
+}
+
+/// The constant and the spread of values that tell most, among those with which the bug still shows.
+fn most_telling(bench: &mut Bench, case: &Case, symptom: Symptom) -> Result<(Case, Spread), Halt> {
+    for spread in Spread::WIDENING {
+        for candidate in [probes::with_telling_constant(case), case.clone()] {
+            if !bench.provoke(&spread.apply(&candidate), symptom)?.1.spots.is_empty() {
+                return Ok((candidate, spread));
+            }
+        }
+    }
+    Ok((case.clone(), Spread::Nothing))
 }
 
 /// Learns the cause of a minimized case that shows `symptom` at `site`.
@@ -152,11 +165,11 @@ pub(super) fn learn(bench: &mut Bench, case: &Case, site: Site, symptom: Symptom
     // Each probe that hangs costs a timeout, and a driver that dies on the plainest case dies on all.
     let is_plain = Field::ALL.iter().all(|field| field.get(case, site).is_none_or(|value| value == 0));
     let thrifty = kind == Kind::Timeout || (kind == Kind::Crash && is_plain);
-    let telling = probes::with_telling_constant(case);
-    let keeps_failing = !thrifty && !bench.provoke(&spread(&telling), symptom)?.1.spots.is_empty();
-    let case = if keeps_failing { &telling } else { case };
+    let (case, spread) =
+        if thrifty { (case.clone(), Spread::Nothing) } else { most_telling(bench, case, symptom)? };
+    let case = &case;
 
-    let mut tried = try_all(bench, probes::around(case, site, thrifty), kind)?;
+    let mut tried = try_all(bench, probes::around(case, site, spread, thrifty), kind)?;
     let sighted: Vec<_> = tried.iter().filter_map(Tried::sighted).collect();
     let own = tried
         .first()
@@ -169,7 +182,7 @@ pub(super) fn learn(bench: &mut Bench, case: &Case, site: Site, symptom: Symptom
     }
 
     let passed = tried.iter().filter(|tried| !thrifty && tried.fails(kind, explanation) == Some(false));
-    let again = passed.filter_map(|tried| probes::in_every_draw(case, site, tried.change)).collect();
+    let again = passed.filter_map(|tried| probes::in_every_draw(case, site, spread, tried.change)).collect();
     tried.extend(try_all(bench, again, kind)?);
     // A probe in which the draw stops writing the spot hides any bug in what is written.
     let written = tried.first().is_some_and(|own| own.is_written());
@@ -212,7 +225,7 @@ pub(super) fn learn(bench: &mut Bench, case: &Case, site: Site, symptom: Symptom
         .filter(|condition| condition.fails.count() > 1)
         .map(|condition| condition.field)
         .collect();
-    let either_equation = !thrifty && shows_mirrored(bench, case, site, explanation, kind)?;
+    let either_equation = !thrifty && shows_mirrored(bench, case, site, spread, explanation, kind)?;
     Ok(Lesson {
         cause: Cause { kind, trigger: Trigger { conditions, either_equation }, explanation },
         irrelevant,

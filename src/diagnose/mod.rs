@@ -13,7 +13,7 @@ use crate::{
     case::Case,
     cause::{Bucket, Cause, Drawn, Field, Kind, Site, sites_of},
     desc::ALPHA,
-    minimize::{self, Minimized},
+    minimize::{self, Minimized, Spread},
     oracle::{Layers, Spot},
     worker::{Evidence, Executor, Halt, Suspect, Symptom},
 };
@@ -182,7 +182,7 @@ fn discover(bench: &mut Bench, suspect: &Suspect, spot: Spot, budget: usize) -> 
         let in_colour = in_channel(symptom, 0);
         for case in [Case::clone(&minimized.case)].into_iter().chain(probes::mirrors(&minimized.case, ALPHA))
         {
-            let case = minimize::spread(&case);
+            let case = Spread::Everything.apply(&case);
             if let Some(&spot) = bench.provoke(&case, in_colour)?.1.spots.first() {
                 (symptom, (minimized, slipped)) = (in_colour, shrink(bench, case, spot, in_colour, budget)?);
                 break;

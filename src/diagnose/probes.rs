@@ -5,7 +5,7 @@ use crate::{
     cause::{Field, Site, Subject, Value},
     desc::{ALPHA, Equation},
     generate::for_alpha,
-    minimize::spread,
+    minimize::Spread,
     oracle::Spot,
 };
 use fastrand::Rng;
@@ -106,8 +106,8 @@ fn is_worth_varying(case: &Case, subject: Subject, field: Field, site: Site, val
 }
 
 /// Probes around a case that fails at a site. With `thrifty`, only fields that are not default vary.
-pub(super) fn around(case: &Case, site: Site, thrifty: bool) -> Vec<Probe> {
-    let probe = |change, case: &Case, site| Probe { change, case: spread(case), site };
+pub(super) fn around(case: &Case, site: Site, spread: Spread, thrifty: bool) -> Vec<Probe> {
+    let probe = |change, case: &Case, site| Probe { change, case: spread.apply(case), site };
     let mut probes = vec![probe(Change::None, case, site)];
     for (subject, at) in subjects(case, site) {
         for &field in Field::ALL {
@@ -141,14 +141,14 @@ pub(super) fn around(case: &Case, site: Site, thrifty: bool) -> Vec<Probe> {
 
 /// A probe with a field changed in all draws at once, if they agree in it. A bug that shows only
 /// while two draws agree is not ruled out by the value that they agree on.
-pub(super) fn in_every_draw(case: &Case, site: Site, change: Change) -> Option<Probe> {
+pub(super) fn in_every_draw(case: &Case, site: Site, spread: Spread, change: Change) -> Option<Probe> {
     let Change::Field(Subject::Failing | Subject::EarlierDraw, field, value) = change else { return None };
     let agree =
         (0..case.draws.len()).all(|draw| field.get(case, Site { draw, ..site }) == field.get(case, site));
     (agree && field.is_of_draw() && field != Field::Boundary && case.draws.len() > 1).then(|| {
         let mut varied = case.clone();
         field.set_in_every_draw(&mut varied, site, value);
-        Probe { change, case: spread(&varied), site }
+        Probe { change, case: spread.apply(&varied), site }
     })
 }
 

@@ -146,10 +146,16 @@ impl Builder {
         let per_pixel = if draw.per_sample { self.case.samples as usize } else { 1 };
         let count = if draw.source == ColourSource::Buffer { draw.rect.area() * per_pixel } else { 1 };
         let dual_source = draw.blend.RenderTarget[0].is_dual_source();
+        // Hardware skips work where a whole block of pixels is transparent, or opaque.
+        let flat_alpha = [0.0, 1.0].get(usize::from(rng.u8(..12))).copied().map(f32::to_bits);
         for (index, output) in draw.outputs.iter_mut().enumerate() {
             let format = self.format_at(if dual_source { 0 } else { index }).unwrap_or(Format::R8G8B8A8Unorm);
             if output.is_some() {
-                let colours = (0..count).map(|_| Flavour::pick(rng).colour(rng, format)).collect();
+                let colour = |_| {
+                    let Colour([red, green, blue, alpha]) = Flavour::pick(rng).colour(rng, format);
+                    Colour([red, green, blue, flat_alpha.filter(|_| format.is_blendable()).unwrap_or(alpha)])
+                };
+                let colours = (0..count).map(colour).collect();
                 *output = Some(Output { scalar: format.scalar(), colours });
             }
         }

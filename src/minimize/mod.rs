@@ -6,7 +6,7 @@
 mod candidates;
 mod spread;
 
-pub use spread::spread;
+pub use spread::Spread;
 
 use crate::{
     case::{Case, RuleSet},
@@ -59,7 +59,7 @@ pub fn minimize<E>(
     run.exhaust(&[candidates::tamer_values])?;
     // On one pixel, simplifying a field often hides the bug by chance, and the field would then seem
     // to matter. So fields are simplified on many pixels.
-    run.adopt_first(vec![spread(&run.best.case)])?;
+    run.adopt_first(Spread::WIDENING.map(|spread| spread.apply(&run.best.case)).into())?;
     run.exhaust(&[
         candidates::plainer_fields,
         candidates::fewer_draws,

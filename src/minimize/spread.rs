@@ -28,13 +28,32 @@ fn fresh(rng: &mut Rng, row: u32, encoding: Encoding, old: f64) -> Option<f64> {
     })
 }
 
-/// A case of one short row, repeated downward with other ordinary values. Row 0 is the case itself,
-/// so pixels keep their indices. Any other case is returned as it is.
-pub fn spread(case: &Case) -> Case {
-    let mut wide = case.clone();
-    if case.height > 1 || case.width > WIDEST {
-        return wide;
+/// Which values vary over a widened case. Hardware takes some shortcuts only where a whole block of
+/// pixels has the same source, so a bug may not survive the widest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spread {
+    /// Sources and destinations.
+    Everything,
+    /// Destinations alone.
+    Destinations,
+    /// None: the case stays as it is.
+    Nothing,
+}
+
+impl Spread {
+    /// Those that widen a case, most telling first.
+    pub const WIDENING: [Self; 2] = [Self::Everything, Self::Destinations];
+
+    /// A case of one short row, repeated downward with other ordinary values. Row 0 is the case
+    /// itself, so pixels keep their indices. Any other case is returned as it is.
+    pub fn apply(self, case: &Case) -> Case {
+        let fits = case.height == 1 && case.width <= WIDEST;
+        if fits && self != Self::Nothing { widen(case, self == Self::Everything) } else { case.clone() }
     }
+}
+
+fn widen(case: &Case, vary_sources: bool) -> Case {
+    let mut wide = case.clone();
     wide.height = ROWS;
     let mut rng = Rng::with_seed(1);
     for target in wide.targets.iter_mut().flatten().filter(|target| target.start == Start::Upload) {
@@ -70,7 +89,8 @@ pub fn spread(case: &Case) -> Case {
             let old = output.colours.iter().cycle().take(row_length * ROWS as usize).enumerate();
             let vary = |(position, colour): (usize, &Colour)| {
                 Colour(std::array::from_fn(|channel| {
-                    let (row, word) = ((position / row_length) as u32, colour.0[channel]);
+                    let (row, word) =
+                        (if vary_sources { (position / row_length) as u32 } else { 0 }, colour.0[channel]);
                     fresh(&mut rng, row, encoding_for(format, channel), output.scalar.number(word))
                         .map_or(word, |value| output.scalar.word(value))
                 }))

@@ -4,17 +4,18 @@ use blendfuzz::{
         planted::{self, Planted},
     },
     campaign::Casebook,
+    cause::Field,
     diagnose::{self, Blame, Layer, StateSetting, Trial, TrialOutcome},
     generate::Plan,
+    report::Standing,
     worker::{Executor, Halt, InProcess, Job},
 };
 
-/// What a search says of a device with these faults, one sentence to a finding, in order.
-fn diagnoses(faults: &[&str], cases: u64) -> Vec<String> {
-    let mut device = InProcess(Box::new(Planted::new(
-        faults.iter().map(|name| planted::by_name(name).unwrap()).collect(),
-    )));
-    let mut casebook = Casebook::default();
+fn device_with(faults: &[&str]) -> InProcess {
+    InProcess(Box::new(Planted::new(faults.iter().map(|name| planted::by_name(name).unwrap()).collect())))
+}
+
+fn search(device: &mut InProcess, casebook: &mut Casebook, cases: u64) {
     for start in (0..cases).step_by(8) {
         let known = casebook.causes().to_vec();
         let job = Job {
@@ -26,11 +27,15 @@ fn diagnoses(faults: &[&str], cases: u64) -> Vec<String> {
             known,
         };
         for suspect in device.search(&job).unwrap().unwrap().suspects {
-            casebook
-                .settle(&mut device, &suspect, diagnose::DEFAULT_BUDGET, |_, _| Ok::<_, Halt>(()))
-                .unwrap();
+            casebook.settle(device, &suspect, diagnose::DEFAULT_BUDGET, |_, _| Ok::<_, Halt>(())).unwrap();
         }
     }
+}
+
+/// What a search says of a device with these faults, one sentence to a finding, in order.
+fn diagnoses(faults: &[&str], cases: u64) -> Vec<String> {
+    let mut casebook = Casebook::default();
+    search(&mut device_with(faults), &mut casebook, cases);
     let mut summaries: Vec<_> =
         casebook.pages().iter().map(|page| page.finding.diagnosis.summary.clone()).collect();
     summaries.sort();
@@ -100,4 +105,26 @@ fn blame_follows_where_else_the_case_fails() {
         let blame = Blame::weigh(failed_on, misused, trials.collect());
         assert_eq!(blame.layer, layer, "{blame:#?}");
     }
+}
+
+#[test]
+fn an_accepted_bug_that_spreads_to_another_format_is_new() {
+    let mut device = device_with(&["unclamped-constant"]);
+    let mut first = Casebook::default();
+    search(&mut device, &mut first, 300);
+    let mut accepted = first.pages()[0].finding.clone();
+    // As if 16-bit UNORM had passed when the bug was accepted.
+    let passes = ["R16_UNORM", "R16G16_UNORM", "R16G16B16A16_UNORM"];
+    let trigger = serde_json::json!({ "of": "failing", "field": "format", "fails": ["R8G8B8A8_UNORM"], "passes": passes });
+    let conditions = &mut accepted.trigger.as_mut().unwrap().conditions;
+    conditions.retain(|condition| condition.field != Field::Format);
+    conditions.push(serde_json::from_value(trigger).unwrap());
+
+    let mut later = Casebook::default();
+    later.add(accepted, Standing::Known);
+    search(&mut device, &mut later, 3000);
+    assert_eq!(
+        later.pages().iter().map(|page| page.standing).collect::<Vec<_>>(),
+        [Standing::Known, Standing::New]
+    );
 }

@@ -138,7 +138,7 @@ pub struct TinyCase {
 impl TinyCase {
     /// Reads an input. Missing bytes are 0.
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let bytes: CaseBytes = bytemuck::cast(padded::<{ size_of::<CaseBytes>() }>(bytes));
+        let bytes: CaseBytes = bytemuck::pod_read_unaligned(&padded::<{ size_of::<CaseBytes>() }>(bytes));
         let (width, samples, targets, draws) = chosen(&SHAPES, bytes.shape);
         let [cleared, level_9, ..] = bits(bytes.flags);
         let mut case = Case { samples, ..Case::sized(width, 1) };

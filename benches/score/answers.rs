@@ -104,7 +104,10 @@ fn is_true_of(bug: KnownBug, explanation: Explanation) -> bool {
                 FactorActsAs { factor: Factor::BlendFactor, acts_as: Factor::Src1Color, .. }
             )
             | (MaskedGroupsStayOff, NothingWritten { .. })
-            | (StateCacheCollides, Stale { piece: Piece::Entry | Piece::Descriptor | Piece::Equations })
+            | (
+                StateCacheCollides,
+                Stale { piece: Piece::Entry | Piece::Descriptor | Piece::Equations | Piece::WriteMask }
+            )
             | (DestAlphaSourcesSkipDraw, NothingWritten { channels: Channels::All })
             | (
                 DualSourceOutlivesDisable,

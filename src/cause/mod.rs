@@ -122,7 +122,8 @@ impl Cause {
         let needs_only_what_has = |cause: &Self, case: &Case| {
             sites_of(case).any(|site| {
                 cause.trigger.matches(case, site).next().is_some()
-                    && cause.trigger.matches_in_essence(case, site).next().is_some()
+                    && (cause.explanation.is_some_and(Explanation::names_its_trigger)
+                        || cause.trigger.matches_in_essence(case, site).next().is_some())
             })
         };
         let explained_alike = self.explanation == other.explanation;

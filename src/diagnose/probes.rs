@@ -2,7 +2,7 @@
 
 use crate::{
     case::{Case, Colour},
-    cause::{Field, Site, Subject, Value},
+    cause::{Field, Site, Subject, Value, ValueClass},
     desc::{ALPHA, Equation},
     generate::for_alpha,
     minimize::Spread,
@@ -37,11 +37,15 @@ pub(super) struct Probe {
     pub site: Site,
 }
 
-/// The case with a constant that tells factors apart, in each draw that has the default.
+/// The case with constants that tell factors and draws apart. What is not ordinary in them is kept.
 pub(super) fn with_telling_constant(case: &Case) -> Case {
     let mut case = case.clone();
-    for draw in case.draws.iter_mut().filter(|draw| draw.blend_factor == Colour::ONES) {
-        draw.blend_factor = Colour::from_floats(TELLING_CONSTANT);
+    for (index, draw) in case.draws.iter_mut().enumerate() {
+        let own = draw.blend_factor.floats();
+        let is_ordinary = |channel: usize| ValueClass::of(own[channel].into()) == ValueClass::Ordinary;
+        draw.blend_factor = Colour::from_floats(std::array::from_fn(|channel| {
+            if is_ordinary(channel) { TELLING_CONSTANT[(channel + index) % 4] } else { own[channel] }
+        }));
     }
     case
 }

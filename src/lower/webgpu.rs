@@ -81,7 +81,7 @@ pub fn byte_cost_and_alignment(format: Format) -> (u32, u32) {
     }
 }
 
-/// The contents of [`wgsl`]'s `addresses` buffer, and the instance that each call draws.
+/// The contents of [`wgsl`]'s `addresses` table, and the instance that each call draws.
 pub fn address_table(program: &Program) -> (Vec<Address>, Vec<u32>) {
     let mut table = Vec::with_capacity(program.calls.len());
     let instances = program.calls.iter().map(|call| {
@@ -105,7 +105,8 @@ fn component_type(scalar: Scalar) -> &'static str {
 ///
 /// A strip of four vertices fills the viewport, less what is scissored. Group 0 holds the program's
 /// colours at binding 0 and its [`address_table`] at binding 1. Colours stay integers until they
-/// are output, because WGSL does not promise to keep a NaN or an infinity.
+/// are output, because WGSL does not promise to keep a NaN or an infinity. Both tables are textures,
+/// filled row by row, because the GLSL 3.30 that wgpu writes for NVIDIA has no storage buffers.
 pub fn wgsl(shader: &Shader) -> String {
     let (mut varyings, mut vertex, mut outputs, mut fragment) = <(String, String, String, String)>::default();
     if shader.source == ColourSource::Buffer {
@@ -116,10 +117,14 @@ pub fn wgsl(shader: &Shader) -> String {
     }
     for (rank, (index, scalar)) in shader.declared_outputs().enumerate() {
         let bits = match shader.source {
-            ColourSource::Buffer => format!("colours[dot(addresses[in.instance + {rank}u], place)]"),
+            ColourSource::Buffer => {
+                format!("entry(colours, dot(entry(addresses, in.instance + {rank}u), place))")
+            }
             ColourSource::Varying => {
                 varyings += &format!("    @location({rank}) @interpolate(flat) colour{index}: vec4u,\n");
-                vertex += &format!("    out.colour{index} = colours[addresses[instance + {rank}u].x];\n");
+                vertex += &format!(
+                    "    out.colour{index} = entry(colours, entry(addresses, instance + {rank}u).x);\n"
+                );
                 format!("in.colour{index}")
             }
             ColourSource::Constant => {
@@ -153,8 +158,13 @@ pub fn wgsl(shader: &Shader) -> String {
         ),
     };
     format!(
-        "{enable}@group(0) @binding(0) var<storage> colours: array<vec4u>;
-@group(0) @binding(1) var<storage> addresses: array<vec4u>;
+        "{enable}@group(0) @binding(0) var colours: texture_2d<u32>;
+@group(0) @binding(1) var addresses: texture_2d<u32>;
+
+fn entry(table: texture_2d<u32>, index: u32) -> vec4u {{
+    let width = textureDimensions(table).x;
+    return textureLoad(table, vec2u(index % width, index / width), 0);
+}}
 
 struct Varyings {{
     @builtin(position) position: vec4f,

@@ -21,6 +21,8 @@ use std::{
 
 /// How much of the end of a driver's output is kept.
 const OUTPUT_BYTES: usize = 4096;
+/// How many times its patience a worker gets while it keeps using the processor.
+const BUSY_GRACE: u32 = 8;
 const POLL: Duration = Duration::from_millis(50);
 
 /// How to start workers.
@@ -44,7 +46,8 @@ pub(super) enum Silence {
 }
 
 pub(super) struct Process {
-    child: Child,
+    /// Gone only once the process is dropped.
+    child: Option<Child>,
     requests: Sender<Vec<u8>>,
     replies: Receiver<Vec<u8>>,
     output: Arc<Mutex<VecDeque<u8>>>,
@@ -86,7 +89,14 @@ impl Process {
                 tail.drain(..excess);
             }
         });
-        Ok(Self { child, requests, replies, output, output_reader, stop: Arc::clone(&launcher.stop) })
+        Ok(Self {
+            child: Some(child),
+            requests,
+            replies,
+            output,
+            output_reader,
+            stop: Arc::clone(&launcher.stop),
+        })
     }
 
     /// If the worker is dead, the next [`Self::receive`] says how.
@@ -96,7 +106,34 @@ impl Process {
         let _ = self.requests.send(line);
     }
 
+    fn child(&mut self) -> &mut Child {
+        self.child.as_mut().expect("the process has not been dropped")
+    }
+
+    /// The processor time that the worker has used, as text, where the system tells.
+    fn processor_time(&mut self) -> Option<String> {
+        let status = std::fs::read_to_string(format!("/proc/{}/stat", self.child().id())).ok()?;
+        Some(status.rsplit_once(')')?.1.split_whitespace().skip(11).take(2).collect())
+    }
+
+    /// The next reply. A silent worker that keeps computing may only be slow or starved, so it is
+    /// given longer than one that sits idle.
     pub fn receive(&mut self, patience: Duration) -> Result<Reply, Silence> {
+        let started = Instant::now();
+        let mut used = None;
+        for half in 1..=2 * BUSY_GRACE {
+            if let Some(reply) = self.poll(patience / 2)? {
+                return Ok(reply);
+            }
+            let used_before = std::mem::replace(&mut used, self.processor_time());
+            if half > 1 && used == used_before {
+                break;
+            }
+        }
+        Err(Silence::Fault(self.fault(Kind::Timeout, format!("no answer in {:.1?}", started.elapsed()))))
+    }
+
+    fn poll(&mut self, patience: Duration) -> Result<Option<Reply>, Silence> {
         // Counting polls, and not the clock, keeps a suspended machine from looking like a hang.
         for _ in 0..=patience.div_duration_f64(POLL) as u64 {
             if self.stop.load(Ordering::Relaxed) {
@@ -104,7 +141,7 @@ impl Process {
             }
             match self.replies.recv_timeout(POLL).map(|line| serde_json::from_slice(&line)) {
                 Ok(Ok(Reply::Broken(reason))) => return Err(Silence::Halt(Halt::Broken(reason))),
-                Ok(Ok(reply)) => return Ok(reply),
+                Ok(Ok(reply)) => return Ok(Some(reply)),
                 // It died partway through the line.
                 Ok(Err(error)) if error.is_eof() => return Err(self.cause_of_death()),
                 Ok(Err(error)) => {
@@ -116,15 +153,15 @@ impl Process {
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
-        Err(Silence::Fault(self.fault(Kind::Timeout, format!("no answer in {patience:.1?}"))))
+        Ok(None)
     }
 
     fn cause_of_death(&mut self) -> Silence {
         let started = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) && started.elapsed() < Duration::from_secs(5) {
+        while matches!(self.child().try_wait(), Ok(None)) && started.elapsed() < Duration::from_secs(5) {
             thread::sleep(Duration::from_millis(1));
         }
-        match self.child.try_wait() {
+        match self.child().try_wait() {
             Ok(Some(status)) if was_killed(status) => Silence::Killed,
             Ok(Some(status)) => {
                 Silence::Fault(self.fault(Kind::Crash, format!("the worker ended with {status}")))
@@ -135,7 +172,7 @@ impl Process {
 
     /// Ends the process and collects its last words.
     pub fn fault(&mut self, kind: Kind, detail: String) -> Fault {
-        let _ = self.child.kill();
+        let _ = self.child().kill();
         let started = Instant::now();
         while !self.output_reader.is_finished() && started.elapsed() < Duration::from_secs(1) {
             thread::sleep(Duration::from_millis(1));
@@ -157,11 +194,10 @@ fn was_killed(status: ExitStatus) -> bool {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        // A process stuck in a kernel driver may never die, so it is not waited for without end.
-        let started = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) && started.elapsed() < Duration::from_secs(2) {
-            thread::sleep(Duration::from_millis(1));
+        // A process stuck in a kernel driver may never die, so another thread does the waiting.
+        if let Some(mut child) = self.child.take() {
+            let _ = child.kill();
+            thread::spawn(move || child.wait());
         }
     }
 }

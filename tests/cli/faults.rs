@@ -100,6 +100,13 @@ fn a_slow_driver_is_not_a_hung_one() {
 }
 
 #[test]
+fn a_driver_that_keeps_computing_is_waited_for() {
+    let sandbox = Sandbox::planting("busy");
+    sandbox.expect(0, &format!("{RUN} --cases 4 --hang-timeout 1s"));
+    assert_eq!(assert_accounted_for(&sandbox, 4)["worker_restarts"], 0);
+}
+
+#[test]
 fn what_a_driver_prints_cannot_corrupt_the_channel() {
     let sandbox = Sandbox::planting(&format!("chatter,{FAULT}"));
     sandbox.expect(1, &format!("{RUN} --cases 200"));

@@ -49,6 +49,7 @@ fn each_kind_of_fault_is_one_finding_with_its_cause() {
             "SrcBlendAlpha-DEST_ALPHA-as-INV_SRC_ALPHA",
             "SrcBlendAlpha DEST_ALPHA acts as INV_SRC_ALPHA, when BlendEnable is true",
         ),
+        ("SrcBlend-ZERO-as-INV_BLEND_FACTOR", "SrcBlend ZERO acts as INV_BLEND_FACTOR"),
         ("unclamped-constant", "the constant was not clamped"),
         ("srgb-skips-decode-and-encode", "blended in encoded space"),
         ("stale-RenderTargetWriteMask", "kept the previous draw's write mask"),

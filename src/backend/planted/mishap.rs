@@ -13,8 +13,18 @@ use std::{io::Write, thread::sleep, time::Duration};
 /// The names of what can go wrong besides the catalogue's faults.
 ///
 /// The first four strike a case that blends with `DestBlend` `DEST_COLOR`, and the rest any case.
-const MISHAPS: [&str; 9] =
-    ["abort", "segfault", "hang", "device-lost", "always-abort", "slow", "chatter", "flaky", "no-float32"];
+const MISHAPS: [&str; 10] = [
+    "abort",
+    "segfault",
+    "hang",
+    "device-lost",
+    "always-abort",
+    "slow",
+    "busy",
+    "chatter",
+    "flaky",
+    "no-float32",
+];
 
 struct Troubled {
     faulty: Planted,
@@ -80,6 +90,10 @@ impl Backend for Troubled {
                 ("hang", true) => sleep(Duration::MAX),
                 ("device-lost", true) => return Err(DrawError::Failed("the device was lost".into())),
                 ("slow", _) => sleep(Duration::from_millis(150) * case.draws.len() as u32),
+                ("busy", _) => {
+                    let started = std::time::Instant::now();
+                    while started.elapsed() < Duration::from_millis(1500) {}
+                }
                 ("chatter", _) => {
                     let noise = b"{\"Drawn\":\n\xff\x00\"Started\"\n".repeat(200);
                     let _ = (std::io::stdout().write_all(&noise), std::io::stderr().write_all(&noise));

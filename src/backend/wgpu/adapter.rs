@@ -84,8 +84,7 @@ fn format_support(adapter: &Adapter, downlevel: DownlevelFlags, format: Format) 
         format.guaranteed_format_features(features)
     };
     let draws = features.contains(format.required_features())
-        && support.allowed_usages.contains(conv::texture_usages(1))
-        && downlevel.contains(DownlevelFlags::VERTEX_STORAGE | DownlevelFlags::FRAGMENT_STORAGE);
+        && support.allowed_usages.contains(conv::texture_usages(1));
     // wgpu's GL backend cannot make a multisampled texture that a shader can read.
     let reads_samples = adapter.get_info().backend != wgpu::Backend::Gl
         && support.allowed_usages.contains(TextureUsages::TEXTURE_BINDING)

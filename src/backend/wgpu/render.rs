@@ -3,7 +3,7 @@
 use super::{adapter, conv, pipelines::Pipelines, readback::Readback};
 use crate::{
     backend::OpenError,
-    case::{Boundary, Colour, Image, Rect},
+    case::{Boundary, Image, Rect},
     format::Scalar,
     lower::{Attachment, DrawCall, Load, Program, webgpu},
 };
@@ -61,9 +61,9 @@ impl Renderer {
         let views: Vec<_> =
             textures.iter().map(|slot| Some(slot.as_ref()?.create_view(&Default::default()))).collect();
         let (addresses, instances) = webgpu::address_table(program);
-        let buffers = [bytemuck::cast_slice(&program.colours), bytemuck::cast_slice(&addresses)]
-            .map(|contents| self.storage_buffer(contents));
-        let resources = buffers.each_ref().map(wgpu::Buffer::as_entire_binding);
+        let tables = [bytemuck::cast_slice(&program.colours), bytemuck::cast_slice(&addresses)]
+            .map(|contents| self.table(contents));
+        let resources = tables.each_ref().map(wgpu::BindingResource::TextureView);
         let bindings = self.pipelines.bind(&self.pipelines.bindings, resources);
 
         let mut command_buffers = Vec::new();
@@ -119,13 +119,30 @@ impl Renderer {
         }
     }
 
-    fn storage_buffer(&self, contents: &[u8]) -> wgpu::Buffer {
-        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+    /// A texture that holds entries of four words, row by row.
+    fn table(&self, entries: &[[u32; 4]]) -> wgpu::TextureView {
+        let width = entries.len().clamp(1, self.device.limits().max_texture_dimension_2d as usize);
+        let mut padded = entries.to_vec();
+        padded.resize(entries.len().max(1).next_multiple_of(width), [0; 4]);
+        let descriptor = wgpu::TextureDescriptor {
             label: None,
-            // An empty buffer cannot be bound.
-            contents: if contents.is_empty() { &[0; size_of::<Colour>()] } else { contents },
-            usage: wgpu::BufferUsages::STORAGE,
-        })
+            size: wgpu::Extent3d {
+                width: width as u32,
+                height: (padded.len() / width) as u32,
+                depth_or_array_layers: 1,
+            },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format: wgpu::TextureFormat::Rgba32Uint,
+            usage: wgpu::TextureUsages::TEXTURE_BINDING,
+            view_formats: &[],
+            texture_binding_view_dimension: None,
+        };
+        let contents = bytemuck::cast_slice(&padded);
+        self.device
+            .create_texture_with_data(&self.queue, &descriptor, Default::default(), contents)
+            .create_view(&Default::default())
     }
 }
 

@@ -7,6 +7,7 @@ mod field;
 mod screen;
 mod trigger;
 mod value;
+mod wording;
 
 pub use explanation::{Channels, CoverageSource, Explanation, Neighbour, Piece, Term};
 pub use field::{Field, Site, Value};
@@ -84,7 +85,8 @@ impl Cause {
                     note.formats.map(|class| class.label()).unwrap_or_default()
                 ));
             }
-            Some(explanation) if explanation.names_its_trigger() => explanation.describe(),
+            // Such a bug has many minimal cases, and which one a search meets must not rename it.
+            Some(explanation) if explanation.names_its_trigger() => return slug(&explanation.describe()),
             explanation => {
                 let telling = essentials
                     .iter()

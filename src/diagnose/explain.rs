@@ -118,6 +118,10 @@ fn candidates(case: &Case, site: Site) -> Vec<Explanation> {
     for channels in [[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 3]] {
         all.extend([ChannelsSwapped { channels }, SourceChannelsSwapped { channels }]);
     }
+    let orders = (0..=u8::MAX).map(|digits| [0, 2, 4, 6].map(|shift| digits >> shift & 3));
+    let shuffles =
+        orders.filter(|order| (0..4).all(|channel| order.contains(&channel)) && !order.is_sorted());
+    all.extend(shuffles.map(|read_from| ConstantShuffled { read_from }));
     all.extend([1, -1, 2, -2, 3, -3, 4, -4].map(|codes| Bias { codes }));
     all
 }

@@ -82,8 +82,10 @@ impl Casebook {
         let (standing, evidence, suspects) = match replayed {
             Replayed::Failed { known: Some(evidence), others } => (Standing::Known, evidence, others),
             // A failure that was seen once has no cause, so its own case failing is all that can be matched.
-            Replayed::Failed { mut others, .. } if entry.causes.is_empty() => {
-                (Standing::Known, others.remove(0).evidence, Vec::new())
+            Replayed::Failed { mut others, .. }
+                if entry.causes.is_empty() && others[0].symptom.kind() == entry.kind =>
+            {
+                (Standing::Known, others.remove(0).evidence, others)
             }
             Replayed::Failed { others, .. } => (Standing::NotRetested, Evidence::default(), others),
             Replayed::Passed
@@ -178,6 +180,8 @@ impl Casebook {
         let same = |page: &Page| match page.standing {
             Standing::Fixed => false,
             Standing::New if telling.is_some() && page.finding.diagnosis.explanation == telling => true,
+            // Two failures that were each seen once share only a name.
+            Standing::Known | Standing::NotRetested if finding.trigger.is_none() => false,
             _ => page.finding.has_same_cause(finding),
         };
         let Some(index) = variant_of.or_else(|| self.pages.iter().position(same)) else { return Ok(None) };
@@ -188,11 +192,14 @@ impl Casebook {
     /// Adds a finding, as a variant if it has an earlier one's page. Returns its page.
     fn file(&mut self, finding: Finding, page: Option<usize>) -> usize {
         let Some(page) = page else { return self.add(finding, Standing::New) };
-        let sighting = &mut self.pages[page].finding.sightings[0];
+        let earlier = &mut self.pages[page].finding;
+        let variant = finding
+            .cause_of(&finding.sightings[0])
+            .zip(earlier.cause_of(&earlier.sightings[0]))
+            .map(|(variant, of)| variant.within(&of));
+        let sighting = &mut earlier.sightings[0];
         sighting.failures += 1;
-        if let Some(cause) =
-            finding.cause_of(&finding.sightings[0]).filter(|cause| !self.causes.contains(cause))
-        {
+        if let Some(cause) = variant.filter(|cause| !self.causes.contains(cause)) {
             sighting.variants.push(cause.clone());
             self.causes.push(cause);
             self.owners.push(page);

@@ -300,7 +300,10 @@ impl<'a> Hunt<'a> {
             casebook.causes()[job.known.len()..].iter().any(|cause| cause.kind == interruption.fault.kind);
         if !learnt_since && let Some(suspect) = self.guilty_batch(executor, job, &interruption)? {
             let file = self.save_pending(executor, &suspect)?;
+            let started = Instant::now();
             let result = self.settle(executor, &mut casebook, &suspect);
+            // The other workers soon die of the same and wait here, so this is no time spent searching.
+            lock(&self.board).deadline.iter_mut().for_each(|deadline| *deadline += started.elapsed());
             let cleared =
                 result.and_then(|()| file.iter().try_for_each(|file| Ok(self.folder.clear_pending(file)?)));
             cleared.inspect_err(|_| lock(&self.board).waiting.push(Waiting { suspect, file }))?;

@@ -85,7 +85,7 @@ pub struct Selection {
     pub present: Vec<Device>,
     /// Those chosen.
     pub chosen: Vec<Device>,
-    /// A sentence for each selector that matches nothing.
+    /// A sentence for each selector that matches nothing, and each driver that died listing.
     pub problems: Vec<String>,
 }
 
@@ -111,6 +111,8 @@ pub fn select(launcher: &Launcher, selectors: &[Selector]) -> Result<Selection, 
     if selectors.is_empty() && chosen.is_empty() {
         problems.push(format!("no Vulkan or wgpu device was found; install a driver, such as Debian's mesa-vulkan-drivers{context}"));
     }
+    let deaths = discovery.deaths.into_iter().filter(|&(backend, _)| selectors.is_empty() || wants(backend));
+    problems.extend(deaths.map(|(_, death)| death));
     Ok(Selection { present: discovery.devices, chosen, problems })
 }
 

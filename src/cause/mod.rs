@@ -114,6 +114,16 @@ impl Cause {
         format!("{}-{:06x}", name.trim_end_matches('-'), hash >> 8)
     }
 
+    /// The cause as a variant of `parent`. With no explanation to tell it from other bugs, it must
+    /// not claim failures that lack what the parent needs.
+    pub fn within(mut self, parent: &Self) -> Self {
+        let is_lacking = |needed: &&Condition| !self.essentials().any(|own| own.field == needed.field);
+        let lacking: Vec<_> =
+            parent.essentials().filter(is_lacking).filter(|_| self.explanation.is_none()).copied().collect();
+        self.trigger.conditions.extend(lacking);
+        self
+    }
+
     /// Where the trigger first matches, over every draw and target of a case.
     pub fn find_in(&self, case: &Case) -> Option<Match> {
         sites_of(case).find_map(|site| self.trigger.matches(case, site).next())

@@ -16,8 +16,9 @@ use crate::{
 /// A device on one line, as every command names it.
 pub(super) fn describe(device: &DeviceIdentity) -> String {
     let driver = if device.driver_info.is_empty() { &device.driver_version } else { &device.driver_info };
-    let kind = if device.software && device.backend != BackendKind::Cpu { ", software" } else { "" };
-    format!("{}  {}, {driver}{kind}", device.selector(), device.name)
+    let kind = if device.software && device.backend != BackendKind::Cpu { "software" } else { "" };
+    let parts: Vec<_> = [&device.name, driver, kind].into_iter().filter(|part| !part.is_empty()).collect();
+    format!("{}  {}", device.selector(), parts.join(", "))
 }
 
 fn details(capabilities: &Capabilities) -> String {
@@ -49,7 +50,7 @@ fn details(capabilities: &Capabilities) -> String {
 pub(super) fn list(json: bool) -> Result<Status, Failure> {
     let launcher = Supervision::default().launcher()?;
     let discovery = launcher.discover(BackendKind::ALL)?;
-    discovery.problems.iter().for_each(complain);
+    discovery.problems.iter().chain(discovery.deaths.iter().map(|death| &death.1)).for_each(complain);
     let mut listed = Vec::new();
     for device in &discovery.devices {
         let capabilities = match launcher.open(device, OpenOptions::default()) {

@@ -4,18 +4,21 @@ use super::{
     Failure, Supervision,
     input::Drawable,
     output::{complain, say, say_json},
-    replay::{check_drawable, choose_devices, sighting_for},
+    replay::{check_drawable, choose_devices, sighting_for, too_few_tested},
 };
 use crate::{
     backend::{OpenOptions, Selector},
-    campaign::{self, Casebook, Replayed, Stopped},
+    campaign::{self, Casebook, Replayed},
     case::json,
     cause::Kind,
     diagnose,
-    report::{Finding, Folder, PENDING, Status},
-    worker::{Device, Launcher},
+    report::{Finding, Folder, PENDING, Status, StoreError, read_json},
+    worker::{Device, Halt, Launcher},
 };
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 /// Shrink a failing case, finding or libFuzzer artifact, and learn its cause
 #[derive(clap::Args)]
@@ -46,13 +49,14 @@ pub(super) struct Minimize {
 }
 
 impl Minimize {
-    /// The findings of one device, or why it could not draw the case.
+    /// Adds the findings of one device, even if it then fails.
     fn on(
         &self,
         launcher: &Launcher,
         device: &Device,
         drawable: &Drawable,
-    ) -> Result<Result<Vec<Finding>, String>, Stopped> {
+        findings: &mut Vec<Finding>,
+    ) -> Result<(), Halt> {
         let mut executor = launcher.open(device, OpenOptions::default())?;
         let (case, causes, tries, note) = match drawable {
             Drawable::Finding(finding) => {
@@ -63,16 +67,21 @@ impl Minimize {
             }
             other => (other.case(), Vec::new(), 1, None),
         };
-        let suspects = match campaign::replay(&mut executor, case, &causes, tries)? {
+        let suspects: Vec<_> = match campaign::replay(&mut executor, case, &causes, tries)? {
             Replayed::Failed { known, others } => others.into_iter().chain(known.and(note)).collect(),
-            Replayed::Passed => Vec::new(),
-            Replayed::Untested(reason) => return Ok(Err(reason)),
+            Replayed::Passed => {
+                let lacking = campaign::lacks_dynamic_state(&executor, case)
+                    .filter(|_| matches!(drawable, Drawable::Finding(finding) if finding.minimized));
+                return lacking.map_or(Ok(()), |reason| Err(Halt::Broken(reason)));
+            }
+            Replayed::Untested(reason) => return Err(Halt::Broken(reason)),
         };
         let mut casebook = Casebook::default();
-        for suspect in suspects {
-            casebook.settle(&mut executor, &suspect, self.budget as usize, |_, _| Ok::<_, Stopped>(()))?;
-        }
-        Ok(Ok(casebook.pages().iter().map(|page| page.finding.clone()).collect()))
+        let settled = suspects.iter().try_for_each(|suspect| {
+            casebook.settle(&mut executor, suspect, self.budget as usize, |_, _| Ok(()))
+        });
+        findings.extend(casebook.pages().iter().map(|page| page.finding.clone()));
+        settled
     }
 
     /// The run whose `pending/` folder the file is in.
@@ -91,54 +100,65 @@ impl Minimize {
         let launcher = self.supervision.launcher()?;
         let selection = choose_devices(&launcher, &self.devices, &drawable)?;
         selection.problems.iter().for_each(|problem| complain(format_args!("error: {problem}")));
-        let (mut findings, mut tested) = (Vec::new(), false);
+        let (mut findings, mut untested) = (Vec::new(), 0);
         for device in &selection.chosen {
-            let result = self.on(&launcher, device, &drawable)?;
-            tested |= result.is_ok();
-            let outcome = match &result {
-                Ok(found) if found.is_empty() => "the case passes, so there is nothing to minimize",
-                Ok(_) => "minimized",
-                Err(reason) => reason,
+            let found = findings.len();
+            let outcome = match self.on(&launcher, device, &drawable, &mut findings) {
+                Ok(()) if findings.len() > found => "minimized".into(),
+                Ok(()) => "the case passes, so there is nothing to minimize".into(),
+                Err(halt) => {
+                    untested += 1;
+                    halt.to_string()
+                }
             };
             complain(format_args!("{}: {outcome}", device.identity.selector()));
-            findings.extend(result.unwrap_or_default());
         }
         if findings.is_empty() {
-            if matches!(drawable, Drawable::Artifact(_)) && tested {
+            if matches!(drawable, Drawable::Artifact(_)) {
                 complain(
                     "that does not show that a bug is fixed: an artifact's bytes change meaning with the generator",
                 );
             }
-            return Ok(Status::of(false, !tested || !selection.problems.is_empty()));
+            let not_done = too_few_tested(&self.devices, &drawable, untested, selection.chosen.len());
+            return Ok(Status::of(false, not_done || !selection.problems.is_empty()));
         }
-        campaign::review(&launcher, &selection.present, &mut findings.iter_mut().collect::<Vec<_>>())?;
+        // From here on the failure stands, whatever else goes wrong.
+        let reviewed =
+            campaign::review(&launcher, &selection.present, &mut findings.iter_mut().collect::<Vec<_>>());
+        let saved = self.save(&findings, untested == 0);
+        let errors = reviewed
+            .err()
+            .map(|halt| halt.to_string())
+            .into_iter()
+            .chain(saved.as_ref().err().map(ToString::to_string));
+        errors.for_each(|error| complain(format_args!("error: {error}")));
+        for finding in saved.unwrap_or(findings) {
+            let case = json::to_pretty(&finding.case);
+            if json {
+                say_json(&finding)
+            } else {
+                say(format_args!("{}: {}\n{}", finding.kind, finding.diagnosis.summary, case.trim_end()))
+            }?;
+        }
+        Ok(Status::Failed)
+    }
 
+    /// Saves findings, and returns them as saved: one for each cause.
+    fn save(&self, findings: &[Finding], finished: bool) -> Result<Vec<Finding>, StoreError> {
         let own_run = self.own_run();
         let folder = self.out.as_ref().or(own_run.as_ref()).map_or_else(
             || Folder::create_numbered("reports".as_ref(), "minimize"),
             |path| Folder::join(path),
         )?;
-        let mut files =
-            findings.iter().map(|finding| folder.record(finding)).collect::<Result<Vec<_>, _>>()?;
-        if own_run.is_some() {
+        let files =
+            findings.iter().map(|finding| folder.record(finding)).collect::<Result<BTreeSet<_>, _>>()?;
+        if own_run.is_some() && finished {
             folder.clear_pending(&self.file)?;
         }
-        files.sort();
-        files.dedup();
-        for file in files {
-            let finding: Finding = crate::report::read_json(&file)?;
-            complain(format_args!("saved {}", file.display()));
-            if json {
-                say_json(&finding)
-            } else {
-                say(format_args!(
-                    "{}: {}\n{}",
-                    finding.kind,
-                    finding.diagnosis.summary,
-                    json::to_pretty(&finding.case).trim_end()
-                ))
-            }?;
-        }
-        Ok(Status::Failed)
+        files
+            .iter()
+            .inspect(|file| complain(format_args!("saved {}", file.display())))
+            .map(|file| read_json(file))
+            .collect()
     }
 }

@@ -18,7 +18,6 @@ mod triage;
 mod validate;
 
 use crate::{
-    campaign::Stopped,
     report::{Status, StoreError},
     worker::{self, Halt, Launcher},
 };
@@ -118,12 +117,6 @@ impl From<StoreError> for Failure {
 impl From<Halt> for Failure {
     fn from(halt: Halt) -> Self {
         Self::not_done(halt)
-    }
-}
-
-impl From<Stopped> for Failure {
-    fn from(stopped: Stopped) -> Self {
-        Self::not_done(stopped)
     }
 }
 

@@ -102,6 +102,18 @@ pub(super) fn sighting_for<'a>(finding: &'a Finding, device: &DeviceIdentity) ->
     own.unwrap_or(&finding.sightings[0])
 }
 
+/// Whether so many devices could not draw something that the test was not done. With no device named
+/// for a bare case, those that cannot draw it were never asked for.
+pub(super) fn too_few_tested(
+    asked: &[Selector],
+    drawable: &Drawable,
+    untested: usize,
+    devices: usize,
+) -> bool {
+    let every_one_counts = !asked.is_empty() || matches!(drawable, Drawable::Finding(_));
+    if every_one_counts { untested > 0 } else { untested == devices }
+}
+
 /// Refuses a case that Direct3D would not create, before any device is opened.
 pub(super) fn check_drawable(drawable: &Drawable) -> Result<(), Failure> {
     let violations = validate::case(drawable.case());
@@ -176,11 +188,12 @@ fn judge_recorded(finding: &Finding, sighting: &Sighting) -> Trial {
             let drawn = Drawn::judged(case, image);
             let mut spots = drawn.judgement.wrong.clone();
             spots.extend(drawn.judgement.notes.values().filter(|_| finding.kind == Kind::Portability));
-            (
-                if spots.is_empty() { Verdict::Passes } else { Verdict::Fails },
-                "going by the stored pixels".into(),
-                Evidence::of(&drawn, &spots),
-            )
+            let (verdict, remark) = match (spots.is_empty(), drawn.judgement.is_inconclusive()) {
+                (false, _) => (Verdict::Fails, "going by the stored pixels"),
+                (true, false) => (Verdict::Passes, "going by the stored pixels"),
+                (true, true) => (Verdict::Untested, "the rules allow any result"),
+            };
+            (verdict, remark.into(), Evidence::of(&drawn, &spots))
         }
     };
     Trial { device: sighting.device.clone(), verdict, remark, evidence, working: Vec::new(), case }
@@ -213,10 +226,7 @@ impl Replay {
         problems.iter().for_each(|problem| complain(format_args!("error: {problem}")));
         if json { say_json(&results) } else { say(Self::render(&drawable, &results)) }?;
         let count = |verdict| results.iter().filter(|result| result.verdict == verdict).count();
-        // With no device named for a bare case, those that cannot draw it were never asked for.
-        let every_one_counts = !self.devices.is_empty() || matches!(drawable, Drawable::Finding(_));
-        let untested =
-            if every_one_counts { count(Verdict::Untested) > 0 } else { count(Verdict::Passes) == 0 };
+        let untested = too_few_tested(&self.devices, &drawable, count(Verdict::Untested), results.len());
         Ok(Status::of(count(Verdict::Fails) > 0, untested || !problems.is_empty()))
     }
 

@@ -12,6 +12,9 @@ use crate::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// More than any rate that blendfuzz measures calls for, and few enough to end for an edited file.
+const MOST_TRIES: u32 = 1000;
+
 /// What a device did with a case.
 pub enum Observation {
     /// The case is not valid, or the device cannot draw it, for this reason.
@@ -43,8 +46,8 @@ impl Reproduction {
             return 1;
         }
         // Counting two more passes allows for the rate having been measured on few tries.
-        let rate = f64::from(self.failed.max(1)) / f64::from(self.tries + 2);
-        (odds.ln() / -(1.0 - rate).ln()).ceil() as u32
+        let rate = f64::from(self.failed.max(1)) / (f64::from(self.tries) + 2.0);
+        ((odds.ln() / -(1.0 - rate).ln()).ceil() as u32).min(MOST_TRIES)
     }
 }
 

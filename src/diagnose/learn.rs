@@ -87,8 +87,10 @@ fn try_all(bench: &mut Bench, probes: Vec<Probe>, kind: Kind) -> Result<Vec<Trie
                 }
             }
             showing.spots.retain(|spot| kind != Kind::Mismatch || spot.slot == site.spot.slot);
+            // The minimizer found each field needed, and its condition must say so whatever else shows.
+            let is_default = matches!(change, Change::Field(_, _, 0));
             let telling = !showing.spots.is_empty()
-                || (matches!(observation, Observation::Drawn(_)) && showing.known.is_empty());
+                || (matches!(observation, Observation::Drawn(_)) && (showing.known.is_empty() || is_default));
             tried.extend(telling.then_some(Tried { change, site, observation, wrong: showing.spots }));
         }
     }

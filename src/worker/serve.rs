@@ -37,7 +37,7 @@ pub(super) enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Reply {
-    Devices(Vec<DeviceIdentity>),
+    Devices(Result<Vec<DeviceIdentity>, String>),
     Opened(Box<DeviceIdentity>, Capabilities),
     Drawn(Outcome),
     Alive(Heartbeat),
@@ -114,7 +114,7 @@ fn blame_own_panics(channel: Channel) {
 fn answer(request: Request, device: &mut Option<Box<dyn Backend>>, channel: &Channel) {
     let broken = |error: &dyn ToString| Reply::Broken(error.to_string());
     let reply = match (request, device.as_deref()) {
-        (Request::List(backend), _) => backend.devices().map_or_else(|error| broken(&error), Reply::Devices),
+        (Request::List(backend), _) => Reply::Devices(backend.devices().map_err(|error| error.0)),
         (Request::Open { backend, index, validation }, _) => {
             match backend.open(index, OpenOptions { validation }) {
                 Ok(opened) => {

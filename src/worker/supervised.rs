@@ -37,6 +37,8 @@ pub struct Discovery {
     pub devices: Vec<Device>,
     /// Why a backend or a driver listed none.
     pub problems: Vec<String>,
+    /// How a backend's driver died or hung while listing. What it would have listed goes untested.
+    pub deaths: Vec<(BackendKind, String)>,
 }
 
 fn out_of_turn() -> Halt {
@@ -83,7 +85,7 @@ impl Launcher {
             backends.iter().flat_map(|backend| files.iter().map(move |file| (backend, file)))
         {
             match self.greet(driver_file.as_ref(), &Request::List(backend), "listing devices") {
-                Ok((_, Reply::Devices(identities))) => {
+                Ok((_, Reply::Devices(Ok(identities)))) => {
                     let earlier = discovery.devices.len();
                     for (index, identity) in identities.into_iter().enumerate() {
                         if !discovery.devices[..earlier].iter().any(|device| device.identity == identity) {
@@ -95,8 +97,11 @@ impl Launcher {
                         }
                     }
                 }
+                Ok((_, Reply::Devices(Err(reason)))) => {
+                    discovery.problems.push(format!("{backend}: {reason}"))
+                }
                 Ok(_) => return Err(out_of_turn()),
-                Err(Halt::Broken(reason)) => discovery.problems.push(format!("{backend}: {reason}")),
+                Err(Halt::Broken(reason)) => discovery.deaths.push((backend, format!("{backend}: {reason}"))),
                 Err(halt) => return Err(halt),
             }
         }

@@ -93,6 +93,14 @@ fn a_driver_that_always_dies_ends_the_run() {
 }
 
 #[test]
+fn a_driver_that_dies_as_it_loads_is_reported_and_skipped_by_a_bisection() {
+    let sandbox = Sandbox::planting("abort-on-load");
+    assert!(sandbox.expect(3, &format!("{RUN} --cases 4")).stderr.contains("failed while listing devices"));
+    sandbox.write("case.json", r#"{ "targets": [], "draws": [] }"#);
+    sandbox.expect(125, "replay --bisect case.json --device cpu");
+}
+
+#[test]
 fn a_slow_driver_is_not_a_hung_one() {
     let sandbox = Sandbox::planting("slow");
     sandbox.expect(0, &format!("{RUN} --cases 8 --hang-timeout 1s"));

@@ -23,6 +23,8 @@ fn a_planted_fault_is_found_minimized_written_and_replayed_from_its_file_alone()
     std::fs::remove_dir_all(sandbox.path("out")).unwrap();
     assert!(sandbox.expect(1, "replay alone.json").stdout.contains("FAILS, as recorded"));
     sandbox.expect(1, "replay --bisect alone.json");
+    let unsaved = sandbox.expect(1, "minimize alone.json --out alone.json/results");
+    assert!(unsaved.stderr.contains("cannot write") && unsaved.stdout.contains("INV_SRC_ALPHA"));
     sandbox.planted.clear();
     sandbox.expect(0, "replay alone.json");
     sandbox.expect(1, "replay --recorded alone.json");

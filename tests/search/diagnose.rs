@@ -4,7 +4,7 @@ use blendfuzz::{
         planted::{self, Planted},
     },
     campaign::Casebook,
-    cause::Field,
+    cause::{Cause, Field},
     diagnose::{self, Blame, Layer, StateSetting, Trial, TrialOutcome},
     generate::Plan,
     report::Standing,
@@ -128,4 +128,22 @@ fn an_accepted_bug_that_spreads_to_another_format_is_new() {
         later.pages().iter().map(|page| page.standing).collect::<Vec<_>>(),
         [Standing::Known, Standing::New]
     );
+}
+
+#[test]
+fn an_unexplained_variant_claims_nothing_that_its_parent_could_not_cause() {
+    let cause = |conditions: serde_json::Value| -> Cause {
+        serde_json::from_value(serde_json::json!({ "kind": "mismatch", "explanation": null, "trigger": { "conditions": conditions } })).unwrap()
+    };
+    let multisampled =
+        serde_json::json!({ "of": "failing", "field": "samples", "fails": ["4"], "passes": ["1"] });
+    let scissored =
+        serde_json::json!({ "of": "failing", "field": "scissor", "fails": ["true"], "passes": ["false"] });
+    let variant =
+        cause(serde_json::json!([multisampled])).within(&cause(serde_json::json!([multisampled, scissored])));
+    let mut case = blendfuzz::generate::case_from_bytes(&[]);
+    case.samples = 4;
+    assert!(variant.find_in(&case).is_none());
+    case.draws[0].scissor = true;
+    assert!(variant.find_in(&case).is_some());
 }

@@ -13,12 +13,13 @@ use std::{io::Write, thread::sleep, time::Duration};
 /// The names of what can go wrong besides the catalogue's faults.
 ///
 /// The first four strike a case that blends with `DestBlend` `DEST_COLOR`, and the rest any case.
-const MISHAPS: [&str; 10] = [
+const MISHAPS: [&str; 11] = [
     "abort",
     "segfault",
     "hang",
     "device-lost",
     "always-abort",
+    "abort-on-load",
     "slow",
     "busy",
     "chatter",
@@ -43,6 +44,9 @@ pub fn from_environment() -> Result<Box<dyn Backend>, OpenError> {
             None => faults
                 .push(by_name(name).ok_or_else(|| OpenError(format!("no planted fault is named {name:?}")))?),
         }
+    }
+    if mishaps.contains(&"abort-on-load") {
+        std::process::abort();
     }
     let mut capabilities = Cpu::new().capabilities().clone();
     capabilities.formats.retain(|format, _| {

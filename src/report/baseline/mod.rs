@@ -44,8 +44,8 @@ pub struct Entry {
     /// The minimized case, which each run replays.
     #[serde(with = "read::json_text")]
     pub case: Case,
-    /// Its cause, then that cause's variants. A failure that never happened again has none, and is
-    /// matched by its signature.
+    /// Its cause, then that cause's variants. A failure that never happened again has none, and
+    /// accepts only its own case.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub causes: Vec<Cause>,
 }

@@ -69,6 +69,8 @@ struct Builder {
     /// The pixels of one draw. Draws are stacked downward, and a last row is left alone.
     cell: Rect,
     setting: Setting,
+    /// Whether blending stays off, so that formats which a device renders to but cannot blend are drawn.
+    never_blends: bool,
 }
 
 impl Builder {
@@ -89,7 +91,8 @@ impl Builder {
             _ => Rect::sized(width.min(4), height.min(2)),
         };
         let mut rng = choices.rng();
-        choices.record(4);
+        let never_blends = choices.chance(12);
+        choices.record(3);
         for _ in 0..count {
             let own = choices.one_of(family);
             let shared = case.bound_targets().next().map(|(_, first)| first.format).filter(|_| alike);
@@ -100,7 +103,7 @@ impl Builder {
             case.targets.push((!choices.chance(10) || count == 1).then_some(target));
         }
         (case.width, case.height) = (cell.width, 1);
-        Self { case, cell, setting }
+        Self { case, cell, setting, never_blends }
     }
 
     fn format_at(&self, slot: usize) -> Option<Format> {
@@ -133,7 +136,9 @@ impl Builder {
                 } else {
                     all_blend
                 };
-                let may_blend = blendable && !(independent && desc.RenderTarget[0].is_dual_source());
+                let may_blend = blendable
+                    && !self.never_blends
+                    && !(independent && desc.RenderTarget[0].is_dual_source());
                 desc.RenderTarget[slot] = descriptors::entry(record, vocabulary, may_blend);
             }
         }

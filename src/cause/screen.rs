@@ -2,7 +2,7 @@
 
 use super::{Cause, Explanation, Kind, Match, Site};
 use crate::{
-    case::{Case, Image},
+    case::{Case, Image, Rect},
     desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
     format::Format,
     oracle::{self, Fragment, Judgement, Layers, Oracle, Spot},
@@ -211,10 +211,24 @@ impl Drawn {
         let mut causes = known
             .iter()
             .enumerate()
-            .filter(|(_, cause)| cause.kind == Kind::Mismatch && cause.explanation.is_none());
+            .filter(|(_, cause)| cause.kind == Kind::Mismatch && cause.explanation.is_none())
+            .peekable();
+        causes.peek()?;
+        // A draw that spills over its edge spoils its neighbour's pixels. The redraw tells if it did.
+        let (x, y) = case.position(spot.pixel);
+        let around = Rect {
+            x: x.saturating_sub(1),
+            y: y.saturating_sub(1),
+            width: 2 + x.min(1),
+            height: 2 + y.min(1),
+        };
+        let beside =
+            around.intersection(case.area())?.pixels(case.width).flat_map(|pixel| self.layers.at(pixel));
+        let mut sites = self.suspects(spot);
+        sites.extend(beside.map(|&draw| Site { draw: draw as usize, spot }));
+        sites.dedup();
         causes.find_map(|(index, cause)| {
-            let found =
-                self.suspects(spot).into_iter().find_map(|site| cause.trigger.matches(case, site).next());
+            let found = sites.iter().find_map(|&site| cause.trigger.matches(case, site).next());
             found.map(|found| (index, found))
         })
     }

@@ -81,11 +81,11 @@ pub fn byte_cost_and_alignment(format: Format) -> (u32, u32) {
     }
 }
 
-/// The contents of [`wgsl`]'s `addresses` table, and the instance that each call draws.
+/// What follows the program's colours in [`wgsl`]'s table, and the instance that each call draws.
 pub fn address_table(program: &Program) -> (Vec<Address>, Vec<u32>) {
     let mut table = Vec::with_capacity(program.calls.len());
     let instances = program.calls.iter().map(|call| {
-        let first = table.len() as u32;
+        let first = (program.colours.len() + table.len()) as u32;
         table.extend(call.shader.declared_outputs().map(|(index, _)| call.addresses[index]));
         first
     });
@@ -103,10 +103,11 @@ fn component_type(scalar: Scalar) -> &'static str {
 
 /// The module for a shader, with entry points `vertex` and `fragment`.
 ///
-/// A strip of four vertices fills the viewport, less what is scissored. Group 0 holds the program's
-/// colours at binding 0 and its [`address_table`] at binding 1. Colours stay integers until they
-/// are output, because WGSL does not promise to keep a NaN or an infinity. Both tables are textures,
-/// filled row by row, because the GLSL 3.30 that wgpu writes for NVIDIA has no storage buffers.
+/// A strip of four vertices fills the viewport, less what is scissored. The one binding holds the
+/// program's colours and then its [`address_table`], row by row. It is a texture, and the only one,
+/// because the GLSL 3.30 that wgpu writes for NVIDIA has no storage buffers and leaves every texture
+/// at unit 0. Colours stay integers until they are output, because WGSL does not promise to keep a
+/// NaN or an infinity.
 pub fn wgsl(shader: &Shader) -> String {
     let (mut varyings, mut vertex, mut outputs, mut fragment) = <(String, String, String, String)>::default();
     if shader.source == ColourSource::Buffer {
@@ -118,13 +119,11 @@ pub fn wgsl(shader: &Shader) -> String {
     for (rank, (index, scalar)) in shader.declared_outputs().enumerate() {
         let bits = match shader.source {
             ColourSource::Buffer => {
-                format!("entry(colours, dot(entry(addresses, in.instance + {rank}u), place))")
+                format!("entry(dot(entry(in.instance + {rank}u), place))")
             }
             ColourSource::Varying => {
                 varyings += &format!("    @location({rank}) @interpolate(flat) colour{index}: vec4u,\n");
-                vertex += &format!(
-                    "    out.colour{index} = entry(colours, entry(addresses, instance + {rank}u).x);\n"
-                );
+                vertex += &format!("    out.colour{index} = entry(entry(instance + {rank}u).x);\n");
                 format!("in.colour{index}")
             }
             ColourSource::Constant => {
@@ -158,10 +157,9 @@ pub fn wgsl(shader: &Shader) -> String {
         ),
     };
     format!(
-        "{enable}@group(0) @binding(0) var colours: texture_2d<u32>;
-@group(0) @binding(1) var addresses: texture_2d<u32>;
+        "{enable}@group(0) @binding(0) var table: texture_2d<u32>;
 
-fn entry(table: texture_2d<u32>, index: u32) -> vec4u {{
+fn entry(index: u32) -> vec4u {{
     let width = textureDimensions(table).x;
     return textureLoad(table, vec2u(index % width, index / width), 0);
 }}

@@ -106,3 +106,14 @@ fn no_driver_is_never_a_pass() {
         );
     }
 }
+
+#[test]
+fn colours_reach_the_shader_where_gl_has_only_glsl_330() {
+    let sandbox = Sandbox::planting("");
+    let draw = |column, source| json!({ "outputs": [[1, 0.2, 0.4, 0.6]], "rect": [column, 0, 1, 1], "source": source });
+    let targets = json!([{ "format": "R8G8B8A8_UNORM", "dest": [0, 0, 0, 0] }]);
+    let case = json!({ "width": 2, "targets": targets, "draws": [draw(0, "buffer"), draw(1, "varying")] });
+    sandbox.write("case.json", case.to_string());
+    let mut replay = sandbox.command("replay case.json --device wgpu:gl:llvmpipe");
+    finish(0, replay.env("MESA_GL_VERSION_OVERRIDE", "3.3").env("MESA_GLSL_VERSION_OVERRIDE", "330"));
+}

@@ -48,8 +48,8 @@ pub struct Pipelines {
 
 impl Pipelines {
     pub fn new(device: &wgpu::Device) -> Self {
-        let entries = [0, 1].map(|binding| wgpu::BindGroupLayoutEntry {
-            binding,
+        let entries = [wgpu::BindGroupLayoutEntry {
+            binding: 0,
             visibility: wgpu::ShaderStages::VERTEX_FRAGMENT,
             ty: wgpu::BindingType::Texture {
                 sample_type: wgpu::TextureSampleType::Uint,
@@ -57,7 +57,7 @@ impl Pipelines {
                 multisampled: false,
             },
             count: None,
-        });
+        }];
         let bindings = device
             .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
@@ -124,11 +124,11 @@ impl Pipelines {
         })
     }
 
-    /// A group with these resources at bindings 0 and 1.
-    pub fn bind(
+    /// A group with these resources at bindings from 0.
+    pub fn bind<const N: usize>(
         &self,
         layout: &wgpu::BindGroupLayout,
-        resources: [wgpu::BindingResource; 2],
+        resources: [wgpu::BindingResource; N],
     ) -> wgpu::BindGroup {
         let entries: Vec<_> = (0..)
             .zip(resources)

@@ -61,10 +61,10 @@ impl Renderer {
         let views: Vec<_> =
             textures.iter().map(|slot| Some(slot.as_ref()?.create_view(&Default::default()))).collect();
         let (addresses, instances) = webgpu::address_table(program);
-        let tables = [bytemuck::cast_slice(&program.colours), bytemuck::cast_slice(&addresses)]
-            .map(|contents| self.table(contents));
-        let resources = tables.each_ref().map(wgpu::BindingResource::TextureView);
-        let bindings = self.pipelines.bind(&self.pipelines.bindings, resources);
+        let table =
+            self.table([bytemuck::cast_slice(&program.colours), bytemuck::cast_slice(&addresses)].concat());
+        let bindings =
+            self.pipelines.bind(&self.pipelines.bindings, [wgpu::BindingResource::TextureView(&table)]);
 
         let mut command_buffers = Vec::new();
         let mut encoder = self.device.create_command_encoder(&Default::default());
@@ -120,15 +120,14 @@ impl Renderer {
     }
 
     /// A texture that holds entries of four words, row by row.
-    fn table(&self, entries: &[[u32; 4]]) -> wgpu::TextureView {
+    fn table(&self, mut entries: Vec<[u32; 4]>) -> wgpu::TextureView {
         let width = entries.len().clamp(1, self.device.limits().max_texture_dimension_2d as usize);
-        let mut padded = entries.to_vec();
-        padded.resize(entries.len().max(1).next_multiple_of(width), [0; 4]);
+        entries.resize(entries.len().max(1).next_multiple_of(width), [0; 4]);
         let descriptor = wgpu::TextureDescriptor {
             label: None,
             size: wgpu::Extent3d {
                 width: width as u32,
-                height: (padded.len() / width) as u32,
+                height: (entries.len() / width) as u32,
                 depth_or_array_layers: 1,
             },
             mip_level_count: 1,
@@ -139,7 +138,7 @@ impl Renderer {
             view_formats: &[],
             texture_binding_view_dimension: None,
         };
-        let contents = bytemuck::cast_slice(&padded);
+        let contents = bytemuck::cast_slice(&entries);
         self.device
             .create_texture_with_data(&self.queue, &descriptor, Default::default(), contents)
             .create_view(&Default::default())

@@ -19,6 +19,10 @@ const MOST_KILLS: u32 = 10;
 /// Loading a driver can be slow, whatever patience its draws get.
 const OPENING_PATIENCE: Duration = Duration::from_secs(60);
 
+/// A worker is replaced after this many jobs, about a minute's worth. Drivers that compile each state
+/// keep memory for every one, and a night's run would use up the machine's.
+const JOBS_TO_A_WORKER: u32 = 64;
+
 /// A device that workers can open.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Device {
@@ -134,6 +138,7 @@ impl Launcher {
             options,
             capabilities,
             process: Some(process),
+            jobs: 0,
             restarts: 0,
         })
     }
@@ -146,13 +151,21 @@ pub struct Supervised {
     options: OpenOptions,
     capabilities: Capabilities,
     process: Option<Process>,
+    /// How many jobs the worker has been given.
+    jobs: u32,
     restarts: u64,
 }
 
 impl Supervised {
-    /// How many workers have been replaced.
+    /// How many workers died or hung, and were replaced.
     pub fn restarts(&self) -> u64 {
         self.restarts
+    }
+
+    fn start_worker(&mut self) -> Result<Process, Halt> {
+        // The old one goes first, so that their memory is never in use together.
+        (self.process, self.jobs) = (None, 0);
+        Ok(self.launcher.open_process(&self.device, self.options)?.0)
     }
 
     /// Holds a conversation with the worker, and again with a new one if it is killed from outside.
@@ -165,7 +178,7 @@ impl Supervised {
                 Some(process) => process,
                 None => {
                     self.restarts += 1;
-                    self.launcher.open_process(&self.device, self.options)?.0
+                    self.start_worker()?
                 }
             };
             match talk(&mut process, self.launcher.patience) {
@@ -225,6 +238,10 @@ impl Executor for Supervised {
     }
 
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {
+        if self.jobs >= JOBS_TO_A_WORKER && self.process.is_some() {
+            self.process = Some(self.start_worker()?);
+        }
+        self.jobs += 1;
         let mut batches = Vec::new();
         let result = self.converse(|process, patience| {
             batches.clear();

@@ -9,11 +9,11 @@ use crate::{
     cause::{Cause, Kind},
     diagnose::{Bench, Observation},
     report::{DeviceSummary, Finding, Folder, Standing},
-    worker::{Executor, Fault, Halt, Interruption, Job, Suspect, Symptom},
+    worker::{Executor, Fault, Halt, Interruption, Job, Suspect, Symptom, in_parallel},
 };
+use parking_lot::Mutex;
 use std::{
     path::PathBuf,
-    sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -26,10 +26,6 @@ const MOST_INVESTIGATIONS: usize = 100;
 const MOST_DEATHS: u32 = 3;
 /// How much longer a batch that timed out is given, to tell slow from hung.
 const GRACE: u32 = 4;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub(super) struct Hunt<'a> {
     options: &'a Options,
@@ -81,27 +77,15 @@ impl<'a> Hunt<'a> {
     pub fn run<E: Executor>(&mut self, executors: &mut [E], time: Option<Duration>) -> Result<(), Stopped> {
         self.replay_known_cases(&mut executors[0])?;
         self.started = Instant::now();
-        lock(&self.board).deadline = time.and_then(|time| self.started.checked_add(time));
-        let hunt = &*self;
-        std::thread::scope(|scope| {
-            let work =
-                |executor| move || hunt.work(executor).inspect_err(|_| lock(&hunt.board).abandoned = true);
-            let workers: Vec<_> = executors
-                .iter_mut()
-                .map(|executor| scope.spawn(work(executor as &mut dyn Executor)))
-                .collect();
-            let results: Vec<_> = workers
-                .into_iter()
-                .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect();
-            results.into_iter().collect()
-        })
+        self.board.lock().deadline = time.and_then(|time| self.started.checked_add(time));
+        let work = |executor: &mut E| self.work(executor).inspect_err(|_| self.board.lock().abandoned = true);
+        in_parallel(executors, work).map(drop)
     }
 
     /// What the hunt came to, however it ended.
     pub fn finish(self) -> (DeviceSummary, Casebook) {
-        let mut board = self.board.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let mut casebook = self.casebook.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut board = self.board.into_inner();
+        let mut casebook = self.casebook.into_inner();
         board.failures.iter().enumerate().for_each(|(cause, &failures)| casebook.count(cause, failures));
         let is_failure = |waiting: &&Waiting| {
             self.options.fail_on_portability || waiting.suspect.symptom.kind() != Kind::Portability
@@ -113,7 +97,7 @@ impl<'a> Hunt<'a> {
     }
 
     fn replay_known_cases(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
-        let (device, mut casebook) = (executor.identity().clone(), lock(&self.casebook));
+        let (device, mut casebook) = (executor.identity().clone(), self.casebook.lock());
         for entry in self.options.baseline.entries_for(&device) {
             let (page, suspects) = casebook.retest(executor, entry)?;
             self.save(&casebook.pages()[page])?;
@@ -135,7 +119,7 @@ impl<'a> Hunt<'a> {
     }
 
     fn publish(&self, casebook: &Casebook) {
-        let mut board = lock(&self.board);
+        let mut board = self.board.lock();
         board.causes = casebook.causes().to_vec();
         board.failures.resize(casebook.causes().len(), 0);
         let is_fatal = |kind| matches!(kind, Kind::Crash | Kind::Timeout);
@@ -152,7 +136,7 @@ impl<'a> Hunt<'a> {
             let file = self.folder.record(&page.finding)?;
             listing.signature = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         }
-        let listings = &mut lock(&self.board).summary.findings;
+        let listings = &mut self.board.lock().summary.findings;
         listings.retain(|other| other.signature != listing.signature);
         listings.push(listing);
         Ok(())
@@ -162,14 +146,14 @@ impl<'a> Hunt<'a> {
     fn enqueue(&self, executor: &dyn Executor, suspects: Vec<Suspect>) -> Result<(), Stopped> {
         for suspect in suspects {
             let file = self.save_pending(executor, &suspect);
-            lock(&self.board).waiting.push(Waiting { suspect, file: file.as_ref().ok().cloned().flatten() });
+            self.board.lock().waiting.push(Waiting { suspect, file: file.as_ref().ok().cloned().flatten() });
             file?;
         }
         Ok(())
     }
 
     fn save_pending(&self, executor: &dyn Executor, suspect: &Suspect) -> Result<Option<PathBuf>, Stopped> {
-        let board = lock(&self.board);
+        let board = self.board.lock();
         let saved = || board.waiting.iter().filter(|waiting| waiting.file.is_some());
         let is_wanted = (suspect.symptom.kind() != Kind::Portability || self.options.fail_on_portability)
             && saved().count() < MOST_PENDING_FILES
@@ -184,7 +168,7 @@ impl<'a> Hunt<'a> {
         // Cases to a second, as last measured.
         let mut rate = 0.0;
         loop {
-            let mut board = lock(&self.board);
+            let mut board = self.board.lock();
             let time_left = board.deadline.map_or(JOB_TIME, |deadline| {
                 deadline.saturating_duration_since(Instant::now()).min(JOB_TIME)
             });
@@ -211,7 +195,7 @@ impl<'a> Hunt<'a> {
                     };
                     let started = Instant::now();
                     let result = self.search(executor, stretch, &job);
-                    lock(&self.board).searching -= 1;
+                    self.board.lock().searching -= 1;
                     result?;
                     // Cases that cannot be drawn take no time, so a lucky job must not make the next one huge.
                     let cases = (job.positions.end - job.positions.start) as f64;
@@ -228,7 +212,7 @@ impl<'a> Hunt<'a> {
             Ok(report) => report,
             Err(interruption) => return self.recover(executor, stretch, job, interruption),
         };
-        let mut board = lock(&self.board);
+        let mut board = self.board.lock();
         let suspects = board.absorb(&stretch, job, report);
         if !stretch.is_recheck {
             board.summary.seconds = self.started.elapsed().as_secs_f64();
@@ -249,11 +233,11 @@ impl<'a> Hunt<'a> {
         let result = if is_note {
             self.settle_note(executor, &waiting.suspect)
         } else {
-            self.settle(executor, &mut lock(&self.casebook), &waiting.suspect)
+            self.settle(executor, &mut self.casebook.lock(), &waiting.suspect)
         };
         let result = result
             .and_then(|()| waiting.file.iter().try_for_each(|file| Ok(self.folder.clear_pending(file)?)));
-        let mut board = lock(&self.board);
+        let mut board = self.board.lock();
         board.settling &= is_note;
         result.inspect_err(|_| board.waiting.push(waiting))
     }
@@ -261,7 +245,7 @@ impl<'a> Hunt<'a> {
     /// Notes cannot be mistaken for one another, so they are minimized side by side.
     fn settle_note(&self, executor: &mut dyn Executor, suspect: &Suspect) -> Result<(), Stopped> {
         Casebook::default().settle(executor, suspect, self.options.budget, |_, page| {
-            lock(&self.casebook).add(page.finding.clone(), Standing::New);
+            self.casebook.lock().add(page.finding.clone(), Standing::New);
             self.save(page)
         })
     }
@@ -274,7 +258,7 @@ impl<'a> Hunt<'a> {
     ) -> Result<(), Stopped> {
         let known_pages = casebook.pages().len();
         let result = casebook.settle(executor, suspect, self.options.budget, |index, page| {
-            let mut board = lock(&self.board);
+            let mut board = self.board.lock();
             board.investigations_left = board.investigations_left.saturating_sub(1);
             drop(board);
             self.save(page)?;
@@ -295,7 +279,7 @@ impl<'a> Hunt<'a> {
         job: &Job,
         interruption: Interruption,
     ) -> Result<(), Stopped> {
-        let mut casebook = lock(&self.casebook);
+        let mut casebook = self.casebook.lock();
         let learnt_since =
             casebook.causes()[job.known.len()..].iter().any(|cause| cause.kind == interruption.fault.kind);
         if !learnt_since && let Some(suspect) = self.guilty_batch(executor, job, &interruption)? {
@@ -303,17 +287,17 @@ impl<'a> Hunt<'a> {
             let started = Instant::now();
             let result = self.settle(executor, &mut casebook, &suspect);
             // The other workers soon die of the same and wait here, so this is no time spent searching.
-            lock(&self.board).deadline.iter_mut().for_each(|deadline| *deadline += started.elapsed());
+            self.board.lock().deadline.iter_mut().for_each(|deadline| *deadline += started.elapsed());
             let cleared =
                 result.and_then(|()| file.iter().try_for_each(|file| Ok(self.folder.clear_pending(file)?)));
-            cleared.inspect_err(|_| lock(&self.board).waiting.push(Waiting { suspect, file }))?;
+            cleared.inspect_err(|_| self.board.lock().waiting.push(Waiting { suspect, file }))?;
         }
         stretch.deaths += u32::from(!learnt_since);
         if stretch.deaths >= MOST_DEATHS {
             stretch.batch_size = Some(job.batch_size);
             stretch.skipped_batches.extend(interruption.batches);
         }
-        let mut board = lock(&self.board);
+        let mut board = self.board.lock();
         if board.investigations_left == 0 || stretch.deaths > 8 * MOST_DEATHS {
             board.abandoned = true;
             return Err(Halt::Broken(format!("the driver keeps dying: {}", interruption.fault.detail)).into());

@@ -16,13 +16,11 @@ use crate::{
     generate::Plan,
     lower::Capabilities,
     report::{Baseline, DeviceSummary, Finding, Folder, Listing, Standing, StoreError, Summary},
-    worker::{Device, Executor, Halt, Launcher},
+    worker::{Device, Executor, Halt, Launcher, in_parallel},
 };
 use hunt::Hunt;
-use std::{
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use parking_lot::Mutex;
+use std::time::{Duration, Instant};
 
 /// How often the summary is saved while a run goes on, so that a killed run leaves its progress.
 const SAVE_EVERY: Duration = Duration::from_secs(10);
@@ -214,20 +212,13 @@ impl Campaign<'_> {
         let open = || self.launcher.open(device, OpenOptions::default());
         let mut executors = vec![open()?];
         let (processes, threads) = crew(self.options, &device.identity, executors[0].capabilities());
-        let others: Result<Vec<_>, _> = std::thread::scope(|scope| {
-            let opening: Vec<_> = (1..processes).map(|_| scope.spawn(open)).collect();
-            opening
-                .into_iter()
-                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect()
-        });
-        executors.extend(others?);
+        executors.extend(in_parallel(1..processes, |_| open())?);
         let mut summary = DeviceSummary::new(&device.identity, executors[0].capabilities());
         summary.gone = self.options.baseline.gone_from(&device.identity, &summary.abilities);
 
         let last_saved = Mutex::new(Instant::now());
         let tell = |event: Event| {
-            let mut last_saved = last_saved.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut last_saved = last_saved.lock();
             if let (Event::Progress { device, .. }, true) = (event, last_saved.elapsed() > SAVE_EVERY) {
                 let mut so_far = self.summary.clone();
                 so_far.devices.push(device.clone());

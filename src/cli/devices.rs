@@ -26,20 +26,11 @@ fn details(capabilities: &Capabilities) -> String {
     let blendable = Format::ALL.iter().filter(|format| format.is_drawn() && format.is_blendable());
     let lacking =
         blendable.filter(|format| !capabilities.formats.get(format).is_some_and(|support| support.blend));
-    let counts = capabilities.formats.values().fold(0, |counts, support| counts | support.sample_counts);
+
     [
         ("formats", format!("{}, on up to {} targets", capabilities.formats.len(), capabilities.max_targets)),
         ("cannot blend natively", list(lacking.map(ToString::to_string).collect())),
-        (
-            "samples",
-            list(
-                (0..6)
-                    .map(|power| 1 << power)
-                    .filter(|count| counts & count != 0)
-                    .map(|count| count.to_string())
-                    .collect(),
-            ),
-        ),
+        ("samples", list(capabilities.sample_counts().map(|count| count.to_string()).collect())),
         ("features", list(capabilities.features.iter().map(|feature| format!("{feature:?}")).collect())),
         ("dynamic state", list(report::dynamic_names(capabilities.dynamic))),
     ]

@@ -6,10 +6,8 @@ use super::{
 };
 use crate::campaign::Event;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
-use std::{
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use parking_lot::Mutex;
+use std::time::{Duration, Instant};
 
 const LOG_EVERY: Duration = Duration::from_secs(15);
 const STEPS: f64 = 1000.0;
@@ -50,7 +48,7 @@ impl Progress {
                 );
                 self.bar.set_position((share * STEPS) as u64);
                 self.bar.set_message(inert(&figures));
-                let mut last_logged = self.last_logged.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut last_logged = self.last_logged.lock();
                 if self.bar.is_hidden() && last_logged.elapsed() >= LOG_EVERY {
                     *last_logged = Instant::now();
                     complain(format_args!("  {:.0}%  {figures}", share * 100.0));

@@ -43,3 +43,11 @@ pub struct Capabilities {
     /// The number of target slots.
     pub max_targets: u32,
 }
+
+impl Capabilities {
+    /// The sample counts that any format can be drawn with, lowest first.
+    pub fn sample_counts(&self) -> impl Iterator<Item = u32> + use<> {
+        let counts = self.formats.values().fold(0, |counts, support| counts | support.sample_counts);
+        (0..u32::BITS).map(|power| 1 << power).filter(move |count| counts & count != 0)
+    }
+}

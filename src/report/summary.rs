@@ -158,11 +158,8 @@ pub fn abilities(capabilities: &Capabilities) -> BTreeSet<String> {
     let formats = capabilities.formats.iter().map(|(format, support)| (format.to_string(), support.blend));
     let formats = formats
         .flat_map(|(name, blends)| blends.then(|| format!("blending {name}")).into_iter().chain([name]));
-    let counts = capabilities.formats.values().fold(0, |counts, support| counts | support.sample_counts);
-    let samples = (1..6)
-        .map(|power| 1 << power)
-        .filter(|count| counts & count != 0)
-        .map(|count| format!("{count} samples"));
+    let samples =
+        capabilities.sample_counts().filter(|&count| count > 1).map(|count| format!("{count} samples"));
     let features = capabilities.features.iter().map(|feature| format!("{feature:?}"));
     let dynamic = dynamic_names(capabilities.dynamic).into_iter().map(|piece| format!("dynamic {piece}"));
     formats

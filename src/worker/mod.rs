@@ -5,6 +5,7 @@
 
 mod evidence;
 mod job;
+mod parallel;
 mod process;
 mod search;
 mod serve;
@@ -12,6 +13,7 @@ mod supervised;
 
 pub use evidence::{AllowedEntry, AllowedWord, Evidence, WrongChannel};
 pub use job::{Counts, FactorCounts, FailingFactors, Job, JobReport, Suspect, Symptom};
+pub(crate) use parallel::in_parallel;
 pub use process::Launcher;
 pub use serve::serve;
 pub use supervised::{Device, Discovery, Supervised};
@@ -23,6 +25,7 @@ use crate::{
     lower::{Capabilities, Unsupported},
     validate::ValidCase,
 };
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -136,16 +139,10 @@ impl Executor for InProcess {
     }
 
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {
-        let in_flight = std::sync::Mutex::new(Vec::new());
-        let result = search::search(&*self.0, job, &|beat| {
-            if let Ok(mut batches) = in_flight.lock() {
-                beat.track(&mut batches);
-            }
-        });
-        Ok(result.map_err(|error| Interruption {
-            fault: Fault::refusal(error),
-            batches: in_flight.into_inner().unwrap_or_default(),
-        }))
+        let in_flight = Mutex::new(Vec::new());
+        let result = search::search(&*self.0, job, &|beat| beat.track(&mut in_flight.lock()));
+        Ok(result
+            .map_err(|error| Interruption { fault: Fault::refusal(error), batches: in_flight.into_inner() }))
     }
 
     fn batch(&mut self, job: &Job, number: usize) -> Result<Vec<Case>, Halt> {

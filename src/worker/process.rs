@@ -5,13 +5,14 @@ use super::{
     serve::{Reply, Request},
 };
 use crate::cause::Kind;
+use parking_lot::Mutex;
 use std::{
     collections::VecDeque,
     io::{BufRead, BufReader, Read, Write},
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
@@ -83,7 +84,7 @@ impl Process {
         let output_reader = thread::spawn(move || {
             let mut chunk = [0; OUTPUT_BYTES];
             while let Ok(length @ 1..) = stderr.read(&mut chunk) {
-                let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut tail = tail.lock();
                 tail.extend(&chunk[..length]);
                 let excess = tail.len().saturating_sub(OUTPUT_BYTES);
                 tail.drain(..excess);
@@ -177,7 +178,7 @@ impl Process {
         while !self.output_reader.is_finished() && started.elapsed() < Duration::from_secs(1) {
             thread::sleep(Duration::from_millis(1));
         }
-        let mut tail = self.output.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tail = self.output.lock();
         Fault { kind, detail, output: String::from_utf8_lossy(tail.make_contiguous()).into_owned() }
     }
 }

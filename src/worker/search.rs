@@ -1,6 +1,6 @@
 //! Generates, draws and judges a range of cases, next to the driver.
 
-use super::{Counts, Evidence, Job, JobReport, Suspect, Symptom};
+use super::{Counts, Evidence, Job, JobReport, Suspect, Symptom, in_parallel};
 use crate::{
     backend::{Backend, DrawError},
     case::{Case, Rect},
@@ -9,10 +9,8 @@ use crate::{
     generate,
     validate::{self, ValidCase},
 };
-use std::sync::{
-    Mutex, PoisonError,
-    atomic::{AtomicUsize, Ordering},
-};
+use parking_lot::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// How many failures of unknown cause a job reports from one bucket, and in all.
 const SUSPECTS_TO_A_BUCKET: usize = 2;
@@ -96,24 +94,17 @@ pub fn search(
         report: Mutex::new(JobReport { known_failures: vec![0; job.known.len()], ..JobReport::default() }),
     };
     let next = AtomicUsize::new(0);
-    let work = || loop {
+    let work = |_| loop {
         let number = next.fetch_add(1, Ordering::Relaxed);
-        let Some(positions) = batches.get(number) else { return Ok(()) };
+        let Some(positions) = batches.get(number) else { return Ok::<_, DrawError>(()) };
         heartbeat(Heartbeat::Started(number));
         searcher
             .batch(positions, job.skipped_batches.contains(&number))
             .inspect_err(|_| next.store(batches.len(), Ordering::Relaxed))?;
         heartbeat(Heartbeat::Finished(number));
     };
-    std::thread::scope(|scope| {
-        let others: Vec<_> = (1..job.threads.min(batches.len())).map(|_| scope.spawn(work)).collect();
-        let own: Result<(), DrawError> = work();
-        others
-            .into_iter()
-            .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .and(own)
-    })?;
-    Ok(searcher.report.into_inner().unwrap_or_else(PoisonError::into_inner))
+    in_parallel(0..job.threads.min(batches.len()).max(1), work)?;
+    Ok(searcher.report.into_inner())
 }
 
 struct Searcher<'a> {
@@ -123,10 +114,6 @@ struct Searcher<'a> {
 }
 
 impl Searcher<'_> {
-    fn report(&self) -> std::sync::MutexGuard<'_, JobReport> {
-        self.report.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn draw(&self, case: ValidCase) -> Result<Drawn, DrawError> {
         self.backend.draw(&case).map(|image| Drawn::judged(case, image))
     }
@@ -154,14 +141,14 @@ impl Searcher<'_> {
                 self.collect_failures(&drawn, &mut counts);
             }
         }
-        self.report().counts.add(&counts);
+        self.report.lock().counts.add(&counts);
         Ok(())
     }
 
     fn collect_notes(&self, drawn: &Drawn) {
         for (&note, &spot) in &drawn.judgement.notes {
             let is_this = |cause: &Cause| cause.explanation == Some(Explanation::Legal(note));
-            let mut report = self.report();
+            let mut report = self.report.lock();
             if let Some(index) = self.job.known.iter().position(is_this) {
                 report.known_failures[index] += 1;
             } else if !report.suspects.iter().any(|suspect| suspect.symptom == Symptom::Note(note)) {
@@ -186,7 +173,7 @@ impl Searcher<'_> {
             drawn.failures().iter().for_each(|failure| counts.failing_factors.record(drawn, failure));
         }
         let screening = drawn.screen(&self.job.known, |case| self.redraw(case));
-        let mut report = self.report();
+        let mut report = self.report.lock();
         screening.known.into_iter().for_each(|index| report.known_failures[index] += 1);
         let mut sampled = Vec::new();
         for failure in screening.unknown {
@@ -214,7 +201,7 @@ impl Searcher<'_> {
                     symptom: Symptom::Wrong(bucket),
                     evidence: Evidence::of(drawn, &failure.spots),
                 };
-                self.report().suspects.push(suspect);
+                self.report.lock().suspects.push(suspect);
             }
         }
     }

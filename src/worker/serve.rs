@@ -11,11 +11,12 @@ use crate::{
     validate,
 };
 use filedescriptor::{FileDescriptor, StdioDescriptor};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use std::{
     io::{self, Write},
     process,
-    sync::{Arc, Mutex, PoisonError, mpsc},
+    sync::{Arc, mpsc},
     thread,
     time::Duration,
 };
@@ -55,7 +56,7 @@ impl Channel {
     fn send(&self, reply: &Reply) {
         let mut line = serde_json::to_vec(reply).expect("replies are plain data");
         line.push(b'\n');
-        if self.0.lock().unwrap_or_else(PoisonError::into_inner).write_all(&line).is_err() {
+        if self.0.lock().write_all(&line).is_err() {
             die();
         }
     }

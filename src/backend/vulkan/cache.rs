@@ -1,12 +1,8 @@
 //! A bounded cache that threads share.
 
-use super::lock;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use std::{
-    hash::Hash,
-    mem,
-    sync::{Arc, Mutex},
-};
+use std::{hash::Hash, mem, sync::Arc};
 
 /// Keeps two generations of values. Use moves a value to the young one, and when that is full the
 /// old one is dropped. Values are made and dropped outside the lock, and live while anyone holds them.
@@ -22,14 +18,14 @@ impl<K: Copy + Eq + Hash, V> Cache<K, V> {
 
     pub fn get_or_make<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<Arc<V>, E> {
         let aged = {
-            let [young, old] = &mut *lock(&self.generations);
+            let [young, old] = &mut *self.generations.lock();
             if let Some(value) = young.get(key) {
                 return Ok(value.clone());
             }
             old.remove(key)
         };
         let made = aged.map_or_else(|| make().map(Arc::new), Ok)?;
-        let mut generations = lock(&self.generations);
+        let mut generations = self.generations.lock();
         let [young, old] = &mut *generations;
         let evicted = (young.len() >= self.generation_size).then(|| mem::replace(old, mem::take(young)));
         let value = young.entry(*key).or_insert_with(|| made.clone()).clone();
@@ -52,6 +48,6 @@ mod tests {
             assert_eq!((*get(key), *get(0)), (key, 0));
         }
         assert!(busy.upgrade().is_some() && idle.upgrade().is_none());
-        assert!(lock(&cache.generations).iter().map(FxHashMap::len).sum::<usize>() <= 8);
+        assert!(cache.generations.lock().iter().map(FxHashMap::len).sum::<usize>() <= 8);
     }
 }

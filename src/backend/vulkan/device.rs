@@ -4,17 +4,14 @@ use super::{
     Failure, OrFail,
     adapter::{Adapter, Features},
     instance::Instance,
-    lock,
 };
 use ash::{ext, prelude::VkResult, vk};
 use gpu_allocator::{
     AllocationSizes,
     vulkan::{Allocator, AllocatorCreateDesc},
 };
-use std::{
-    ops::Deref,
-    sync::{Arc, Mutex},
-};
+use parking_lot::Mutex;
+use std::{ops::Deref, sync::Arc};
 
 const DEVICE_BLOCK_BYTES: u64 = 32 << 20;
 const HOST_BLOCK_BYTES: u64 = 16 << 20;
@@ -85,7 +82,7 @@ impl Device {
         let submit = [vk::SubmitInfo::default().command_buffers(commands)];
         // SAFETY: the lock guards the queue, and the caller vouches for the rest.
         unsafe {
-            let queue = lock(&self.queue);
+            let queue = self.queue.lock();
             self.queue_submit(*queue, &submit, fence).or_fail("submit the draws")?;
             drop(queue);
             self.wait_for_fences(&[fence], true, u64::MAX).or_fail("finish the draws")?;

@@ -1,10 +1,11 @@
 //! The loader, an instance, and what the validation layer says.
 
-use super::{Failure, OrFail, lock};
+use super::{Failure, OrFail};
 use ash::{ext, khr, vk};
+use parking_lot::Mutex;
 use std::{
     ffi::{CStr, c_void},
-    sync::{Arc, LazyLock, Mutex},
+    sync::{Arc, LazyLock},
 };
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -90,7 +91,7 @@ impl Instance {
     }
 
     pub fn take_messages(&self) -> Option<Vec<String>> {
-        self.messenger.as_ref().map(|_| std::mem::take(&mut *lock(&self.messages)))
+        self.messenger.as_ref().map(|_| std::mem::take(&mut *self.messages.lock()))
     }
 }
 
@@ -121,6 +122,6 @@ unsafe extern "system" fn collect(
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data, and the pointer that `listen` gave it.
     let (text, messages) = unsafe { ((*data).message_as_c_str(), &*messages.cast::<Messages>()) };
-    lock(messages).extend(text.map(|text| text.to_string_lossy().into_owned()));
+    messages.lock().extend(text.map(|text| text.to_string_lossy().into_owned()));
     vk::FALSE
 }

@@ -3,7 +3,6 @@
 use super::{
     Failure, OrFail, conv,
     device::{Device, Owned},
-    lock,
 };
 use crate::format::{Format, FormatClass};
 use ash::vk;
@@ -41,7 +40,7 @@ impl Memory {
     ) -> Result<Self, Failure> {
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request = AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
-        let allocation = lock(&device.allocator).allocate(&request).or_fail("allocate memory")?;
+        let allocation = device.allocator.lock().allocate(&request).or_fail("allocate memory")?;
         Ok(Self { allocation, device: device.clone() })
     }
 }
@@ -49,7 +48,7 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         // Freeing fails only for an allocation that came from another allocator.
-        let _ = lock(&self.device.allocator).free(std::mem::take(&mut self.allocation));
+        let _ = self.device.allocator.lock().free(std::mem::take(&mut self.allocation));
     }
 }
 

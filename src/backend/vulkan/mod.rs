@@ -28,11 +28,9 @@ use adapter::Adapter;
 use device::Device;
 use instance::Instance;
 use lane::Lane;
+use parking_lot::Mutex;
 use pipeline::Pipelines;
-use std::{
-    fmt::Debug,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::fmt::Debug;
 
 /// The devices that have Vulkan 1.1 or later and can draw, in the order that [`open`] counts them.
 pub fn devices() -> Result<Vec<DeviceIdentity>, OpenError> {
@@ -82,10 +80,10 @@ impl Backend for Vulkan {
 
     fn draw(&self, case: &ValidCase) -> Result<Image, DrawError> {
         let program = lower::lower(case, &self.capabilities)?;
-        let idle = lock(&self.idle_lanes).pop();
+        let idle = self.idle_lanes.lock().pop();
         let mut lane = idle.map_or_else(|| Lane::new(&self.pipelines), Ok)?;
         let image = lane.run(&self.pipelines, &program, case.targets.len())?;
-        lock(&self.idle_lanes).push(lane);
+        self.idle_lanes.lock().push(lane);
         Ok(image)
     }
 
@@ -118,9 +116,4 @@ impl<T, E: Debug> OrFail<T> for Result<T, E> {
     fn or_fail(self, step: &str) -> Result<T, Failure> {
         self.map_err(|error| Failure(format!("cannot {step}: {error:?}")))
     }
-}
-
-/// Every guarded value stays whole if its holder panics, so poisoning means nothing here.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,7 +5,6 @@ use super::{
     cache::Cache,
     conv,
     device::{Device, Owned},
-    lock,
     memory::native,
     shader,
 };
@@ -18,8 +17,9 @@ use crate::{
 };
 use arrayvec::ArrayVec;
 use ash::vk;
+use parking_lot::Mutex;
 use std::sync::{
-    Arc, Mutex,
+    Arc,
     atomic::{AtomicBool, Ordering},
 };
 
@@ -215,7 +215,7 @@ impl Pipelines {
                 Ok::<_, Failure>(Modules { vertex, fragment, compiled: AtomicBool::new(false) })
             })?;
             let pass = self.resuming_pass(key.layout)?;
-            let _turn = modules.compiled.swap(true, Ordering::Relaxed).then(|| lock(&self.turn));
+            let _turn = modules.compiled.swap(true, Ordering::Relaxed).then(|| self.turn.lock());
             self.create_graphics(key, &modules, &pass)
         })
     }

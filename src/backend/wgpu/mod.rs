@@ -17,8 +17,8 @@ use crate::{
     lower::{Capabilities, Unsupported, webgpu},
     validate::ValidCase,
 };
+use parking_lot::Mutex;
 use render::Renderer;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Every adapter on every API that wgpu has, in an order that is the same from run to run.
 pub fn devices() -> Result<Vec<DeviceIdentity>, OpenError> {
@@ -62,12 +62,6 @@ struct Turn {
     messages: Vec<String>,
 }
 
-impl Device {
-    fn take_turn(&self) -> MutexGuard<'_, Turn> {
-        self.turn.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl Backend for Device {
     fn identity(&self) -> &DeviceIdentity {
         &self.identity
@@ -86,13 +80,13 @@ impl Backend for Device {
         let mut image = Image { targets: vec![Vec::new(); case.targets.len()] };
         // WebGPU has no pass without attachments, and such a case has no pixels.
         if !program.attachments.is_empty() {
-            let Turn { renderer, messages } = &mut *self.take_turn();
+            let Turn { renderer, messages } = &mut *self.turn.lock();
             layer::collecting(messages, || renderer.draw(&program, &mut image)).map_err(DrawError::Failed)?;
         }
         Ok(image)
     }
 
     fn take_validation_messages(&self) -> Option<Vec<String>> {
-        self.under_layer.then(|| std::mem::take(&mut self.take_turn().messages))
+        self.under_layer.then(|| std::mem::take(&mut self.turn.lock().messages))
     }
 }

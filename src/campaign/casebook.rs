@@ -179,7 +179,13 @@ impl Casebook {
         let telling = finding.diagnosis.explanation.filter(|explanation| explanation.names_its_trigger());
         let same = |page: &Page| match page.standing {
             Standing::Fixed => false,
-            Standing::New if telling.is_some() && page.finding.diagnosis.explanation == telling => true,
+            Standing::New
+                if telling
+                    .zip(page.finding.diagnosis.explanation)
+                    .is_some_and(|(new, old)| new.is_like(old)) =>
+            {
+                true
+            }
             // Two failures that were each seen once share only a name.
             Standing::Known | Standing::NotRetested if finding.trigger.is_none() => false,
             _ => page.finding.has_same_cause(finding),
@@ -196,7 +202,7 @@ impl Casebook {
         let variant = finding
             .cause_of(&finding.sightings[0])
             .zip(earlier.cause_of(&earlier.sightings[0]))
-            .map(|(variant, of)| variant.within(&of));
+            .map(|(variant, of)| variant.within(&finding.case, &of));
         let sighting = &mut earlier.sightings[0];
         sighting.failures += 1;
         if let Some(cause) = variant.filter(|cause| !self.causes.contains(cause)) {

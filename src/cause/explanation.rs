@@ -230,6 +230,27 @@ impl Explanation {
         self
     }
 
+    /// Whether two explanations say that the driver does the same thing, if in different places.
+    pub fn is_like(self, other: Self) -> bool {
+        match (self, other) {
+            (
+                Self::FactorActsAs { factor, acts_as, .. },
+                Self::FactorActsAs { factor: other_factor, acts_as: other_acts_as, .. },
+            ) => (factor, acts_as) == (other_factor, other_acts_as),
+            _ => self == other,
+        }
+    }
+
+    /// Whether it says what one draw does to a later one.
+    pub fn is_between_draws(self) -> bool {
+        matches!(self, Self::Stale { .. } | Self::StaysOn { .. })
+    }
+
+    /// Whether it says that one factor or op is read as another.
+    pub fn is_misreading(self) -> bool {
+        matches!(self, Self::FactorActsAs { .. } | Self::OpActsAs { .. } | Self::LogicOpActsAs { .. })
+    }
+
     /// Makes the fragment that `draw` brings to `slot` what the bug would make it.
     pub fn apply(self, case: &ValidCase, draw: usize, slot: usize, fragment: &mut Fragment) {
         let (own, earlier) = (&case.states()[draw], &case.states()[..draw]);

@@ -61,6 +61,8 @@ choice! {
         ConstantAlpha = "constant_alpha",
         SecondSourceValue = "second_source_value",
         SecondSourceAlpha = "second_source_alpha",
+        /// Whether the source's alpha is exactly 0 or 1, where hardware takes shortcuts.
+        SourceOpacity = "source_opacity",
     }
 }
 
@@ -116,6 +118,8 @@ fn mask_value(mask: u32, samples: u32) -> Value {
 }
 
 const EXAMPLE_MASKS: [u32; 3] = [u32::MAX, 0x5555_5555, 0];
+/// The first is exact in 4, 8 and 16 bits, and differs from its own inverse.
+const EXAMPLE_OPACITIES: [f64; 3] = [7.0 / 15.0, 0.0, 1.0];
 
 impl Field {
     /// Whether the field belongs to a draw, and not to the targets.
@@ -129,6 +133,13 @@ impl Field {
             || (Self::BlendEnable..=Self::BlendOpAlpha).contains(&self)
     }
 
+    /// Whether the field says how much of the source and of the destination reach the result. One bug
+    /// in either shows through many such fields.
+    pub fn is_mixing(self) -> bool {
+        (Self::BlendEnable..=Self::AlphaToCoverageEnable).contains(&self)
+            || matches!(self, Self::SampleMask | Self::Coverage | Self::Output)
+    }
+
     /// The piece of dynamic state that the field switches.
     fn dynamic_piece(self) -> Option<DynamicState> {
         let switches = Self::DynamicBlendEnable..=Self::DynamicSamples;
@@ -139,7 +150,8 @@ impl Field {
 
     /// The input whose kind of value the field is.
     pub fn input(self, site: Site) -> Option<Input> {
-        let index = (self as usize).checked_sub(Self::SourceValue as usize)?;
+        let field = if self == Self::SourceOpacity { Self::SourceAlpha } else { self };
+        let index = (field as usize).checked_sub(Self::SourceValue as usize)?;
         let channel = if index % 2 == 1 { ALPHA } else { site.spot.channel };
         Some(Input { operand: Operand::ALL[index / 2], draw: site.draw, slot: site.spot.slot, channel })
     }
@@ -184,6 +196,7 @@ impl Field {
             Self::Output => vec!["declared", "undeclared"],
             Self::Source => ColourSource::ALL.iter().map(|source| source.name()).collect(),
             Self::Boundary => Boundary::ALL.iter().map(|boundary| boundary.name()).collect(),
+            Self::SourceOpacity => vec!["partial", "transparent", "opaque"],
             _ if self >= Self::SourceValue => ValueClass::ALL.iter().map(|class| class.name()).collect(),
             _ => vec!["false", "true"],
         }
@@ -198,6 +211,9 @@ impl Field {
             Self::Start => Some(case.target(slot)?.start as Value),
             Self::Targets => Some((case.targets.len() > 1).into()),
             Self::Slot => Some((slot > 0).into()),
+            Self::SourceOpacity => {
+                Some(position(&EXAMPLE_OPACITIES, self.input(site)?.get(case, site.spot)?).unwrap_or(0))
+            }
             _ if self >= Self::SourceValue => Some(self.input(site)?.class(case, site.spot)? as Value),
             _ => self.get_of_draw(case.draws.get(site.draw)?, slot, case.samples),
         }
@@ -261,6 +277,7 @@ impl Field {
                 shift_slots_up(case, slot)?;
                 site.spot.slot += 1;
             }
+            Self::SourceOpacity => self.input(site)?.set(case, EXAMPLE_OPACITIES[value]),
             _ if self >= Self::SourceValue => self.input(site)?.set(case, ValueClass::ALL[value].example()),
             _ => {
                 let scalar = case.target(slot).map(|target| target.format.scalar());

@@ -114,12 +114,17 @@ impl Cause {
         format!("{}-{:06x}", name.trim_end_matches('-'), hash >> 8)
     }
 
-    /// The cause as a variant of `parent`. With no explanation to tell it from other bugs, it must
-    /// not claim failures that lack what the parent needs.
-    pub fn within(mut self, parent: &Self) -> Self {
+    /// The cause, learnt from `case`, as a variant of `parent`. With no explanation to tell it from other
+    /// bugs, it must not claim failures that lack what both its case and the parent have.
+    pub fn within(mut self, case: &Case, parent: &Self) -> Self {
         let is_lacking = |needed: &&Condition| !self.essentials().any(|own| own.field == needed.field);
-        let lacking: Vec<_> =
-            parent.essentials().filter(is_lacking).filter(|_| self.explanation.is_none()).copied().collect();
+        let is_met = |&needed: &Condition| {
+            let trigger =
+                Trigger { conditions: vec![needed], either_equation: parent.trigger.either_equation };
+            sites_of(case).any(|site| trigger.matches_in_essence(case, site).next().is_some())
+        };
+        let lacking = parent.essentials().filter(is_lacking).filter(|_| self.explanation.is_none());
+        let lacking: Vec<_> = lacking.copied().filter(is_met).collect();
         self.trigger.conditions.extend(lacking);
         self
     }

@@ -123,11 +123,14 @@ fn candidates(case: &Case, site: Site) -> Vec<Explanation> {
         orders.filter(|order| (0..4).all(|channel| order.contains(&channel)) && !order.is_sorted());
     all.extend(shuffles.map(|read_from| ConstantShuffled { read_from }));
     all.extend([1, -1, 2, -2, 3, -3, 4, -4].map(|codes| Bias { codes }));
+    // An explanation that leaves a needed draw out of account fits by chance, if at all.
+    all.retain(|explanation| case.draws.len() == 1 || explanation.is_between_draws());
     all
 }
 
 /// The explanation that fits all of `own` and best fits `probes`, unless it misses too many of them.
-pub(super) fn choose(own: &Sighted, probes: &[Sighted]) -> Option<Explanation> {
+/// One of `nearby`, which explain known bugs one step away, wins a tie.
+pub(super) fn choose(own: &Sighted, probes: &[Sighted], nearby: &[Explanation]) -> Option<Explanation> {
     let (failing, passing): (Vec<_>, Vec<_>) = probes.iter().partition(|probe| !probe.wrong.is_empty());
     let tolerated = failing.len() / TOLERATED_MISSES;
     let mut most_misses = tolerated;
@@ -154,5 +157,6 @@ pub(super) fn choose(own: &Sighted, probes: &[Sighted]) -> Option<Explanation> {
     let exceptions = |&&(explanation, half_right): &&(Explanation, usize)| {
         if best.len() > 1 { half_right + refuting(&passing, explanation) } else { 0 }
     };
-    best.iter().min_by_key(exceptions).map(|best| best.0)
+    let known = best.iter().find(|best| nearby.contains(&best.0));
+    known.or_else(|| best.iter().min_by_key(exceptions)).map(|best| best.0)
 }

@@ -108,14 +108,8 @@ fn misses_are_other_bugs(bench: &mut Bench, tried: &[Tried], explanation: Explan
         let Some(sighted) = missed.sighted().filter(|sighted| !sighted.is_explained_by(explanation)) else {
             continue;
         };
-        let is_about_one_value = matches!(
-            explanation,
-            Explanation::FactorActsAs { .. }
-                | Explanation::OpActsAs { .. }
-                | Explanation::LogicOpActsAs { .. }
-        );
         // Another value of the field at fault may have a bug of its own.
-        let replaces_a_need = is_about_one_value
+        let replaces_a_need = explanation.is_misreading()
             && matches!(missed.change, Change::Field(_, changed, _) if needed.clone().any(|field| field == changed && field > Field::Slot));
         let mut excused = replaces_a_need;
         for field in needed.clone() {
@@ -150,10 +144,30 @@ fn shows_mirrored(
 }
 
 /// The constant and the spread of values that tell most, among those with which the bug still shows.
-fn most_telling(bench: &mut Bench, case: &Case, symptom: Symptom) -> Result<(Case, Spread), Halt> {
+fn most_telling(
+    bench: &mut Bench,
+    case: &Case,
+    site: Site,
+    symptom: Symptom,
+) -> Result<(Case, Spread), Halt> {
+    let mut shows = |case: &Case, spread: Spread| {
+        bench.provoke(&spread.apply(case), symptom).map(|(_, showing)| !showing.spots.is_empty())
+    };
+    // Under alpha-to-coverage, only 0 and 1 demand anything, so needing them says nothing of the bug.
+    let may_take_shortcut = Field::BlendEnable.get(case, site) == Some(1)
+        && Field::AlphaToCoverageEnable.get(case, site) == Some(0)
+        && Field::SourceOpacity.get(case, site) > Some(0);
     for spread in Spread::WIDENING {
         for candidate in [probes::with_telling_constant(case), case.clone()] {
-            if !bench.provoke(&spread.apply(&candidate), symptom)?.1.spots.is_empty() {
+            let mut tested = candidate.clone();
+            // The widest spread keeps some pixels as they were, which would hide a need for them.
+            if spread == Spread::Everything && may_take_shortcut {
+                Field::SourceOpacity.set(&mut tested, site, 0);
+                if !shows(&tested, Spread::KeepingSourceAlpha)? {
+                    continue;
+                }
+            }
+            if shows(&candidate, spread)? {
                 return Ok((candidate, spread));
             }
         }
@@ -161,14 +175,34 @@ fn most_telling(bench: &mut Bench, case: &Case, symptom: Symptom) -> Result<(Cas
     Ok((case.clone(), Spread::Nothing))
 }
 
-/// Learns the cause of a minimized case that shows `symptom` at `site`.
-pub(super) fn learn(bench: &mut Bench, case: &Case, site: Site, symptom: Symptom) -> Result<Lesson, Halt> {
+/// Whether a factor or op is said to be misread, yet is read rightly once an unusual value is made
+/// ordinary. The value is then what the driver gets wrong.
+fn blames_state_for_a_value(tried: &[Tried], explanation: Explanation) -> bool {
+    let tames_a_value = |tried: &&Tried| matches!(tried.change, Change::Field(_, field, 0) if (Field::SourceValue..Field::SourceOpacity).contains(&field));
+    explanation.is_misreading()
+        && tried
+            .iter()
+            .filter(tames_a_value)
+            .any(|tried| tried.fails(Kind::Mismatch, Some(explanation)) == Some(false))
+}
+
+/// Learns the cause of a minimized case that shows `symptom` at `site`. `nearby` explain the known
+/// bugs that lie one simplification away.
+pub(super) fn learn(
+    bench: &mut Bench,
+    case: &Case,
+    site: Site,
+    symptom: Symptom,
+    nearby: &[Explanation],
+) -> Result<Lesson, Halt> {
     let kind = symptom.kind();
     // Each probe that hangs costs a timeout, and a driver that dies on the plainest case dies on all.
-    let is_plain = Field::ALL.iter().all(|field| field.get(case, site).is_none_or(|value| value == 0));
+    let is_plain = Field::ALL
+        .iter()
+        .all(|&field| field == Field::SourceOpacity || field.get(case, site).is_none_or(|value| value == 0));
     let thrifty = kind == Kind::Timeout || (kind == Kind::Crash && is_plain);
     let (case, spread) =
-        if thrifty { (case.clone(), Spread::Nothing) } else { most_telling(bench, case, symptom)? };
+        if thrifty { (case.clone(), Spread::Nothing) } else { most_telling(bench, case, site, symptom)? };
     let case = &case;
 
     let mut tried = try_all(bench, probes::around(case, site, spread, thrifty), kind)?;
@@ -176,9 +210,10 @@ pub(super) fn learn(bench: &mut Bench, case: &Case, site: Site, symptom: Symptom
     let own = tried
         .first()
         .filter(|own| own.change == Change::None && kind == Kind::Mismatch && !own.wrong.is_empty());
-    let mut explanation = own.and_then(Tried::sighted).and_then(|own| explain::choose(&own, &sighted));
+    let mut explanation =
+        own.and_then(Tried::sighted).and_then(|own| explain::choose(&own, &sighted, nearby));
     if let Some(chosen) = explanation
-        && !misses_are_other_bugs(bench, &tried, chosen)?
+        && (blames_state_for_a_value(&tried, chosen) || !misses_are_other_bugs(bench, &tried, chosen)?)
     {
         explanation = None;
     }

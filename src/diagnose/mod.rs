@@ -3,6 +3,7 @@
 mod bench;
 mod blame;
 mod explain;
+mod kinship;
 mod learn;
 mod probes;
 
@@ -11,7 +12,7 @@ pub use blame::{Blame, Layer, StateSetting, Trial, TrialOutcome};
 
 use crate::{
     case::Case,
-    cause::{Bucket, Cause, Drawn, Field, Kind, Site, sites_of},
+    cause::{Bucket, Cause, Drawn, Field, Kind, Site},
     desc::ALPHA,
     minimize::{self, Minimized, Spread},
     oracle::{Layers, Spot},
@@ -42,8 +43,7 @@ pub struct Discovery {
     pub reproduction: Reproduction,
     /// Whether the case is as small as the minimizer can make it.
     pub minimal: bool,
-    /// The known cause that this is another face of: one simplification leads there, and nothing
-    /// explains it better.
+    /// The known cause that this is another face of.
     pub variant_of: Option<usize>,
 }
 
@@ -196,25 +196,15 @@ fn discover(bench: &mut Bench, suspect: &Suspect, spot: Spot, budget: usize) -> 
         spot: minimized.spot,
     };
     let case = minimized.case.into_case();
+    let nearby: Vec<_> = slipped.iter().filter_map(|&index| bench.known[index].explanation).collect();
     let (cause, irrelevant) = match symptom {
         Symptom::Note(note) => (note.into(), Vec::new()),
-        _ => learn::learn(bench, &case, site, symptom).map(|lesson| (lesson.cause, lesson.irrelevant))?,
+        _ => learn::learn(bench, &case, site, symptom, &nearby)
+            .map(|lesson| (lesson.cause, lesson.irrelevant))?,
     };
-    let variant_of = slipped.into_iter().find(|&index| is_variant(&cause, &case, &bench.known[index]));
+    let variant_of = kinship::parent(&cause, &case, site.spot, bench.known, &slipped);
     let (observation, showing) = bench.provoke(&case, symptom)?;
     let (evidence, reproduction) =
         (observation.evidence(&showing.spots), Reproduction { failed: 0, tries: 0 });
     Ok(Discovery { case, cause, irrelevant, evidence, reproduction, minimal: minimized.complete, variant_of })
-}
-
-/// Whether a cause that lies one simplification from a known one is the same bug: its case needs all
-/// that the known one needs, and it has no explanation that sets it apart.
-fn is_variant(cause: &Cause, case: &Case, known: &Cause) -> bool {
-    let needs_the_same =
-        sites_of(case).any(|site| known.trigger.matches_in_essence(case, site).next().is_some());
-    let same_explanation = cause.explanation.is_some()
-        && [known.explanation, known.explanation.map(|known| known.mirrored())].contains(&cause.explanation);
-    cause.kind == known.kind
-        && (same_explanation
-            || (cause.explanation.is_none() && needs_the_same && known.essentials().next().is_some()))
 }

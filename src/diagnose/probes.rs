@@ -114,7 +114,9 @@ pub(super) fn around(case: &Case, site: Site, spread: Spread, thrifty: bool) -> 
     let probe = |change, case: &Case, site| Probe { change, case: spread.apply(case), site };
     let mut probes = vec![probe(Change::None, case, site)];
     for (subject, at) in subjects(case, site) {
-        for &field in Field::ALL {
+        // Where the spread varies alpha, the bug has been seen not to need it 0 or 1.
+        let keeps_alpha = !matches!(spread, Spread::Everything | Spread::Nothing);
+        for &field in Field::ALL.iter().filter(|&&field| field != Field::SourceOpacity || keeps_alpha) {
             let differs = belongs_to(subject, field)
                 && field < Field::SourceValue
                 && field.get(case, at) != field.get(case, site);

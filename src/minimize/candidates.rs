@@ -4,6 +4,7 @@ use crate::{
     case::{Api, Boundary, Case, Colour, ColourSource, Draw, DynamicState, Rect},
     cause::{Field, Input, Site, ValueClass},
     desc::{ALPHA, BlendDesc, Equation, Operand, RenderTargetBlendDesc},
+    format::Format,
     oracle::Spot,
 };
 
@@ -52,6 +53,24 @@ pub(super) fn fewer_draws(case: &Case, spot: Spot) -> Vec<Case> {
         length /= 2;
     }
     candidates
+}
+
+/// The case with each draw folded into the last, which takes over its unusual fields. If that still
+/// fails, the bug was in what the earlier draw left set, and is no less a bug when set outright.
+pub fn folded_draws(case: &Case, spot: Spot) -> Vec<Case> {
+    let last = Site { draw: case.draws.len().saturating_sub(1), spot };
+    let fold = |draw: usize| {
+        let mut folded = case.clone();
+        for &field in Field::ALL.iter().filter(|field| field.is_of_draw() && **field < Field::Boundary) {
+            if let (Some(value @ 1..), Some(0)) =
+                (field.get(case, Site { draw, spot }), field.get(case, last))
+            {
+                field.set(&mut folded, last, value);
+            }
+        }
+        without(&folded, |index| index == draw)
+    };
+    (0..last.draw.min(FEW_DRAWS)).map(fold).collect()
 }
 
 pub(super) fn fewer_pixels(case: &Case, spot: Spot) -> Vec<Case> {
@@ -177,6 +196,18 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
         });
         candidates.extend(with_value(
             &without_logic,
+            Field::Format,
+            Site { draw: 0, spot: Spot { slot, ..spot } },
+            0,
+        ));
+    }
+    // Where A8 is emulated, its alpha equation reaches the driver as the colour equation too.
+    for (slot, _) in case.bound_targets().filter(|(_, target)| target.format == Format::A8Unorm) {
+        let as_drawn = edited(case, |case| {
+            case.draws.iter_mut().for_each(each_entry(|entry| (entry.alpha(), entry.alpha())))
+        });
+        candidates.extend(with_value(
+            &as_drawn,
             Field::Format,
             Site { draw: 0, spot: Spot { slot, ..spot } },
             0,

@@ -6,6 +6,7 @@
 mod candidates;
 mod spread;
 
+pub(crate) use candidates::folded_draws;
 pub use spread::Spread;
 
 use crate::{
@@ -65,6 +66,7 @@ pub fn minimize<E>(
         candidates::fewer_draws,
         candidates::fewer_targets,
         candidates::simpler_fields,
+        candidates::folded_draws,
     ])?;
     // The budget must not leave the case larger than it need be.
     run.budget = run.budget.max(run.best.draws + 2 * run.best.case.draws.len().min(8));

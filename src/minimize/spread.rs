@@ -3,6 +3,7 @@
 use crate::{
     case::{Case, Colour, ColourSource, Start, encoding_for, to_common_scale},
     cause::ValueClass,
+    desc::ALPHA,
     format::{Encoding, Format, Scalar},
     generate::exact_between,
 };
@@ -34,6 +35,8 @@ fn fresh(rng: &mut Rng, row: u32, encoding: Encoding, old: f64) -> Option<f64> {
 pub enum Spread {
     /// Sources and destinations.
     Everything,
+    /// All but the sources' alpha.
+    KeepingSourceAlpha,
     /// Destinations alone.
     Destinations,
     /// None: the case stays as it is.
@@ -42,17 +45,21 @@ pub enum Spread {
 
 impl Spread {
     /// Those that widen a case, most telling first.
-    pub const WIDENING: [Self; 2] = [Self::Everything, Self::Destinations];
+    pub const WIDENING: [Self; 3] = [Self::Everything, Self::KeepingSourceAlpha, Self::Destinations];
 
     /// A case of one short row, repeated downward with other ordinary values. Row 0 is the case
     /// itself, so pixels keep their indices. Any other case is returned as it is.
     pub fn apply(self, case: &Case) -> Case {
         let fits = case.height == 1 && case.width <= WIDEST;
-        if fits && self != Self::Nothing { widen(case, self == Self::Everything) } else { case.clone() }
+        if fits && self != Self::Nothing { widen(case, self) } else { case.clone() }
+    }
+
+    fn varies_source(self, channel: usize) -> bool {
+        self == Self::Everything || (self == Self::KeepingSourceAlpha && channel != ALPHA)
     }
 }
 
-fn widen(case: &Case, vary_sources: bool) -> Case {
+fn widen(case: &Case, spread: Spread) -> Case {
     let mut wide = case.clone();
     wide.height = ROWS;
     let mut rng = Rng::with_seed(1);
@@ -89,8 +96,10 @@ fn widen(case: &Case, vary_sources: bool) -> Case {
             let old = output.colours.iter().cycle().take(row_length * ROWS as usize).enumerate();
             let vary = |(position, colour): (usize, &Colour)| {
                 Colour(std::array::from_fn(|channel| {
-                    let (row, word) =
-                        (if vary_sources { (position / row_length) as u32 } else { 0 }, colour.0[channel]);
+                    let (row, word) = (
+                        if spread.varies_source(channel) { (position / row_length) as u32 } else { 0 },
+                        colour.0[channel],
+                    );
                     fresh(&mut rng, row, encoding_for(format, channel), output.scalar.number(word))
                         .map_or(word, |value| output.scalar.word(value))
                 }))

@@ -139,10 +139,11 @@ fn an_unexplained_variant_claims_nothing_that_its_parent_could_not_cause() {
         serde_json::json!({ "of": "failing", "field": "samples", "fails": ["4"], "passes": ["1"] });
     let scissored =
         serde_json::json!({ "of": "failing", "field": "scissor", "fails": ["true"], "passes": ["false"] });
-    let variant =
-        cause(serde_json::json!([multisampled])).within(&cause(serde_json::json!([multisampled, scissored])));
     let mut case = blendfuzz::generate::case_from_bytes(&[]);
-    case.samples = 4;
+    (case.samples, case.draws[0].scissor) = (4, true);
+    let parent = cause(serde_json::json!([multisampled, scissored]));
+    let variant = cause(serde_json::json!([multisampled])).within(&case, &parent);
+    case.draws[0].scissor = false;
     assert!(variant.find_in(&case).is_none());
     case.draws[0].scissor = true;
     assert!(variant.find_in(&case).is_some());

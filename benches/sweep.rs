@@ -4,7 +4,8 @@
 
 use blendfuzz::{
     backend::{OpenOptions, Selector},
-    case::{Case, DynamicState},
+    case::{Case, ColourSource, DynamicState},
+    cause::{Field, Site},
     generate::{self, Sweep},
     report::{self, Summary},
     validate,
@@ -29,6 +30,8 @@ fn bare_loop(selector: &Selector, time: Duration) -> Result<f64, Box<dyn Error>>
         let baked = |&(_, entry): &_| {
             let mut case = Sweep::case_for(format, entry);
             case.draws[0].dynamic = DynamicState::empty();
+            // One colour from a varying, which is the shader that compiles fastest.
+            Field::Source.set(&mut case, Site::default(), ColourSource::Varying as usize);
             validate::admit(case, rules)
                 .ok()
                 .filter(|case| device.supports(case).is_ok())

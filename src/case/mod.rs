@@ -129,10 +129,11 @@ choice! {
     /// How source colours reach the pixel shader.
     #[derive(Default)]
     ColourSource {
-        /// Read from a buffer. Only this allows a colour for each pixel.
+        /// Read from a buffer. Only this allows a colour for each sample.
         #[default]
         Buffer = "buffer",
-        /// Passed from the vertex shader, without interpolation.
+        /// Passed from the vertex shader, without interpolation. With a colour for each pixel, each
+        /// pixel is drawn by itself.
         Varying = "varying",
         /// Compiled into the shader.
         Constant = "constant",

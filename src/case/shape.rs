@@ -93,8 +93,15 @@ impl Case {
         for (slot, output) in draw.outputs.iter().enumerate() {
             let count = output.as_ref().map_or(1, |output| output.colours.len());
             let field = format_args!("draws[{index}].outputs[{slot}]");
-            if count != 1 && draw.source != ColourSource::Buffer {
+            if count != 1 && draw.source == ColourSource::Constant {
                 return misfit(field, format_args!("one colour for a {} source", draw.source), count);
+            }
+            if count != 1 && count != rect.area() && draw.source == ColourSource::Varying {
+                let expected = format_args!(
+                    "one colour, or one for each of {} pixels, for a varying source",
+                    rect.area()
+                );
+                return misfit(field, expected, count);
             }
             let one_per_sample = draw.per_sample && count == rect.area() * self.samples as usize;
             if count != 1 && count != rect.area() && !one_per_sample {

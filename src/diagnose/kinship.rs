@@ -50,7 +50,12 @@ fn needs_all_of(case: &Case, spot: Spot, known: &Cause) -> bool {
 /// destination. Each mix is then one way to see the same wrong value.
 fn shares_setting(cause: &Cause, known: &Cause) -> bool {
     let setting = |cause: &Cause| -> Vec<Condition> {
-        cause.essentials().filter(|condition| !condition.field.is_mixing()).copied().collect()
+        // A mask that covers part of a pixel needs several samples for its own sake.
+        let has_mask = cause
+            .essentials()
+            .any(|condition| matches!(condition.field, Field::SampleMask | Field::Coverage));
+        let mixes = |field: Field| field.is_mixing() || (has_mask && field == Field::Samples);
+        cause.essentials().filter(|condition| !mixes(condition.field)).copied().collect()
     };
     let agree = |(own, other): (&Condition, &Condition)| {
         (own.subject, own.field) == (other.subject, other.field)

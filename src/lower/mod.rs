@@ -27,6 +27,8 @@ use state::{Placement, broadcast_alpha};
 
 /// The most colours that one program may hold: 128 MiB, which every device can bind.
 const MAX_COLOURS: usize = 1 << 23;
+/// The most calls whose addresses fit as much.
+const MAX_CALLS: usize = (1 << 20) - 1;
 
 /// Why a device cannot draw a case. Runs count cases by this text, so it names no draw or slot.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, serde::Deserialize)]
@@ -58,6 +60,7 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
     let filled_by_draw = !calls.is_empty();
     for (index, draw) in case.draws.iter().enumerate() {
         let mut call = call_without_outputs(case.area(), draw, placement.state(index)?.state, caps);
+        call.draw = Some(index);
         if index == 0 && filled_by_draw {
             call.boundary = call.boundary.max(Boundary::Pass);
         }
@@ -75,7 +78,7 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
             }
         }
         call.shader.one_address = draw.source == ColourSource::Buffer && has_one_address(&call);
-        calls.push(call);
+        if is_drawn_by_pixel(draw) { calls.extend(call.by_pixel()) } else { calls.push(call) }
     }
     let attachments = placement.slots.iter().zip(&case.targets);
     let attachments = attachments.map(|(&storage, target)| Some(storage?.attachment(target.as_ref()?, case)));
@@ -123,7 +126,16 @@ fn place<'a>(case: &'a ValidCase, caps: &'a Capabilities) -> Result<Placement<'a
     if outputs.map(|output| output.colours.len()).chain(drawn_texels).sum::<usize>() > MAX_COLOURS {
         return Err(Unsupported(format!("the draws output more than {MAX_COLOURS} colours")));
     }
+    let calls = case.draws.iter().map(|draw| if is_drawn_by_pixel(draw) { draw.rect.area() } else { 1 });
+    if calls.sum::<usize>() > MAX_CALLS {
+        return Err(Unsupported(format!("the case takes more than {MAX_CALLS} draw calls")));
+    }
     Placement::new(case, caps)
+}
+
+fn is_drawn_by_pixel(draw: &Draw) -> bool {
+    draw.source == ColourSource::Varying
+        && draw.outputs.iter().flatten().any(|output| output.colours.len() > 1)
 }
 
 fn call_without_outputs(area: Rect, draw: &Draw, state: DrawState, caps: &Capabilities) -> DrawCall {
@@ -136,6 +148,7 @@ fn call_without_outputs(area: Rect, draw: &Draw, state: DrawState, caps: &Capabi
     };
     let dynamic = draw.dynamic & caps.dynamic;
     DrawCall {
+        draw: None,
         boundary: draw.boundary,
         rect: draw.rect,
         viewport: if draw.scissor { area } else { draw.rect },

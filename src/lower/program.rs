@@ -38,6 +38,8 @@ impl Program {
 /// One draw that covers every sample of a rectangle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DrawCall {
+    /// The case's draw that it is, or is part of. The call that fills multisampled targets has none.
+    pub draw: Option<usize>,
     /// What ends and begins again before it.
     pub boundary: Boundary,
     /// The pixels drawn.
@@ -54,6 +56,28 @@ pub struct DrawCall {
     pub state: DrawState,
     /// The pieces of `state` to set with commands.
     pub dynamic: DynamicState,
+}
+
+impl DrawCall {
+    /// The same as a call for each pixel, whose addresses have that pixel's colours at their origins.
+    pub(super) fn by_pixel(self) -> impl Iterator<Item = Self> {
+        let Rect { x: left, y: top, width, height } = self.rect;
+        let places = (top..top + height).flat_map(move |y| (left..left + width).map(move |x| (x, y)));
+        places.map(move |(x, y)| {
+            let pixel = Rect { x, y, width: 1, height: 1 };
+            let is_scissored = self.viewport != self.rect;
+            Self {
+                boundary: if (x, y) == (left, top) { self.boundary } else { Boundary::None },
+                rect: pixel,
+                viewport: if is_scissored { self.viewport } else { pixel },
+                scissor: if is_scissored { pixel } else { self.scissor },
+                addresses: self
+                    .addresses
+                    .map(|address| Address { origin: address.index_at(x, y), ..Address::default() }),
+                ..self
+            }
+        })
+    }
 }
 
 /// All that tells one pair of shaders from another.
@@ -101,6 +125,11 @@ pub struct Address {
 }
 
 impl Address {
+    /// The index of a pixel's first colour.
+    pub fn index_at(self, x: u32, y: u32) -> u32 {
+        self.origin.wrapping_add(x * self.per_column + y * self.per_row)
+    }
+
     /// The address of colours that start at `first` and cover `rect` with these strides.
     pub(super) fn new(first: u32, rect: Rect, (per_pixel, per_sample): (usize, usize)) -> Self {
         let (per_column, per_sample) = (per_pixel as u32, per_sample as u32);

@@ -8,9 +8,6 @@ use crate::{
     validate::ValidCase,
 };
 
-/// The most draws whose addresses fit the 128 MiB that every device can bind.
-const MAX_DRAWS: usize = (1 << 20) - 1;
-
 /// The limits of a WebGPU device that a case can reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -47,7 +44,7 @@ fn require(met: bool, reason: &str) -> Result<(), Unsupported> {
 
 fn check_restrictions(case: &ValidCase, caps: &Capabilities, limits: Limits) -> Result<(), Unsupported> {
     require(case.width.max(case.height) <= limits.side, "the targets are larger than the device's textures")?;
-    require(case.draws.len() <= MAX_DRAWS, "the draws' addresses do not fit one buffer")?;
+
     let bytes = case.bound_targets().fold(0, |total: u32, (_, target)| {
         let (cost, alignment) = byte_cost_and_alignment(target.format);
         total.next_multiple_of(alignment) + cost

@@ -1,7 +1,7 @@
 //! Widens a tiny case to many values, so that a bug's showing does not rest on one lucky pixel.
 
 use crate::{
-    case::{Case, Colour, ColourSource, Start, encoding_for, to_common_scale},
+    case::{Case, Colour, ColourSource, Output, Start, encoding_for, to_common_scale},
     cause::ValueClass,
     desc::ALPHA,
     format::{Encoding, Format, Scalar},
@@ -79,10 +79,10 @@ fn widen(case: &Case, spread: Spread) -> Case {
     for draw in &mut wide.draws {
         let (rect, dual_source) = (draw.rect, draw.blend.RenderTarget[0].is_dual_source());
         draw.rect.height = ROWS;
-        for (index, output) in
-            draw.outputs.iter_mut().enumerate().filter(|_| draw.source == ColourSource::Buffer)
-        {
-            let Some(output) = output else { continue };
+        for (index, output) in draw.outputs.iter_mut().enumerate() {
+            let may_vary =
+                |output: &&mut Output| draw.source == ColourSource::Buffer || output.colours.len() > 1;
+            let Some(output) = output.as_mut().filter(may_vary) else { continue };
             let own = case
                 .target(if dual_source { 0 } else { index })
                 .map(|target| target.format)

@@ -2,8 +2,8 @@
 
 use super::{Counts, Evidence, Job, JobReport, Suspect, Symptom, in_parallel};
 use crate::{
-    backend::{Backend, DrawError},
-    case::{Case, Rect},
+    backend::{Backend, BackendKind, DrawError},
+    case::{Case, ColourSource, Rect},
     cause::{Cause, Drawn, Explanation, Failure, Kind, Site},
     desc::TARGET_SLOTS,
     generate,
@@ -43,8 +43,14 @@ pub fn prepare(backend: &dyn Backend, job: &Job, positions: &[u64], counts: &mut
     let fatal: Vec<_> =
         job.known.iter().filter(|cause| matches!(cause.kind, Kind::Crash | Kind::Timeout)).collect();
     let mut cases = Vec::with_capacity(positions.len());
-    for case in positions.iter().filter_map(|&position| job.plan.case(position)) {
+    // A software driver compiles the pixel shader again for each state, and takes twice as long over
+    // one that reads a buffer. Its draws cost next to nothing.
+    let compiles_states = backend.identity().software && backend.identity().backend != BackendKind::Cpu;
+    for mut case in positions.iter().filter_map(|&position| job.plan.case(position)) {
         counts.cases += 1;
+        if compiles_states && job.plan.sweep.is_some() {
+            case.draws.iter_mut().for_each(|draw| draw.source = ColourSource::Varying);
+        }
         let Ok(case) = validate::admit(case, rules) else {
             counts.rejected += 1;
             continue;

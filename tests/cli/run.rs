@@ -117,3 +117,21 @@ fn colours_reach_the_shader_where_gl_has_only_glsl_330() {
     let mut replay = sandbox.command("replay case.json --device wgpu:gl:llvmpipe");
     finish(0, replay.env("MESA_GL_VERSION_OVERRIDE", "3.3").env("MESA_GLSL_VERSION_OVERRIDE", "330"));
 }
+
+#[test]
+fn a_varying_gives_each_pixel_its_own_colour_through_every_backend() {
+    let sandbox = Sandbox::planting("");
+    let colours = [0.1, 0.2, 0.3, 0.4].map(|value| [value, 0.5 - value, 0.25, value / 2.0]);
+    let adding = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "ONE" }] });
+    let draw = |column, scissor| {
+        let (rect, boundary) = ([column, 1, 2, 2], if scissor { "pass" } else { "none" });
+        json!({ "blend": adding, "outputs": [colours], "source": "varying", "rect": rect, "scissor": scissor, "boundary": boundary })
+    };
+    let targets = json!([{ "format": "R8G8B8A8_UNORM", "dest": [1, 2, 3, 4] }]);
+    let case =
+        json!({ "width": 4, "height": 4, "targets": targets, "draws": [draw(0, false), draw(1, true)] });
+    sandbox.write("case.json", case.to_string());
+    for device in ["vulkan:llvmpipe", "wgpu:vulkan:llvmpipe", "wgpu:gl:llvmpipe"] {
+        sandbox.expect(0, &format!("replay case.json --device {device}"));
+    }
+}

@@ -12,7 +12,7 @@ use crate::{
     cause::Kind,
     format::{Format, FormatClass, Scalar},
     kernel,
-    lower::{self, Capabilities, Feature, Program},
+    lower::{self, Capabilities, DrawCall, Feature, Program},
     oracle::{self, Layers, Oracle},
     report::dynamic_names,
     validate::ValidCase,
@@ -138,13 +138,11 @@ impl<'a> Reproducer<'a> {
         self.targets.iter().any(|target| target.format.class() == FormatClass::SmallFloat)
     }
 
-    /// Each call's name. The one that fills multisampled targets is none of the case's draws.
+    /// Each call's name.
     pub fn call_names(&self) -> Vec<String> {
-        let filling = self.program.calls.len() - self.subject.case.draws.len();
-        let name = |call: usize| call.checked_sub(filling).map(|draw| format!("Draw {draw}"));
-        (0..self.program.calls.len())
-            .map(|call| name(call).unwrap_or("The starting contents".into()))
-            .collect()
+        let name =
+            |call: &DrawCall| call.draw.map_or("The starting contents".into(), |draw| format!("Draw {draw}"));
+        self.program.calls.iter().map(name).collect()
     }
 
     /// The program's colours, each with the type that its reader gives it.
@@ -154,10 +152,7 @@ impl<'a> Reproducer<'a> {
             let outputs =
                 call.shader.declared_outputs().filter(|_| call.shader.source != ColourSource::Constant);
             for (output, scalar) in outputs {
-                let address = call.addresses[output];
-                let first = address
-                    .origin
-                    .wrapping_add(call.rect.x * address.per_column + call.rect.y * address.per_row);
+                let first = call.addresses[output].index_at(call.rect.x, call.rect.y);
                 starts.entry(first).or_insert_with(|| (scalar, format!("{name}, output {output}")));
             }
         }

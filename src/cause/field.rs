@@ -211,9 +211,12 @@ impl Field {
             Self::Start => Some(case.target(slot)?.start as Value),
             Self::Targets => Some((case.targets.len() > 1).into()),
             Self::Slot => Some((slot > 0).into()),
-            Self::SourceOpacity => {
-                Some(position(&EXAMPLE_OPACITIES, self.input(site)?.get(case, site.spot)?).unwrap_or(0))
-            }
+            Self::SourceOpacity => Some(match self.input(site)?.get(case, site.spot)? {
+                // Hardware flushes a denormal.
+                alpha if alpha.abs() < f32::MIN_POSITIVE.into() => 1,
+                1.0 => 2,
+                _ => 0,
+            }),
             _ if self >= Self::SourceValue => Some(self.input(site)?.class(case, site.spot)? as Value),
             _ => self.get_of_draw(case.draws.get(site.draw)?, slot, case.samples),
         }

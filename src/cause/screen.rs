@@ -130,17 +130,21 @@ impl Drawn {
 
     /// Whether a spot holds what it would if each explanation applied to its draw.
     pub fn fits(&self, spot: Spot, applied: &[(usize, Explanation)]) -> bool {
-        let hypothesis = |draw: usize, slot: usize, fragment: &mut Fragment| {
+        self.fits_supposing(spot, |draw, slot, fragment| {
             for (_, explanation) in applied.iter().filter(|applied| applied.0 == draw) {
                 explanation.apply(&self.case, draw, slot, fragment);
             }
-        };
-        // Where coverage is the driver's choice, the other channels tell which way it chose.
-        let chooses = self
-            .layers
-            .at(spot.pixel)
-            .iter()
-            .any(|&draw| self.case.states()[draw as usize].alpha_to_coverage);
+        })
+    }
+
+    /// Whether the driver may choose a pixel's coverage. Its targets are then judged together, so a
+    /// bug in one can show as a wrong value in another.
+    fn leaves_coverage_open(&self, pixel: usize) -> bool {
+        self.layers.at(pixel).iter().any(|&draw| self.case.states()[draw as usize].alpha_to_coverage)
+    }
+
+    fn fits_supposing(&self, spot: Spot, hypothesis: impl Fn(usize, usize, &mut Fragment)) -> bool {
+        let chooses = self.leaves_coverage_open(spot.pixel);
         let mut wanted = [if chooses { WRITE_ALL } else { 0 }; TARGET_SLOTS];
         wanted[spot.slot] |= 1 << spot.channel;
         let index = spot.pixel * self.case.samples as usize + spot.sample;
@@ -160,28 +164,52 @@ impl Drawn {
         draws.into_iter().map(|draw| Site { draw, spot }).collect()
     }
 
-    /// The cause whose explanation accounts for a spot, and the draws that it applies to.
-    fn explain(&self, spot: Spot, known: &[Cause]) -> Option<(usize, Vec<(usize, Explanation)>)> {
-        let sites = self.suspects(spot);
-        let (mut all, mut first) = (Vec::new(), None);
+    /// The same in each target that is judged together with the spot's, and in that one first.
+    fn suspects_in_any_target(&self, spot: Spot) -> Vec<Site> {
+        let others = self.case.bound_targets().map(|(slot, _)| slot);
+        let others = others.filter(|&slot| slot != spot.slot && self.leaves_coverage_open(spot.pixel));
+        [spot.slot].into_iter().chain(others).flat_map(|slot| self.suspects(Spot { slot, ..spot })).collect()
+    }
+
+    /// The explanations of the known causes whose triggers match at some sites, with each one's index.
+    fn explanations_at(&self, sites: &[Site], known: &[Cause]) -> Vec<(usize, Site, Explanation)> {
+        let mut found = Vec::new();
         for (index, cause) in known.iter().enumerate().filter(|(_, cause)| cause.kind == Kind::Mismatch) {
             let Some(explanation) = cause.explanation else { continue };
-            let mut applied = Vec::new();
-            for &site in &sites {
-                let matches = cause.trigger.matches(&self.case, site);
-                applied.extend(matches.map(|found| {
-                    (site.draw, if found.mirrored { explanation.mirrored() } else { explanation })
+            for &site in sites {
+                found.extend(cause.trigger.matches(&self.case, site).map(|found| {
+                    (index, site, if found.mirrored { explanation.mirrored() } else { explanation })
                 }));
             }
-            applied.dedup();
-            if !applied.is_empty() && self.fits(spot, &applied) {
-                return Some((index, applied));
-            }
-            first = first.or((!applied.is_empty()).then_some(index));
-            all.extend(applied);
         }
-        // Several bugs may have hit the one pixel.
-        first.filter(|_| self.fits(spot, &all)).map(|index| (index, all))
+        found.dedup();
+        found
+    }
+
+    /// The cause whose explanation accounts for a spot, and the draws that it applies to.
+    fn explain(&self, spot: Spot, known: &[Cause]) -> Option<(usize, Vec<(usize, Explanation)>)> {
+        let found = self.explanations_at(&self.suspects(spot), known);
+        // Each cause alone, and then all of them, since several bugs may have hit the one pixel.
+        let mut groups = found.chunk_by(|a, b| a.0 == b.0).chain([&found[..]]);
+        let explained = groups.find_map(|group| {
+            let applied: Vec<_> =
+                group.iter().map(|&(_, site, explanation)| (site.draw, explanation)).collect();
+            Some(group.first()?.0).filter(|_| self.fits(spot, &applied)).map(|index| (index, applied))
+        });
+        explained.or_else(|| self.explain_by_any_target(spot, known).map(|index| (index, Vec::new())))
+    }
+
+    fn explain_by_any_target(&self, spot: Spot, known: &[Cause]) -> Option<usize> {
+        self.leaves_coverage_open(spot.pixel).then_some(())?;
+        let found = self.explanations_at(&self.suspects_in_any_target(spot), known);
+        let hypothesis = |draw, slot, fragment: &mut Fragment| {
+            for (.., explanation) in
+                found.iter().filter(|(_, site, _)| (site.draw, site.spot.slot) == (draw, slot))
+            {
+                explanation.apply(&self.case, draw, slot, fragment);
+            }
+        };
+        Some(found.first()?.0).filter(|_| self.fits_supposing(spot, hypothesis))
     }
 
     /// Sorts failures by the explanations of known causes alone.
@@ -224,7 +252,7 @@ impl Drawn {
         };
         let beside =
             around.intersection(case.area())?.pixels(case.width).flat_map(|pixel| self.layers.at(pixel));
-        let mut sites = self.suspects(spot);
+        let mut sites = self.suspects_in_any_target(spot);
         sites.extend(beside.map(|&draw| Site { draw: draw as usize, spot }));
         sites.dedup();
         causes.find_map(|(index, cause)| {

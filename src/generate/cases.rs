@@ -81,7 +81,13 @@ impl Builder {
         let count =
             choices.weighted(&[(100, 1), (44, 2), (16, 3), (12, 4), (3, 5), (3, 6), (3, 7), (18, 8), (1, 0)]);
         let family = &FAMILIES[choices.weighted(&[(76, 0), (18, 1), (6, 2)])];
-        let (plain, alike) = (choices.chance(12) && family[0].is_blendable(), choices.chance(40));
+        // Drivers have fast paths for the formats of textures and of swap chains.
+        let common = choices.weighted(&[
+            (81, None),
+            (7, Some(Format::B8G8R8A8Unorm)),
+            (12, Some(Format::R8G8B8A8Unorm)),
+        ]);
+        let (common, alike) = (common.filter(|_| family[0].is_blendable()), choices.chance(40));
         let setting = choices.weighted(&[(42, Setting::Baked), (36, Setting::Dynamic), (22, Setting::Mixed)]);
         // Drivers take other paths for partial blocks, and for whole tiles.
         let (width, height) = choices.weighted(&[(218, (8, 4)), (36, (5, 3)), (2, (64, 64))]);
@@ -96,7 +102,7 @@ impl Builder {
         for _ in 0..count {
             let own = choices.one_of(family);
             let shared = case.bound_targets().next().map(|(_, first)| first.format).filter(|_| alike);
-            let format = if plain { Format::R8G8B8A8Unorm } else { shared.unwrap_or(own) };
+            let format = common.or(shared).unwrap_or(own);
             let start = if choices.chance(25) { Start::Clear } else { Start::Upload };
             let flavour = if choices.chance(25) { Flavour::Troubled } else { Flavour::Exact };
             let target = Target { format, start, dest: vec![flavour.texel(&mut rng, format)] };
@@ -181,10 +187,16 @@ impl Builder {
         ]);
         let (dual_source, sparse) = (draw.blend.RenderTarget[0].is_dual_source(), choices.chance(12));
         let extra = usize::from(choices.chance(5));
+        // A depth pass's shader outputs no colour, and often exists only to export coverage.
+        let colourless = choices.chance(5);
+        if colourless && rng.bool() {
+            draw.coverage = Some(mask(rng));
+        }
         for slot in 0..(self.case.targets.len() + extra).clamp(1, TARGET_SLOTS) {
             let needed = slot == 0 && (dual_source || draw.blend.AlphaToCoverageEnable.get());
             let wanted = (self.case.target(slot).is_some() || extra == 1)
                 && !dual_source
+                && !colourless
                 && !(sparse && rng.u8(..3) == 0);
             draw.set_output(slot, (needed || wanted).then(|| Output::uniform(Scalar::Float, Colour::ONES)));
         }

@@ -2,6 +2,11 @@
 #![cfg(target_os = "linux")]
 
 use crate::support::{Sandbox, finish};
+use blendfuzz::{
+    backend::{BackendKind, OpenOptions},
+    generate::Plan,
+    worker::{Executor, Job, Launcher},
+};
 use serde_json::{Value, json};
 use std::{
     fs,
@@ -204,4 +209,34 @@ fn two_runs_cannot_share_a_folder() {
     assert!(sandbox.expect(3, &format!("{RUN} --cases 4")).stderr.contains("another run is writing"));
     first.kill().unwrap();
     first.wait().unwrap();
+}
+
+#[test]
+fn a_long_search_replaces_its_worker_and_counts_no_restart() {
+    let sandbox = Sandbox::planting("");
+    let (program, log) = (sandbox.path("logging-worker"), sandbox.path("starts"));
+    let script =
+        format!("#!/bin/sh\necho >>'{}'\nexec '{}' \"$@\"\n", log.display(), env!("CARGO_BIN_EXE_blendfuzz"));
+    // Another process writes it, so that no child of this one holds it open while it is run.
+    finish(
+        0,
+        Command::new("sh").args(["-c", r#"printf %s "$0" >"$1"; chmod +x "$1""#, &script]).arg(&program),
+    );
+    let launcher = Launcher { program, patience: Duration::from_secs(60), stop: Default::default() };
+    let device = launcher.discover(&[BackendKind::Cpu]).unwrap().devices.remove(0);
+    let mut worker = launcher.open(&device, OpenOptions::default()).unwrap();
+    let starts_before = sandbox.text("starts").len();
+    for start in 0..150 {
+        let positions = start..start + 1;
+        let job = Job {
+            plan: Plan::run(1),
+            positions,
+            batch_size: 1,
+            skipped_batches: Vec::new(),
+            threads: 1,
+            known: Vec::new(),
+        };
+        assert_eq!(worker.search(&job).unwrap().unwrap().counts.cases, 1);
+    }
+    assert_eq!((sandbox.text("starts").len() - starts_before, worker.restarts()), (2, 0));
 }

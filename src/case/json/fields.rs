@@ -28,12 +28,13 @@ const ALIASES: &[(&str, &str)] = &[
 ];
 
 /// Vulkan numbers its factors and ops differently, so under its field names only a name is clear.
+/// Its `dst` is written as it folds.
 const VULKAN_ALIASES: &[(&str, &str)] = &[
     ("srcColorBlendFactor", "SrcBlend"),
-    ("dstColorBlendFactor", "DestBlend"),
+    ("destColorBlendFactor", "DestBlend"),
     ("colorBlendOp", "BlendOp"),
     ("srcAlphaBlendFactor", "SrcBlendAlpha"),
-    ("dstAlphaBlendFactor", "DestBlendAlpha"),
+    ("destAlphaBlendFactor", "DestBlendAlpha"),
     ("alphaBlendOp", "BlendOpAlpha"),
 ];
 
@@ -43,12 +44,12 @@ fn resolve(key: &str, fields: Fields) -> Option<(&'static str, bool)> {
         return Some((field, false));
     }
     let key = spelling::fold(key);
+    let is_meant = |name: &str| spelling::letters(name).eq(key.iter().copied());
     let among = |aliases: &[(&str, &'static str)]| {
-        let found =
-            aliases.iter().find(|(alias, field)| fields.contains(field) && spelling::fold(alias) == key);
+        let found = aliases.iter().find(|(alias, field)| is_meant(alias) && fields.contains(field));
         found.map(|&(_, field)| field)
     };
-    let own = fields.iter().copied().find(|field| spelling::fold(field) == key).or_else(|| among(ALIASES));
+    let own = fields.iter().copied().find(|field| is_meant(field)).or_else(|| among(ALIASES));
     own.map(|field| (field, false)).or_else(|| Some((among(VULKAN_ALIASES)?, true)))
 }
 
@@ -66,7 +67,8 @@ pub fn likeness<const N: usize>(object: &Map<String, Value>, structs: [Fields; N
         structs.map(|fields| object.keys().take(16).filter(|key| resolve(key, fields).is_some()).count());
     match object.keys().next() {
         Some(key) if known == [0; N] => {
-            structs.map(|fields| (spelling::nearest(key, fields.iter().copied()).1 * 1000.0) as usize)
+            let key = spelling::fold(key);
+            structs.map(|fields| (spelling::nearest(&key, fields.iter().copied()).1 * 1000.0) as usize)
         }
         _ => known,
     }

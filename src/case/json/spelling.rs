@@ -6,20 +6,22 @@ use crate::{
     desc::{BlendOp, Bool, Enumeration, Factor, LogicOp, Raw, WRITE_ALL},
     format::{Format, Scalar},
 };
+use rapidfuzz::distance::osa::BatchComparator;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 use serde_json::Value;
 use std::borrow::Cow;
 
 /// Words that other APIs and engines use, each with Direct3D's, once folded.
-const SYNONYMS: &[(&str, &str)] = &[
-    ("dst", "dest"),
-    ("colour", "color"),
-    ("oneminus", "inv"),
-    ("saturate", "sat"),
-    ("reversesubtract", "revsubtract"),
-    ("constantcolor", "blendfactor"),
-    ("constantalpha", "alphafactor"),
+const SYNONYMS: &[(&[u8], &[u8])] = &[
+    (b"dst", b"dest"),
+    (b"colour", b"color"),
+    (b"oneminus", b"inv"),
+    (b"saturate", b"sat"),
+    (b"reversesubtract", b"revsubtract"),
+    (b"constantcolor", b"blendfactor"),
+    (b"constantcolour", b"blendfactor"),
+    (b"constantalpha", b"alphafactor"),
 ];
 
 /// What the headers put before an enumeration's own prefix.
@@ -28,19 +30,31 @@ const API_PREFIXES: &[&str] = &["d3d101", "d3d10", "d3d11", "d3d12", "d3d", "dxg
 /// No name is longer. Text past this is neither compared nor repeated in messages.
 const MAX_NAME_CHARS: usize = 64;
 
-/// A name without what its spellings differ in: letter case, separators and synonyms.
-pub fn fold(name: &str) -> String {
-    let letters = name.chars().filter(|c| !matches!(c, '_' | '-' | '.' | ' ')).take(MAX_NAME_CHARS);
-    let folded: String = letters.map(|c| c.to_ascii_lowercase()).collect();
-    SYNONYMS
-        .iter()
-        .fold(folded, |name, (from, to)| if name.contains(from) { name.replace(from, to) } else { name })
+/// A name without its letter case and separators. One of our own names needs no more folding.
+pub fn letters(name: &str) -> impl Iterator<Item = u8> + Clone {
+    name.bytes()
+        .filter(|byte| !matches!(byte, b'_' | b'-' | b'.' | b' '))
+        .map(|byte| byte.to_ascii_lowercase())
 }
 
-/// The name most like `text`, and how alike they are, from 0 to 1.
-pub fn nearest<'a>(text: &str, names: impl Iterator<Item = &'a str>) -> (&'a str, f64) {
-    let text = fold(text);
-    let scored = names.map(|name| (name, strsim::normalized_damerau_levenshtein(&text, &fold(name))));
+/// A name without what its spellings differ in: letter case, separators and synonyms.
+pub fn fold(name: &str) -> Vec<u8> {
+    let letters: Vec<_> = letters(name).take(MAX_NAME_CHARS).collect();
+    let (mut folded, mut rest) = (Vec::with_capacity(letters.len()), &letters[..]);
+    while let Some(first) = rest.first() {
+        let synonym = SYNONYMS.iter().find(|(word, _)| word[0] == *first && rest.starts_with(word));
+        let (read, written) = synonym.copied().unwrap_or((&rest[..1], &rest[..1]));
+        folded.extend_from_slice(written);
+        rest = &rest[read.len()..];
+    }
+    folded
+}
+
+/// The name most like a folded text, and how alike they are, from 0 to 1.
+pub fn nearest<'a>(folded: &[u8], names: impl Iterator<Item = &'a str>) -> (&'a str, f64) {
+    let text = BatchComparator::new(folded.iter().copied());
+    let likeness = |name| text.normalized_similarity(letters(name).collect::<Vec<_>>());
+    let scored = names.map(|name| (name, likeness(name)));
     scored.reduce(|best, next| if next.1 > best.1 { next } else { best }).unwrap_or_default()
 }
 
@@ -62,7 +76,7 @@ fn quoted(text: &str) -> String {
 }
 
 pub fn unknown<'a>(what: &str, text: &str, names: impl Iterator<Item = &'a str>) -> ReadError {
-    unknown_but_near(what, text, nearest(text, names).0)
+    unknown_but_near(what, text, nearest(&fold(text), names).0)
 }
 
 fn unknown_but_near(what: &str, text: &str, nearest: &str) -> ReadError {
@@ -84,11 +98,14 @@ fn member<T>(
         return Ok(member);
     }
     let folded = fold(text);
-    let without_api = API_PREFIXES.iter().filter_map(|prefix| folded.strip_prefix(prefix));
-    let stems: Vec<&str> = without_api
-        .flat_map(|rest| prefixes.iter().filter_map(|prefix| rest.strip_prefix(prefix)).chain([rest]))
+    let without_api = API_PREFIXES.iter().filter_map(|prefix| folded.strip_prefix(prefix.as_bytes()));
+    let stems: Vec<&[u8]> = without_api
+        .flat_map(|rest| {
+            prefixes.iter().filter_map(|prefix| rest.strip_prefix(prefix.as_bytes())).chain([rest])
+        })
         .collect();
-    let found = members.clone().find(|(name, _)| stems.contains(&fold(name).as_str()));
+    let found =
+        members.clone().find(|(name, _)| stems.iter().any(|stem| letters(name).eq(stem.iter().copied())));
     found.map(|(_, member)| member).ok_or_else(|| {
         let guesses = stems.iter().map(|stem| nearest(stem, members.clone().map(|(name, _)| name)));
         unknown_but_near(what, text, guesses.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default().0)

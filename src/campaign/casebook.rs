@@ -190,7 +190,15 @@ impl Casebook {
             Standing::Known | Standing::NotRetested if finding.trigger.is_none() => false,
             _ => page.finding.has_same_cause(finding),
         };
-        let Some(index) = variant_of.or_else(|| self.pages.iter().position(same)) else { return Ok(None) };
+        let sibling = |page: &Page| {
+            let cause = finding.cause_of(&finding.sightings[0]).filter(|_| page.standing == Standing::New);
+            let faces = page.finding.causes_of(&page.finding.sightings[0]);
+            cause.is_some_and(|cause| faces.iter().any(|face| diagnose::is_sibling(&cause, face)))
+        };
+        let earlier = variant_of
+            .or_else(|| self.pages.iter().position(same))
+            .or_else(|| self.pages.iter().position(sibling));
+        let Some(index) = earlier else { return Ok(None) };
         let Page { finding: earlier, standing } = &self.pages[index];
         Ok((*standing == Standing::New || !has_spread(executor, earlier, &finding.case)?).then_some(index))
     }

@@ -118,14 +118,14 @@ impl Cause {
     /// bugs, it must not claim failures that lack what both its case and the parent have.
     pub fn within(mut self, case: &Case, parent: &Self) -> Self {
         let is_lacking = |needed: &&Condition| !self.essentials().any(|own| own.field == needed.field);
-        let is_met = |&needed: &Condition| {
-            let trigger =
-                Trigger { conditions: vec![needed], either_equation: parent.trigger.either_equation };
-            sites_of(case).any(|site| trigger.matches_in_essence(case, site).next().is_some())
-        };
-        let lacking = parent.essentials().filter(is_lacking).filter(|_| self.explanation.is_none());
-        let lacking: Vec<_> = lacking.copied().filter(is_met).collect();
-        self.trigger.conditions.extend(lacking);
+        let lacking: Vec<_> =
+            parent.essentials().filter(is_lacking).filter(|_| self.explanation.is_none()).copied().collect();
+        for needed in lacking {
+            self.trigger.conditions.push(needed);
+            if self.find_in(case).is_none() {
+                self.trigger.conditions.pop();
+            }
+        }
         self
     }
 

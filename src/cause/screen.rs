@@ -164,13 +164,6 @@ impl Drawn {
         draws.into_iter().map(|draw| Site { draw, spot }).collect()
     }
 
-    /// The same in each target that is judged together with the spot's, and in that one first.
-    fn suspects_in_any_target(&self, spot: Spot) -> Vec<Site> {
-        let others = self.case.bound_targets().map(|(slot, _)| slot);
-        let others = others.filter(|&slot| slot != spot.slot && self.leaves_coverage_open(spot.pixel));
-        [spot.slot].into_iter().chain(others).flat_map(|slot| self.suspects(Spot { slot, ..spot })).collect()
-    }
-
     /// The explanations of the known causes whose triggers match at some sites, with each one's index.
     fn explanations_at(&self, sites: &[Site], known: &[Cause]) -> Vec<(usize, Site, Explanation)> {
         let mut found = Vec::new();
@@ -201,7 +194,8 @@ impl Drawn {
 
     fn explain_by_any_target(&self, spot: Spot, known: &[Cause]) -> Option<usize> {
         self.leaves_coverage_open(spot.pixel).then_some(())?;
-        let found = self.explanations_at(&self.suspects_in_any_target(spot), known);
+        let sites = self.case.bound_targets().flat_map(|(slot, _)| self.suspects(Spot { slot, ..spot }));
+        let found = self.explanations_at(&sites.collect::<Vec<_>>(), known);
         let hypothesis = |draw, slot, fragment: &mut Fragment| {
             for (.., explanation) in
                 found.iter().filter(|(_, site, _)| (site.draw, site.spot.slot) == (draw, slot))
@@ -252,7 +246,7 @@ impl Drawn {
         };
         let beside =
             around.intersection(case.area())?.pixels(case.width).flat_map(|pixel| self.layers.at(pixel));
-        let mut sites = self.suspects_in_any_target(spot);
+        let mut sites = self.suspects(spot);
         sites.extend(beside.map(|&draw| Site { draw: draw as usize, spot }));
         sites.dedup();
         causes.find_map(|(index, cause)| {

@@ -7,6 +7,9 @@ use crate::{
     oracle::Spot,
 };
 
+/// As many as there are sRGB or small float formats.
+const FEW_FORMATS: usize = 4;
+
 /// The known cause that `cause` is another face of. It was learnt from `case`, which fails at `spot`
 /// and which one simplification turns into each of the causes in `slipped`.
 pub(super) fn parent(
@@ -22,9 +25,7 @@ pub(super) fn parent(
             && (is_explained_alike(cause, other)
                 || (adds_nothing(cause, other) && needs_all_of(case, spot, other)))
     };
-    let sibling =
-        || known.iter().position(|other| adds_nothing(cause, other) && shares_setting(cause, other));
-    slipped.iter().copied().find(is_near).or_else(sibling)
+    slipped.iter().copied().find(is_near)
 }
 
 fn is_explained_alike(cause: &Cause, known: &Cause) -> bool {
@@ -46,9 +47,10 @@ fn needs_all_of(case: &Case, spot: Spot, known: &Cause) -> bool {
     known.essentials().next().is_some() && (has_all(case) || folded_draws(case, spot).iter().any(has_all))
 }
 
-/// Whether two unexplained bugs keep to the same formats, and differ only in how they mix source and
-/// destination. Each mix is then one way to see the same wrong value.
-fn shares_setting(cause: &Cause, known: &Cause) -> bool {
+/// Whether two unexplained bugs keep to the same few formats, and differ only in how they mix source
+/// and destination. Each mix is then likely one way to see the same wrong value. This is weaker
+/// evidence than [`parent`]'s, so it must never make a failure count as accepted.
+pub fn is_sibling(cause: &Cause, known: &Cause) -> bool {
     let setting = |cause: &Cause| -> Vec<Condition> {
         // A mask that covers part of a pixel needs several samples for its own sake.
         let has_mask = cause
@@ -65,7 +67,10 @@ fn shares_setting(cause: &Cause, known: &Cause) -> bool {
     };
     let (own, other) = (setting(cause), setting(known));
     (cause.kind, known.kind, known.explanation) == (Kind::Mismatch, Kind::Mismatch, None)
-        && own.iter().any(|condition| condition.field == Field::Format)
+        && adds_nothing(cause, known)
+        && own
+            .iter()
+            .any(|condition| condition.field == Field::Format && condition.fails.count() <= FEW_FORMATS)
         && own.len() == other.len()
         && own.iter().zip(&other).all(agree)
 }

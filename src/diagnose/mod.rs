@@ -9,6 +9,7 @@ mod probes;
 
 pub use bench::{Bench, Observation, Reproduction, Showing};
 pub use blame::{Blame, Layer, StateSetting, Trial, TrialOutcome};
+pub(crate) use kinship::is_sibling;
 
 use crate::{
     case::Case,

@@ -71,6 +71,9 @@ struct Builder {
     setting: Setting,
     /// Whether blending stays off, so that formats which a device renders to but cannot blend are drawn.
     never_blends: bool,
+    /// Whether to aim at drivers' fast paths. They need a common format and a trivial shader, and
+    /// what they forget is the state that applications rarely set with those.
+    seeks_fast_paths: bool,
 }
 
 impl Builder {
@@ -109,7 +112,7 @@ impl Builder {
             case.targets.push((!choices.chance(10) || count == 1).then_some(target));
         }
         (case.width, case.height) = (cell.width, 1);
-        Self { case, cell, setting, never_blends }
+        Self { case, cell, setting, never_blends, seeks_fast_paths: common.is_some() }
     }
 
     fn format_at(&self, slot: usize) -> Option<Format> {
@@ -158,7 +161,9 @@ impl Builder {
         let count = if draw.source == ColourSource::Buffer { draw.rect.area() * per_pixel } else { 1 };
         let dual_source = draw.blend.RenderTarget[0].is_dual_source();
         // Hardware skips work where a whole block of pixels is transparent, or opaque.
-        let flat_alpha = [0.0, 1.0].get(usize::from(rng.u8(..12))).copied().map(f32::to_bits);
+        // And only there does alpha-to-coverage promise a result.
+        let odds = if count == 1 && draw.blend.AlphaToCoverageEnable.get() { 3 } else { 12 };
+        let flat_alpha = [0.0, 1.0].get(usize::from(rng.u8(..odds))).copied().map(f32::to_bits);
         for (index, output) in draw.outputs.iter_mut().enumerate() {
             let format = self.format_at(if dual_source { 0 } else { index }).unwrap_or(Format::R8G8B8A8Unorm);
             if output.is_some() {
@@ -173,7 +178,7 @@ impl Builder {
     }
 
     fn fresh_draw(&self, choices: &mut Choices, entries: Choices, rng: &mut Rng) -> Draw {
-        let coverage_odds = if self.case.samples > 1 { 25 } else { 7 };
+        let coverage_odds = if self.case.samples > 1 || self.seeks_fast_paths { 25 } else { 7 };
         let mut draw = Draw::new(self.descriptor(choices, entries, coverage_odds), Vec::new(), self.cell);
         let mask =
             |rng: &mut Rng| [0, u32::MAX, rng.u32(..), rng.u32(..), rng.u32(..) & 0xff][rng.u8(..5) as usize];
@@ -183,7 +188,7 @@ impl Builder {
         draw.source = choices.weighted(&[
             (88, ColourSource::Buffer),
             (7, ColourSource::Varying),
-            (5, ColourSource::Constant),
+            (if self.seeks_fast_paths { 80 } else { 5 }, ColourSource::Constant),
         ]);
         let (dual_source, sparse) = (draw.blend.RenderTarget[0].is_dual_source(), choices.chance(12));
         let extra = usize::from(choices.chance(5));

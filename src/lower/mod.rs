@@ -78,7 +78,7 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
             }
         }
         call.shader.one_address = draw.source == ColourSource::Buffer && has_one_address(&call);
-        if is_drawn_by_pixel(draw) { calls.extend(call.by_pixel()) } else { calls.push(call) }
+        if is_drawn_by_pixel(draw) { calls.extend(call.by_pixel(draw.scissor)) } else { calls.push(call) }
     }
     let attachments = placement.slots.iter().zip(&case.targets);
     let attachments = attachments.map(|(&storage, target)| Some(storage?.attachment(target.as_ref()?, case)));

@@ -60,12 +60,11 @@ pub struct DrawCall {
 
 impl DrawCall {
     /// The same as a call for each pixel, whose addresses have that pixel's colours at their origins.
-    pub(super) fn by_pixel(self) -> impl Iterator<Item = Self> {
+    pub(super) fn by_pixel(self, is_scissored: bool) -> impl Iterator<Item = Self> {
         let Rect { x: left, y: top, width, height } = self.rect;
         let places = (top..top + height).flat_map(move |y| (left..left + width).map(move |x| (x, y)));
         places.map(move |(x, y)| {
             let pixel = Rect { x, y, width: 1, height: 1 };
-            let is_scissored = self.viewport != self.rect;
             Self {
                 boundary: if (x, y) == (left, top) { self.boundary } else { Boundary::None },
                 rect: pixel,

@@ -163,7 +163,7 @@ impl Supervised {
     }
 
     fn start_worker(&mut self) -> Result<Process, Halt> {
-        // The old one goes first, so that their memory is never in use together.
+        // The old one is killed first, so that its memory is freed while the new one starts.
         (self.process, self.jobs) = (None, 0);
         Ok(self.launcher.open_process(&self.device, self.options)?.0)
     }

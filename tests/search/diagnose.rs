@@ -292,3 +292,22 @@ fn a_known_bug_in_one_target_accounts_for_the_coverage_that_it_confuses_in_anoth
         "{replayed:#?}"
     );
 }
+
+#[test]
+fn an_accepted_bug_does_not_accept_another_on_its_format() {
+    let mut device = device_with(&["a8-by-colour-equation"]);
+    let mut first = Casebook::default();
+    search(&mut device, &mut first, 600);
+    let mut accepted = first.pages()[0].finding.clone();
+    let conditions = &mut accepted.trigger.as_mut().unwrap().conditions;
+    conditions.retain(|condition| condition.field == Field::Format);
+    let covering =
+        json!({ "of": "failing", "field": "AlphaToCoverageEnable", "fails": ["true"], "passes": ["false"] });
+    conditions.push(serde_json::from_value(covering).unwrap());
+    (accepted.diagnosis.explanation, accepted.sightings[0].variants) = (None, Vec::new());
+
+    let mut later = Casebook::default();
+    later.add(accepted, Standing::Known);
+    search(&mut device, &mut later, 600);
+    assert!(later.pages().iter().any(|page| page.standing == Standing::New));
+}

@@ -74,6 +74,9 @@ fn the_readers_target_is_clean() {
             > seeds("readers").len()
     );
     assert_eq!(fuzzing::readers(r#"{ "SrcBlnd": 1 }"#), Ok(Reach::Refused));
+    for text in [r#"{ "SrcBlend" 1 }"#, "format_version = = 1"] {
+        assert_eq!(fuzzing::readers(text), Ok(Reach::Malformed));
+    }
 }
 
 #[test]

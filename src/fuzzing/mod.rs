@@ -25,6 +25,8 @@ use std::fmt::Display;
 /// How far an input got that showed nothing new.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
+    /// It is not even JSON or TOML, so only a parser that is not ours saw it.
+    Malformed,
     /// It was turned away before the last check.
     Refused,
     /// It went through every check.

@@ -41,7 +41,8 @@ fn document(value: Value) -> Result<Reach, Discrepancy> {
 
 /// Writes a baseline afresh, since a file that is only read keeps its text.
 fn baseline(text: &str) -> Result<Reach, Discrepancy> {
-    let Ok(read) = BaselineFile::parse(text) else { return Ok(Reach::Refused) };
+    let Ok(document) = BaselineFile::parse_toml(text) else { return Ok(Reach::Malformed) };
+    let Ok(read) = BaselineFile::of_document(document, text) else { return Ok(Reach::Refused) };
     let mut fresh = BaselineFile::default();
     fresh.replace(read.baseline);
     match BaselineFile::parse(&fresh.to_string()) {
@@ -61,8 +62,9 @@ pub fn readers(text: &str) -> Result<Reach, Discrepancy> {
         return baseline(text);
     }
     for parsed in json::parse_stream(text) {
-        if parsed.map_or(Ok(Reach::Refused), |parsed| document(parsed.value))? == Reach::Refused {
-            return Ok(Reach::Refused);
+        match parsed.map_or(Ok(Reach::Malformed), |parsed| document(parsed.value))? {
+            Reach::Passed => {}
+            short => return Ok(short),
         }
     }
     Ok(Reach::Passed)

@@ -37,8 +37,15 @@ impl BaselineFile {
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        Self::of_document(Self::parse_toml(text)?, text)
+    }
+
+    pub(crate) fn parse_toml(text: &str) -> Result<DocumentMut, String> {
         let document = text.replace("\r\n", "\n").parse::<DocumentMut>();
-        let document = document.map_err(|error| error.to_string().trim_end().to_owned())?;
+        document.map_err(|error| error.to_string().trim_end().to_owned())
+    }
+
+    pub(crate) fn of_document(document: DocumentMut, text: &str) -> Result<Self, String> {
         let line_ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
         Ok(Self { baseline: read::baseline(&document)?, document, line_ending })
     }

@@ -78,6 +78,19 @@ choice! {
 }
 
 impl Piece {
+    fn contains(self, part: Self) -> bool {
+        use Piece::*;
+        let parts: &[Self] = match self {
+            ColourEquation => &[SrcBlend, DestBlend, BlendOp],
+            AlphaEquation => &[SrcBlendAlpha, DestBlendAlpha, BlendOpAlpha],
+            Equations => &[ColourEquation, AlphaEquation],
+            Entry => &[BlendEnable, Equations, WriteMask],
+            Descriptor => &[Entry, LogicOpEnable, LogicOp, AlphaToCoverage, IndependentBlendEnable],
+            _ => &[],
+        };
+        self == part || parts.iter().any(|own| own.contains(part))
+    }
+
     /// Gives a fragment this piece of `from`, at `slot`. `own` is the fragment's own draw.
     fn copy(self, from: &DrawState, slot: usize, own: &DrawState, to: &mut Fragment) {
         let (entry, state) = (from.targets[slot], &mut to.state);
@@ -237,6 +250,9 @@ impl Explanation {
                 Self::FactorActsAs { factor, acts_as, .. },
                 Self::FactorActsAs { factor: other_factor, acts_as: other_acts_as, .. },
             ) => (factor, acts_as) == (other_factor, other_acts_as),
+            (Self::Stale { piece }, Self::Stale { piece: other }) => {
+                piece.contains(other) || other.contains(piece)
+            }
             _ => self == other,
         }
     }

@@ -123,8 +123,6 @@ fn candidates(case: &Case, site: Site) -> Vec<Explanation> {
         orders.filter(|order| (0..4).all(|channel| order.contains(&channel)) && !order.is_sorted());
     all.extend(shuffles.map(|read_from| ConstantShuffled { read_from }));
     all.extend([1, -1, 2, -2, 3, -3, 4, -4].map(|codes| Bias { codes }));
-    // An explanation that leaves a needed draw out of account fits by chance, if at all.
-    all.retain(|explanation| case.draws.len() == 1 || explanation.is_between_draws());
     all
 }
 
@@ -135,7 +133,12 @@ pub(super) fn choose(own: &Sighted, probes: &[Sighted], nearby: &[Explanation]) 
     let tolerated = failing.len() / TOLERATED_MISSES;
     let mut most_misses = tolerated;
     let mut best = Vec::new();
-    for explanation in candidates(&own.drawn.case, own.site) {
+    // An explanation that leaves a needed draw out of account fits by chance, if at all.
+    let accounts_for_draws = |explanation: &Explanation| match (own.drawn.case.draws.len(), explanation) {
+        (1, _) | (2, Explanation::Stale { .. }) | (_, Explanation::StaysOn { .. }) => true,
+        _ => explanation.is_between_draws() && nearby.contains(explanation),
+    };
+    for explanation in candidates(&own.drawn.case, own.site).into_iter().filter(accounts_for_draws) {
         if !own.is_explained_by(explanation) || own.is_left_open_by(explanation) || own.refutes(explanation) {
             continue;
         }

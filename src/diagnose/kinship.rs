@@ -2,7 +2,7 @@
 
 use crate::{
     case::Case,
-    cause::{Cause, Condition, Field, Kind, sites_of},
+    cause::{Cause, Condition, Explanation, Field, Kind, sites_of},
     minimize::folded_draws,
     oracle::Spot,
 };
@@ -23,7 +23,8 @@ pub(super) fn parent(
         let other = &known[index];
         cause.kind == other.kind
             && (is_explained_alike(cause, other)
-                || (adds_nothing(cause, other) && needs_all_of(case, spot, other)))
+                || (adds_nothing(cause, other)
+                    && (needs_all_of(case, spot, other) || reaches_further_back(case, other))))
     };
     slipped.iter().copied().find(is_near)
 }
@@ -47,30 +48,69 @@ fn needs_all_of(case: &Case, spot: Spot, known: &Cause) -> bool {
     known.essentials().next().is_some() && (has_all(case) || folded_draws(case, spot).iter().any(has_all))
 }
 
-/// Whether two unexplained bugs keep to the same few formats, and differ only in how they mix source
-/// and destination. Each mix is then likely one way to see the same wrong value. This is weaker
-/// evidence than [`parent`]'s, so it must never make a failure count as accepted.
+/// Whether state that is known to outlive its draw may, in this case, have outlived another too.
+fn reaches_further_back(case: &Case, known: &Cause) -> bool {
+    case.draws.len() > 2 && known.explanation.is_some_and(Explanation::is_between_draws)
+}
+
+/// Whether two unexplained bugs keep to the same few formats, and are alike in what else they need.
+/// This is weaker evidence than [`parent`]'s, so it must never make a failure count as accepted.
 pub fn is_sibling(cause: &Cause, known: &Cause) -> bool {
-    let setting = |cause: &Cause| -> Vec<Condition> {
-        // A mask that covers part of a pixel needs several samples for its own sake.
-        let has_mask = cause
-            .essentials()
-            .any(|condition| matches!(condition.field, Field::SampleMask | Field::Coverage));
-        let mixes = |field: Field| field.is_mixing() || (has_mask && field == Field::Samples);
-        cause.essentials().filter(|condition| !mixes(condition.field)).copied().collect()
+    let shared = || cause.essentials().filter(|own| known.essentials().any(|other| agree(own, other)));
+    let shares_few_formats =
+        shared().any(|own| own.field == Field::Format && own.fails.count() <= FEW_FORMATS);
+    let is_alike = match cause.kind {
+        // Each mix of source and destination is likely one more way to see the same wrong value.
+        Kind::Mismatch => {
+            let (own, other) = (setting(cause), setting(known));
+            own.len() == other.len() && own.iter().zip(other).all(|(own, other)| agree(own, other))
+        }
+        // A death looks the same whatever its cause, so one more need in common must do.
+        _ => shared().any(|own| own.field != Field::Format && own.field != Field::BlendEnable),
     };
-    let agree = |(own, other): (&Condition, &Condition)| {
-        (own.subject, own.field) == (other.subject, other.field)
-            && own.fails.iter().any(|value| other.fails.contains(value))
-            && !own.fails.iter().any(|value| other.passes.contains(value))
-            && !other.fails.iter().any(|value| own.passes.contains(value))
-    };
-    let (own, other) = (setting(cause), setting(known));
-    (cause.kind, known.kind, known.explanation) == (Kind::Mismatch, Kind::Mismatch, None)
+    cause.kind == known.kind
+        && known.explanation.is_none()
         && adds_nothing(cause, known)
-        && own
-            .iter()
-            .any(|condition| condition.field == Field::Format && condition.fails.count() <= FEW_FORMATS)
-        && own.len() == other.len()
-        && own.iter().zip(&other).all(agree)
+        && shares_few_formats
+        && is_alike
+}
+
+fn agree(own: &Condition, other: &Condition) -> bool {
+    (own.subject, own.field) == (other.subject, other.field)
+        && own.fails.iter().any(|value| other.fails.contains(value))
+        && !own.fails.iter().any(|value| other.passes.contains(value))
+        && !other.fails.iter().any(|value| own.passes.contains(value))
+}
+
+/// What a bug needs besides a way of mixing source and destination.
+fn setting(cause: &Cause) -> Vec<&Condition> {
+    // A mask that covers part of a pixel needs several samples for its own sake.
+    let has_mask =
+        cause.essentials().any(|condition| matches!(condition.field, Field::SampleMask | Field::Coverage));
+    let mixes = |field: Field| field.is_mixing() || (has_mask && field == Field::Samples);
+    cause.essentials().filter(|condition| !mixes(condition.field)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn crash(needs: &[(&str, &str)]) -> Cause {
+        let condition = |(field, value): &(&str, &str)| json!({ "of": "failing", "field": field, "fails": [value], "passes": [] });
+        let conditions: Vec<_> = needs.iter().map(condition).collect();
+        serde_json::from_value(
+            json!({ "kind": "crash", "explanation": null, "trigger": { "conditions": conditions } }),
+        )
+        .unwrap()
+    }
+
+    #[test]
+    fn crashes_are_siblings_only_with_a_format_and_another_need_in_common() {
+        let (bgra, undeclared) = (("format", "B8G8R8A8_UNORM"), ("output", "undeclared"));
+        let known = crash(&[bgra, ("coverage", "none"), undeclared]);
+        assert!(is_sibling(&crash(&[bgra, ("targets", "several"), undeclared]), &known));
+        assert!(!is_sibling(&crash(&[bgra, ("scissor", "true")]), &known));
+        assert!(!is_sibling(&crash(&[("format", "A8_UNORM"), undeclared]), &known));
+    }
 }

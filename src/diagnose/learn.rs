@@ -15,6 +15,8 @@ use crate::{
 use std::collections::BTreeMap;
 
 const PROBES_AT_ONCE: usize = 32;
+/// A bug that is merely next door claims a probe or two.
+const MOST_DISPUTED: usize = 2;
 
 /// A cause, and the fields that were varied to no effect.
 pub(super) struct Lesson {
@@ -69,13 +71,20 @@ impl Tried {
     }
 }
 
-/// Draws probes, and leaves out those that cannot be drawn or that only something else spoils.
-fn try_all(bench: &mut Bench, probes: Vec<Probe>, kind: Kind) -> Result<Vec<Tried>, Halt> {
+/// What came of some probes. Those that cannot be drawn, or that an explained bug spoils, are left out.
+#[derive(Default)]
+struct Trials {
+    telling: Vec<Tried>,
+    /// Those that fail where a known bug without an explanation could be the cause, or this one.
+    disputed: Vec<Tried>,
+}
+
+fn try_all(bench: &mut Bench, probes: Vec<Probe>, kind: Kind) -> Result<Trials, Halt> {
     let admitted: Vec<_> = probes
         .into_iter()
         .filter_map(|probe| Some((probe.change, probe.site, bench.admit(probe.case).ok()?)))
         .collect();
-    let mut tried = Vec::new();
+    let mut trials = Trials::default();
     for chunk in admitted.chunks(PROBES_AT_ONCE) {
         let observations = bench.observe_all(chunk.iter().map(|probe| probe.2.clone()).collect())?;
         for (&(change, site, ref case), mut observation) in chunk.iter().zip(observations) {
@@ -91,20 +100,37 @@ fn try_all(bench: &mut Bench, probes: Vec<Probe>, kind: Kind) -> Result<Vec<Trie
             let is_default = matches!(change, Change::Field(_, _, 0));
             let telling = !showing.spots.is_empty()
                 || (matches!(observation, Observation::Drawn(_)) && (showing.known.is_empty() || is_default));
-            tried.extend(telling.then_some(Tried { change, site, observation, wrong: showing.spots }));
+            if telling {
+                trials.telling.push(Tried { change, site, observation, wrong: showing.spots });
+            } else if let Observation::Drawn(drawn) = &observation {
+                let failures = drawn.screen_by_explanation(bench.known).unknown.into_iter();
+                let wrong: Vec<_> = failures
+                    .flat_map(|failure| failure.spots)
+                    .filter(|spot| spot.slot == site.spot.slot)
+                    .collect();
+                trials.disputed.extend((!wrong.is_empty()).then_some(Tried {
+                    change,
+                    site,
+                    observation,
+                    wrong,
+                }));
+            }
         }
     }
-    Ok(tried)
+    Ok(trials)
 }
 
 /// Whether each failing probe that an explanation misses is the work of another bug: it fails just
 /// the same with a field that this bug needs put back to its default.
-fn misses_are_other_bugs(bench: &mut Bench, tried: &[Tried], explanation: Explanation) -> Result<bool, Halt> {
-    let needed = tried.iter().filter(|tried| tried.wrong.is_empty()).filter_map(|tried| match tried.change {
-        Change::Field(Subject::Failing, field, 0) => Some(field),
-        _ => None,
-    });
-    for missed in tried.iter().filter(|tried| tried.change != Change::Sequence) {
+fn misses_are_other_bugs(bench: &mut Bench, trials: &Trials, explanation: Explanation) -> Result<bool, Halt> {
+    let needed =
+        trials.telling.iter().filter(|tried| tried.wrong.is_empty()).filter_map(|tried| match tried.change {
+            Change::Field(Subject::Failing, field, 0) => Some(field),
+            _ => None,
+        });
+    for missed in
+        trials.telling.iter().chain(&trials.disputed).filter(|tried| tried.change != Change::Sequence)
+    {
         let Some(sighted) = missed.sighted().filter(|sighted| !sighted.is_explained_by(explanation)) else {
             continue;
         };
@@ -139,7 +165,7 @@ fn shows_mirrored(
         case: spread.apply(&case),
         site,
     });
-    let tried = try_all(bench, mirrors.collect(), kind)?;
+    let tried = try_all(bench, mirrors.collect(), kind)?.telling;
     Ok(tried.iter().any(|tried| tried.fails(kind, explanation.map(Explanation::mirrored)) == Some(true)))
 }
 
@@ -175,6 +201,17 @@ fn most_telling(
     Ok((case.clone(), Spread::Nothing))
 }
 
+/// Whether the case lies in the thick of an unexplained bug, which the explanation does not cover. Among
+/// so many wrong results, some fit any explanation.
+fn is_amid_another_bug(trials: &Trials, explanation: Explanation) -> bool {
+    let remixed = trials
+        .disputed
+        .iter()
+        .filter(|tried| matches!(tried.change, Change::Field(_, field, _) if field.is_mixing()));
+    remixed.filter_map(Tried::sighted).filter(|sighted| !sighted.is_explained_by(explanation)).count()
+        > MOST_DISPUTED
+}
+
 /// Whether a factor or op is said to be misread, yet is read rightly once an unusual value is made
 /// ordinary. The value is then what the driver gets wrong.
 fn blames_state_for_a_value(tried: &[Tried], explanation: Explanation) -> bool {
@@ -205,7 +242,8 @@ pub(super) fn learn(
         if thrifty { (case.clone(), Spread::Nothing) } else { most_telling(bench, case, site, symptom)? };
     let case = &case;
 
-    let mut tried = try_all(bench, probes::around(case, site, spread, thrifty), kind)?;
+    let trials = try_all(bench, probes::around(case, site, spread, thrifty), kind)?;
+    let tried = &trials.telling;
     let sighted: Vec<_> = tried.iter().filter_map(Tried::sighted).collect();
     let own = tried
         .first()
@@ -213,14 +251,17 @@ pub(super) fn learn(
     let mut explanation =
         own.and_then(Tried::sighted).and_then(|own| explain::choose(&own, &sighted, nearby));
     if let Some(chosen) = explanation
-        && (blames_state_for_a_value(&tried, chosen) || !misses_are_other_bugs(bench, &tried, chosen)?)
+        && (blames_state_for_a_value(tried, chosen)
+            || is_amid_another_bug(&trials, chosen)
+            || !misses_are_other_bugs(bench, &trials, chosen)?)
     {
         explanation = None;
     }
 
+    let mut tried = trials.telling;
     let passed = tried.iter().filter(|tried| !thrifty && tried.fails(kind, explanation) == Some(false));
     let again = passed.filter_map(|tried| probes::in_every_draw(case, site, spread, tried.change)).collect();
-    tried.extend(try_all(bench, again, kind)?);
+    tried.extend(try_all(bench, again, kind)?.telling);
     // A probe in which the draw stops writing the spot hides any bug in what is written.
     let written = tried.first().is_some_and(|own| own.is_written());
 

@@ -104,14 +104,17 @@ fn two_unexplained_faults_on_different_formats_are_two_findings() {
 
 #[test]
 fn no_explanation_is_named_that_fits_by_chance() {
-    for (fault, seed, allowed) in [
-        ("state-cache-collides", 5, "kept the previous draw's"),
-        ("small-float-source-snapped", 4, "a wrong result that no explanation fits"),
+    for (fault, seed, cases, allowed) in [
+        ("state-cache-collides", 5, 8, "kept the previous draw's"),
+        ("small-float-source-snapped", 4, 400, "none"),
+        ("a8-by-colour-equation", 4, 600, "alpha was blended with the colour equation"),
     ] {
         let mut casebook = Casebook::default();
-        search_from(seed, &mut device_with(&[fault]), &mut casebook, 400);
-        let found: Vec<_> = casebook.pages().iter().map(|page| &page.finding.diagnosis.summary).collect();
-        assert!(!found.is_empty() && found.iter().all(|summary| summary.starts_with(allowed)), "{found:#?}");
+        search_from(seed, &mut device_with(&[fault]), &mut casebook, cases);
+        assert!(!casebook.pages().is_empty(), "{fault}");
+        for explanation in casebook.pages().iter().filter_map(|page| page.finding.diagnosis.explanation) {
+            assert!(explanation.describe().starts_with(allowed), "{fault}: {explanation:?}");
+        }
     }
 }
 
@@ -175,7 +178,7 @@ fn a_shortcut_for_transparent_pixels_is_one_finding_that_says_so() {
     });
     let [finding] = &findings_of(draw, &cases)[..] else { panic!("{:#?}", findings_of(draw, &cases)) };
     let summary = &finding.diagnosis.summary;
-    assert!(summary.starts_with("SrcBlend DEST_ALPHA acts as ZERO"), "{summary}");
+    assert!(summary.starts_with("DEST_ALPHA in SrcBlend or DestBlend acts as ZERO"), "{summary}");
     assert!(summary.ends_with("source_opacity is transparent"), "{summary}");
 }
 

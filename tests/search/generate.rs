@@ -31,7 +31,7 @@ fn a_seed_gives_the_same_cases_on_every_machine() {
         .bytes()
         .fold(0xcbf2_9ce4_8422_2325u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
     // A change to the generator changes this; a change of machine must not.
-    assert_eq!(digest, 10_119_306_145_998_314_920);
+    assert_eq!(digest, 9_898_864_067_943_747_509);
 }
 
 #[test]

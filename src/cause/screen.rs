@@ -139,7 +139,7 @@ impl Drawn {
 
     /// Whether the driver may choose a pixel's coverage. Its targets are then judged together, so a
     /// bug in one can show as a wrong value in another.
-    fn leaves_coverage_open(&self, pixel: usize) -> bool {
+    pub(crate) fn leaves_coverage_open(&self, pixel: usize) -> bool {
         self.layers.at(pixel).iter().any(|&draw| self.case.states()[draw as usize].alpha_to_coverage)
     }
 

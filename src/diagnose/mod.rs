@@ -178,6 +178,14 @@ fn shrink(
 fn discover(bench: &mut Bench, suspect: &Suspect, spot: Spot, budget: usize) -> Result<Discovery, Halt> {
     let mut symptom = suspect.symptom;
     let (mut minimized, mut slipped) = shrink(bench, suspect.case.clone(), spot, symptom, budget)?;
+    // Wrong colour may only be a later draw's reading of wrong alpha.
+    if matches!(symptom, Symptom::Wrong(bucket) if !bucket.alpha) && minimized.case.draws.len() > 1 {
+        let (earlier, in_alpha) =
+            (minimized.case.with_draws(0..minimized.case.draws.len() - 1), in_channel(symptom, ALPHA));
+        if let Some(&spot) = bench.provoke(&earlier, in_alpha)?.1.spots.first() {
+            (symptom, (minimized, slipped)) = (in_alpha, shrink(bench, earlier, spot, in_alpha, budget)?);
+        }
+    }
     // A bug that shows in colour as well is always reported there, wherever it was met.
     if matches!(symptom, Symptom::Wrong(bucket) if bucket.alpha) {
         let in_colour = in_channel(symptom, 0);

@@ -154,23 +154,21 @@ impl Searcher<'_> {
     fn collect_notes(&self, drawn: &Drawn) {
         for (&note, &spot) in &drawn.judgement.notes {
             let is_this = |cause: &Cause| cause.explanation == Some(Explanation::Legal(note));
-            let mut report = self.report.lock();
             if let Some(index) = self.job.known.iter().position(is_this) {
-                report.known_failures[index] += 1;
-            } else if !report.suspects.iter().any(|suspect| suspect.symptom == Symptom::Note(note)) {
-                let (x, y) = drawn.case.position(spot.pixel);
-                let case = drawn.case.with_draws([drawn.site(spot).draw]).cropped(Rect {
-                    x,
-                    y,
-                    width: 1,
-                    height: 1,
-                });
-                report.suspects.push(Suspect {
-                    case,
-                    symptom: Symptom::Note(note),
-                    evidence: Evidence::default(),
-                });
+                self.report.lock().known_failures[index] += 1;
+                continue;
             }
+            let symptom = Symptom::Note(note);
+            if self.report.lock().suspects.iter().any(|suspect| suspect.symptom == symptom) {
+                continue;
+            }
+            let (x, y) = drawn.case.position(spot.pixel);
+            let pixel = Rect { x, y, width: 1, height: 1 };
+            let covering = drawn.layers.at(spot.pixel);
+            let case = drawn.case.with_draws(covering.iter().map(|&draw| draw as usize));
+            // Coverage may be dithered by position, which cropping would change.
+            let case = if drawn.leaves_coverage_open(spot.pixel) { case } else { case.cropped(pixel) };
+            self.report.lock().suspects.push(Suspect { case, symptom, evidence: Evidence::default() });
         }
     }
 

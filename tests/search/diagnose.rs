@@ -314,3 +314,19 @@ fn an_accepted_bug_does_not_accept_another_on_its_format() {
     search(&mut device, &mut later, 600);
     assert!(later.pages().iter().any(|page| page.standing == Standing::New));
 }
+
+#[test]
+fn wrong_alpha_that_a_later_draw_turns_into_wrong_colour_is_reported_in_alpha() {
+    let draw = |case: &ValidCase| device_with(&["SrcBlendAlpha-ZERO-as-ONE"]).0.draw(case).unwrap();
+    let blending = |field: &str, factor| json!({ "RenderTarget": [{ "BlendEnable": true, field: factor }] });
+    let case = json!({
+        "targets": [{ "format": "R8G8B8A8_UNORM", "dest": [0, 0, 0, 0] }],
+        "draws": [
+            { "blend": blending("SrcBlendAlpha", "ZERO"), "outputs": [[0, 0, 0, 1]] },
+            { "blend": blending("SrcBlend", "DEST_ALPHA"), "outputs": [[1, 0, 0, 0]] },
+        ],
+    });
+    let signatures: Vec<_> =
+        findings_of(draw, &[case]).into_iter().map(|finding| finding.signature).collect();
+    assert_eq!(signatures, ["srcblendalpha-zero-acts-as-one"]);
+}

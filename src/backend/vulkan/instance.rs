@@ -16,6 +16,9 @@ static LOADER: LazyLock<Result<ash::Entry, String>> = LazyLock::new(|| {
     unsafe { ash::Entry::load() }.map_err(|error| format!("cannot open the Vulkan loader: {error}"))
 });
 
+/// Some loaders earn this warning as they fill their own tables. It would put a finding in doubt.
+const LOADER_LOOKUP_WARNING: &CStr = c"WARNING-vkGetDeviceProcAddr-device";
+
 type Messages = Mutex<Vec<String>>;
 
 pub(super) struct Instance {
@@ -121,7 +124,10 @@ unsafe extern "system" fn collect(
     messages: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data, and the pointer that `listen` gave it.
-    let (text, messages) = unsafe { ((*data).message_as_c_str(), &*messages.cast::<Messages>()) };
+    let (id, text, messages) = unsafe {
+        ((*data).message_id_name_as_c_str(), (*data).message_as_c_str(), &*messages.cast::<Messages>())
+    };
+    let text = text.filter(|_| id != Some(LOADER_LOOKUP_WARNING));
     messages.lock().extend(text.map(|text| text.to_string_lossy().into_owned()));
     vk::FALSE
 }

@@ -164,11 +164,13 @@ impl Searcher<'_> {
             }
             let (x, y) = drawn.case.position(spot.pixel);
             let pixel = Rect { x, y, width: 1, height: 1 };
-            let covering = drawn.layers.at(spot.pixel);
-            let case = drawn.case.with_draws(covering.iter().map(|&draw| draw as usize));
+            let case = drawn.case.with_draws([drawn.site(spot).draw]);
             // Coverage may be dithered by position, which cropping would change.
             let case = if drawn.leaves_coverage_open(spot.pixel) { case } else { case.cropped(pixel) };
-            self.report.lock().suspects.push(Suspect { case, symptom, evidence: Evidence::default() });
+            // A bug between draws can leave a value that is legal by chance, which is no difference of rules.
+            if self.redraw(case.clone()).is_some_and(|alone| alone.judgement.notes.contains_key(&note)) {
+                self.report.lock().suspects.push(Suspect { case, symptom, evidence: Evidence::default() });
+            }
         }
     }
 

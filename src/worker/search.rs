@@ -159,7 +159,9 @@ impl Searcher<'_> {
                 continue;
             }
             let symptom = Symptom::Note(note);
-            if self.report.lock().suspects.iter().any(|suspect| suspect.symptom == symptom) {
+            let is_reported =
+                |report: &JobReport| report.suspects.iter().any(|suspect| suspect.symptom == symptom);
+            if is_reported(&self.report.lock()) {
                 continue;
             }
             let (x, y) = drawn.case.position(spot.pixel);
@@ -169,7 +171,11 @@ impl Searcher<'_> {
             let case = if drawn.leaves_coverage_open(spot.pixel) { case } else { case.cropped(pixel) };
             // A bug between draws can leave a value that is legal by chance, which is no difference of rules.
             if self.redraw(case.clone()).is_some_and(|alone| alone.judgement.notes.contains_key(&note)) {
-                self.report.lock().suspects.push(Suspect { case, symptom, evidence: Evidence::default() });
+                // Another thread may have reported it during the redraw.
+                let mut report = self.report.lock();
+                if !is_reported(&report) {
+                    report.suspects.push(Suspect { case, symptom, evidence: Evidence::default() });
+                }
             }
         }
     }

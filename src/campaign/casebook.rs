@@ -190,10 +190,11 @@ impl Casebook {
             Standing::Known | Standing::NotRetested if finding.trigger.is_none() => false,
             _ => page.finding.has_same_cause(finding),
         };
+        let cause = finding.cause_of(&finding.sightings[0]);
+        let is_sibling = |face: &Cause| cause.as_ref().is_some_and(|cause| diagnose::is_sibling(cause, face));
         let sibling = |page: &Page| {
-            let cause = finding.cause_of(&finding.sightings[0]).filter(|_| page.standing == Standing::New);
-            let faces = page.finding.causes_of(&page.finding.sightings[0]);
-            cause.is_some_and(|cause| faces.iter().any(|face| diagnose::is_sibling(&cause, face)))
+            page.standing == Standing::New
+                && page.finding.causes_of(&page.finding.sightings[0]).iter().any(is_sibling)
         };
         let earlier = variant_of
             .or_else(|| self.pages.iter().position(same))

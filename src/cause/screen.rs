@@ -183,7 +183,8 @@ impl Drawn {
     fn explain(&self, spot: Spot, known: &[Cause]) -> Option<(usize, Vec<(usize, Explanation)>)> {
         let found = self.explanations_at(&self.suspects(spot), known);
         // Each cause alone, and then all of them, since several bugs may have hit the one pixel.
-        let mut groups = found.chunk_by(|a, b| a.0 == b.0).chain([&found[..]]);
+        let alone = found.chunk_by(|a, b| a.0 == b.0);
+        let mut groups = alone.clone().chain((alone.count() > 1).then_some(&found[..]));
         let explained = groups.find_map(|group| {
             let applied: Vec<_> =
                 group.iter().map(|&(_, site, explanation)| (site.draw, explanation)).collect();

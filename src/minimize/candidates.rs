@@ -189,29 +189,21 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
         }
         candidates.extend(with_value(case, field, site, 0));
     }
+    let in_default_format =
+        |case: &Case, slot| with_value(case, Field::Format, Site { draw: 0, spot: Spot { slot, ..spot } }, 0);
     // Some formats can go only together with the state that needs them.
     for (slot, _) in case.bound_targets().filter(|(_, target)| !target.format.is_blendable()) {
         let without_logic = edited(case, |case| {
             case.draws.iter_mut().for_each(|draw| draw.blend.RenderTarget[0].LogicOpEnable = false.into())
         });
-        candidates.extend(with_value(
-            &without_logic,
-            Field::Format,
-            Site { draw: 0, spot: Spot { slot, ..spot } },
-            0,
-        ));
+        candidates.extend(in_default_format(&without_logic, slot));
     }
     // Where A8 is emulated, its alpha equation reaches the driver as the colour equation too.
     for (slot, _) in case.bound_targets().filter(|(_, target)| target.format == Format::A8Unorm) {
         let as_drawn = edited(case, |case| {
             case.draws.iter_mut().for_each(each_entry(|entry| (entry.alpha(), entry.alpha())))
         });
-        candidates.extend(with_value(
-            &as_drawn,
-            Field::Format,
-            Site { draw: 0, spot: Spot { slot, ..spot } },
-            0,
-        ));
+        candidates.extend(in_default_format(&as_drawn, slot));
     }
     candidates
 }

@@ -42,6 +42,12 @@ fn search_from(seed: u64, device: &mut InProcess, casebook: &mut Casebook, cases
     }
 }
 
+fn first_finding(device: &mut InProcess, cases: u64) -> Finding {
+    let mut casebook = Casebook::default();
+    search(device, &mut casebook, cases);
+    casebook.pages()[0].finding.clone()
+}
+
 /// What a search says of a device with these faults, one sentence to a finding, in order.
 fn diagnoses(faults: &[&str], cases: u64) -> Vec<String> {
     let mut casebook = Casebook::default();
@@ -238,9 +244,7 @@ fn blame_follows_where_else_the_case_fails() {
 #[test]
 fn an_accepted_bug_that_spreads_to_another_format_is_new() {
     let mut device = device_with(&["unclamped-constant"]);
-    let mut first = Casebook::default();
-    search(&mut device, &mut first, 300);
-    let mut accepted = first.pages()[0].finding.clone();
+    let mut accepted = first_finding(&mut device, 300);
     // As if 16-bit UNORM had passed when the bug was accepted.
     let passes = ["R16_UNORM", "R16G16_UNORM", "R16G16B16A16_UNORM"];
     let trigger =
@@ -299,9 +303,7 @@ fn a_known_bug_in_one_target_accounts_for_the_coverage_that_it_confuses_in_anoth
 #[test]
 fn an_accepted_bug_does_not_accept_another_on_its_format() {
     let mut device = device_with(&["a8-by-colour-equation"]);
-    let mut first = Casebook::default();
-    search(&mut device, &mut first, 600);
-    let mut accepted = first.pages()[0].finding.clone();
+    let mut accepted = first_finding(&mut device, 600);
     let conditions = &mut accepted.trigger.as_mut().unwrap().conditions;
     conditions.retain(|condition| condition.field == Field::Format);
     let covering =

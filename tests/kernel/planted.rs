@@ -7,12 +7,15 @@ use crate::{
 use blendfuzz::{
     backend::{
         Backend,
-        planted::{self, Fault, Kind, Planted, Slot},
+        planted::{self, Fault, Group, Kind, Planted, Slot},
     },
     case::{Boundary, Case, Rect, RuleSet},
     desc::{BlendOp::*, Enumeration, Equation, Factor, Factor::*, LogicOp, RenderTargetBlendDesc as Entry},
     format::{Encoding, Format::*, linear_to_srgb},
-    kernel, validate,
+    generate::{self, Plan},
+    kernel,
+    oracle::{self, Layers},
+    validate::{self, ValidCase},
 };
 use std::collections::HashSet;
 
@@ -51,6 +54,8 @@ fn every_fault_changes_the_pixels_of_some_valid_case() {
     let cases = cases::valid(6, 10_000, RuleSet::Direct3d);
     let sound: Vec<_> = cases.iter().map(kernel::run).collect();
     let mut unseen = planted::catalogue();
+    // These are held to more below: the oracle must reject them, on generated cases.
+    unseen.retain(|fault| !fault.group.is_from_fix_commits());
     unseen.retain(|fault| {
         let device = Planted::new(vec![fault.clone()]);
         cases.iter().zip(&sound).all(|(case, sound)| device.draw(case).unwrap() == *sound)
@@ -139,4 +144,82 @@ fn faults_of_sequence_last_as_long_as_they_describe() {
     assert_eq!(reds("logic-op-latched"), [5, 5, 5, 6]);
     // The second draw gets the enable of the first, with its own op, NOOP.
     assert_eq!(reds("stale-LogicOpEnable"), [5, 3, 6, 6]);
+}
+
+fn from_fix_commits() -> Vec<Fault> {
+    planted::catalogue().into_iter().filter(|fault| fault.group.is_from_fix_commits()).collect()
+}
+
+/// The valid ones among a run's first cases, packed into batches as a run packs them.
+fn batches(seed: u64, cases: u64) -> impl Iterator<Item = ValidCase> {
+    let plan = Plan::run(seed);
+    let admit = |case| validate::admit(case, RuleSet::Direct3d).ok();
+    plan.batches(0..cases, usize::MAX).into_iter().filter_map(move |positions| {
+        let valid = positions.into_iter().filter_map(|position| admit(plan.case(position)?));
+        let cases: Vec<_> = valid.map(ValidCase::into_case).collect();
+        if cases.is_empty() { None } else { admit(generate::pack(cases)) }
+    })
+}
+
+#[test]
+fn the_oracle_rejects_every_fault_from_a_fix_commit_on_some_generated_case() {
+    let mut unseen: Vec<_> =
+        from_fix_commits().into_iter().map(|fault| (fault.name.clone(), Planted::new(vec![fault]))).collect();
+    for case in batches(1, 20_000) {
+        let (sound, layers) = (kernel::run(&case), Layers::of(&case));
+        unseen.retain(|(_, device)| {
+            let image = device.draw(&case).unwrap();
+            image == sound || oracle::judge(&case, &layers, &image).wrong.is_empty()
+        });
+        if unseen.is_empty() {
+            return;
+        }
+    }
+    panic!("never rejected: {:?}", unseen.iter().map(|(name, _)| name).collect::<Vec<_>>());
+}
+
+#[test]
+fn faults_from_fix_commits_are_described_and_credited() {
+    let faults = from_fix_commits();
+    for fault in &faults {
+        assert!(fault.description().is_some_and(|text| text.ends_with('.')), "{fault:?}");
+        assert!(fault.source().is_some_and(|source| source.starts_with("https://")), "{fault:?}");
+    }
+    for &group in Group::ALL.iter().filter(|group| group.is_from_fix_commits()) {
+        assert!(faults.iter().filter(|fault| fault.group == group).count() >= 8, "{group}");
+    }
+}
+
+#[test]
+fn faults_from_fix_commits_leave_a_plain_draw_alone() {
+    let plain = case(R8G8B8A8Unorm, Entry::default(), bits([0.2, 0.4, 0.6, 1.0]), [1, 2, 3, 4]);
+    for fault in from_fix_commits().iter().filter(|fault| fault.group != Group::Intermittent) {
+        assert_eq!(drawn(&[&fault.name], plain.clone()), drawn(&[], plain.clone()), "{fault:?}");
+    }
+}
+
+#[test]
+fn combined_faults_are_storable_and_the_same_on_every_new_device() {
+    let (faults, cases) = (from_fix_commits(), batches(2, 1200).collect::<Vec<_>>());
+    let mut rng = fastrand::Rng::with_seed(3);
+    for _ in 0..300 {
+        let triple: Vec<_> = (0..3).map(|_| faults[rng.usize(..faults.len())].clone()).collect();
+        let devices = [Planted::new(triple.clone()), Planted::new(triple.clone())];
+        for case in (0..8).map(|_| &cases[rng.usize(..cases.len())]) {
+            let image = devices[0].draw(case).unwrap();
+            assert!(crate::is_storable(case, &image), "{triple:?} on {case:?}");
+            assert!(image == devices[1].draw(case).unwrap(), "{triple:?} on {case:?}");
+        }
+    }
+}
+
+#[test]
+fn a_device_remembers_across_cases_and_a_new_one_does_not() {
+    let sum = case(R8G8B8A8Unorm, both(SUM), bits([0.2; 4]), [10, 20, 30, 40]);
+    let sum = validate::admit(sum, RuleSet::Direct3d).unwrap();
+    for _ in 0..2 {
+        let device = Planted::new(vec![planted::by_name("full-stream-drops-state").unwrap()]);
+        let wrong: Vec<_> = (1..=120).filter(|_| device.draw(&sum).unwrap() != kernel::run(&sum)).collect();
+        assert_eq!(wrong, [50, 100]);
+    }
 }

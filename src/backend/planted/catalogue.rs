@@ -1,6 +1,8 @@
 //! Every fault that is planted, and why the rest are not.
 
-use super::{Clamp, Fault, Half, Kind, KnownBug, Neighbour, Piece, Slot, SrgbSkip, known::NOT_MODELLED};
+use super::{
+    Clamp, Fault, Half, Kind, KnownBug, Neighbour, Piece, Slot, SrgbSkip, fixes, known::NOT_MODELLED,
+};
 use crate::desc::{ALPHA, Enumeration};
 
 /// Every fault that some valid case shows.
@@ -55,5 +57,6 @@ fn kinds() -> Vec<Kind> {
     kinds.extend(Piece::ALL.iter().copied().map(Kind::Stale));
     kinds.extend(Neighbour::ALL.iter().copied().map(Kind::Neighbour));
     kinds.extend([Kind::Bias(2), Kind::Bias(-2)]);
+    kinds.extend(fixes::all().map(Kind::Fix));
     kinds
 }

@@ -1,6 +1,6 @@
 //! What can be wrong with a device.
 
-use super::KnownBug;
+use super::{Fix, KnownBug};
 use crate::{
     case::choice,
     desc::{BlendOp, Factor, LogicOp},
@@ -17,6 +17,22 @@ pub struct Fault {
     pub group: Group,
     /// What it does.
     pub kind: Kind,
+}
+
+impl Fault {
+    /// When it strikes and what it does, for a fault modelled on a fix commit.
+    pub fn description(&self) -> Option<&'static str> {
+        if let Kind::Fix(fix) = self.kind { Some(fix.description) } else { None }
+    }
+
+    /// The commit or report that it is modelled on, if there is one.
+    pub fn source(&self) -> Option<&'static str> {
+        match self.kind {
+            Kind::Known(bug) => Some(bug.source()),
+            Kind::Fix(fix) => Some(fix.source),
+            _ => None,
+        }
+    }
 }
 
 /// What a fault does. Channels are numbered from red, 0, to alpha, 3.
@@ -65,6 +81,8 @@ pub enum Kind {
     Neighbour(Neighbour),
     /// Codes written to normalized targets are off by this many, as far as their range allows.
     Bias(i32),
+    /// A fault modelled on a fix commit.
+    Fix(&'static Fix),
 }
 
 choice! {
@@ -87,6 +105,39 @@ choice! {
         Stale = "stale",
         Neighbour = "neighbour",
         Bias = "bias",
+        /// State that is stale by more than one draw, or only at some point in a pass.
+        StaleState = "stale-state",
+        /// Outputs or per-target state that reach the wrong slot.
+        WrongSlot = "wrong-slot",
+        /// A cache whose key lacks a field.
+        CacheKey = "cache-key",
+        /// An operand or the result altered on some formats.
+        Operand = "operand",
+        /// Faults that strike only a few of the draws that they could.
+        Intermittent = "intermittent",
+        /// One mistake that shows in several fields.
+        ManyFaces = "many-faces",
+        /// A stage left out under some condition.
+        SkippedStage = "skipped-stage",
+        /// A field that acts as another value under some condition.
+        Misread = "misread",
+    }
+}
+
+impl Group {
+    /// Whether the group's faults are each a [`Fix`], with a description and a source.
+    pub fn is_from_fix_commits(self) -> bool {
+        matches!(
+            self,
+            Self::StaleState
+                | Self::WrongSlot
+                | Self::CacheKey
+                | Self::Operand
+                | Self::Intermittent
+                | Self::ManyFaces
+                | Self::SkippedStage
+                | Self::Misread
+        )
     }
 }
 
@@ -198,6 +249,7 @@ impl From<Kind> for Fault {
             Kind::Stale(piece) => (Group::Stale, format!("stale-{piece}")),
             Kind::Neighbour(neighbour) => (Group::Neighbour, format!("state-of-{neighbour}-target")),
             Kind::Bias(codes) => (Group::Bias, format!("bias{codes:+}")),
+            Kind::Fix(fix) => (fix.group, fix.name.into()),
         };
         Self { name, group, kind }
     }

@@ -1,8 +1,10 @@
 //! A device with faults planted in it, to measure how many bugs the harness catches.
 //!
 //! It draws as the kernel does, except where a fault applies. It knows nothing of how cases are
-//! generated, judged or diagnosed, and those know nothing of it. Nothing is remembered from one
-//! case to the next.
+//! generated, judged or diagnosed, and those know nothing of it. Most faults remember nothing
+//! from one case to the next. Some in [`Group::CacheKey`] and [`Group::Intermittent`] keep a cache,
+//! a counter or a random sequence for as long as the device lives, so that a replay may draw
+//! differently. A new device always draws the same sequence of cases the same way.
 //!
 //! ```
 //! use blendfuzz::backend::planted::{self, Group, Planted};
@@ -14,6 +16,7 @@
 
 mod catalogue;
 mod fault;
+mod fixes;
 mod known;
 mod mishap;
 mod sample;
@@ -21,22 +24,27 @@ mod state;
 
 pub use catalogue::{by_name, catalogue, left_out};
 pub use fault::{Clamp, Fault, Group, Half, Kind, Neighbour, Piece, Slot, SrgbSkip};
+pub use fixes::Fix;
 pub use known::KnownBug;
 pub use mishap::from_environment;
 
 use super::{Backend, DeviceIdentity, DrawError, cpu::Cpu};
 use crate::{
     case::{Colour, Image, Output},
-    format::Scalar,
+    format::{Scalar, Texel},
     kernel::{Level, merge::Merge, simd},
     lower::{Capabilities, Unsupported},
-    validate::ValidCase,
+    validate::{DrawState, ValidCase},
 };
+use fixes::{Hook, Job, Memory, Run};
+use std::sync::{Arc, Mutex, PoisonError};
 
-/// The CPU device, with faults.
+/// The CPU device, with faults. A clone is the same device, and shares what it remembers.
 #[derive(Clone, Debug)]
 pub struct Planted {
     kinds: Vec<Kind>,
+    /// What each of `kinds` remembers.
+    memories: Arc<[Mutex<Memory>]>,
     identity: DeviceIdentity,
     sound: Cpu,
     /// What a faulty factor reads as the second source, when the shader gives none.
@@ -48,10 +56,48 @@ impl Planted {
     pub fn new(faults: Vec<Fault>) -> Self {
         let sound = Cpu::new();
         Self {
+            memories: faults.iter().map(|_| Mutex::default()).collect(),
             kinds: faults.into_iter().map(|fault| fault.kind).collect(),
             identity: DeviceIdentity { name: "planted faults".into(), ..sound.identity().clone() },
             sound,
             absent_source: Output::uniform(Scalar::Float, Colour::default()),
+        }
+    }
+
+    fn has(&self, bug: KnownBug) -> bool {
+        self.kinds.contains(&Kind::Known(bug))
+    }
+
+    /// The state that the blender gets for each draw.
+    fn states(&self, case: &ValidCase) -> Vec<DrawState> {
+        let mut states = case.states().to_vec();
+        for (&kind, memory) in self.kinds.iter().zip(self.memories.iter()) {
+            if let Kind::Fix(Fix { hook: Hook::Draws(rewrite), .. }) = kind {
+                let memory = &mut memory.lock().unwrap_or_else(PoisonError::into_inner);
+                rewrite(Run { case, states: &mut states, memory });
+            } else {
+                state::corrupt(kind, case, &mut states);
+            }
+        }
+        states
+    }
+
+    /// Does one draw onto one target.
+    fn merge<'a>(&'a self, mut job: Job<'a>, texels: &mut [Texel]) {
+        if !job.case.states()[job.index].is_dual_source() {
+            job.merge.second_source = &self.absent_source;
+        }
+        if self.has(KnownBug::AlphaToCoverageDespiteExport) && job.state.alpha_to_coverage {
+            job.merge.alpha_to_coverage = job.draw().output(0).filter(|o| o.scalar == Scalar::Float);
+        }
+        for kind in &self.kinds {
+            if let Kind::Fix(Fix { hook: Hook::Target(rewrite), .. }) = kind {
+                rewrite(&mut job);
+            }
+        }
+        match sample::Faults::on(&self.kinds, &job) {
+            Some(faults) => job.merge.update(texels, |sample, dest| faults.texel(&job, sample, dest)),
+            None => simd::apply(Level::new(), &job.merge, texels),
         }
     }
 }
@@ -70,27 +116,19 @@ impl Backend for Planted {
     }
 
     fn draw(&self, case: &ValidCase) -> Result<Image, DrawError> {
-        let mut states = case.states().to_vec();
-        for &kind in &self.kinds {
-            state::corrupt(kind, case, &mut states);
-        }
-        let has = |bug| self.kinds.contains(&Kind::Known(bug));
+        let states = self.states(case);
         let mut image = Image::start_of(case);
-        if has(KnownBug::SrgbClearEncodedTwice) {
+        if self.has(KnownBug::SrgbClearEncodedTwice) {
             known::encode_clears_twice(case, &mut image);
         }
-        Merge::for_each(case, &states, &mut image, |index, mut merge, texels| {
-            if !case.states()[index].is_dual_source() {
-                merge.second_source = &self.absent_source;
+        for (index, position) in fixes::positions(case).enumerate() {
+            let state = &states[index];
+            for (slot, texels) in image.targets.iter_mut().enumerate() {
+                if let Some(merge) = Merge::of(case, index, state, slot) {
+                    self.merge(Job { case, index, position, slot, state, merge }, texels);
+                }
             }
-            if has(KnownBug::AlphaToCoverageDespiteExport) && states[index].alpha_to_coverage {
-                merge.alpha_to_coverage = case.draws[index].output(0).filter(|o| o.scalar == Scalar::Float);
-            }
-            match sample::Faults::on(&self.kinds, &merge) {
-                Some(faults) => merge.update(texels, |sample, dest| faults.merged(&merge, sample, dest)),
-                None => simd::apply(Level::new(), &merge, texels),
-            }
-        });
+        }
         Ok(image)
     }
 }

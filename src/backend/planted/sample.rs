@@ -1,6 +1,9 @@
 //! Faults in the arithmetic, set between the steps of the kernel's definition.
 
-use super::{Clamp, Kind, KnownBug, SrgbSkip};
+use super::{
+    Clamp, Kind, KnownBug, SrgbSkip,
+    fixes::{Hook, Job},
+};
 use crate::{
     case::Colour,
     desc::{ALPHA, BlendOp, Factor, Operand, Weight},
@@ -21,8 +24,8 @@ pub struct Faults(Vec<Kind>);
 
 impl Faults {
     /// Those of `kinds` that apply, if any do.
-    pub fn on(kinds: &[Kind], merge: &Merge) -> Option<Self> {
-        let kinds: Vec<_> = kinds.iter().copied().filter(|&kind| applies(kind, merge)).collect();
+    pub fn on(kinds: &[Kind], job: &Job) -> Option<Self> {
+        let kinds: Vec<_> = kinds.iter().copied().filter(|&kind| applies(kind, job)).collect();
         (!kinds.is_empty()).then_some(Self(kinds))
     }
 
@@ -34,8 +37,19 @@ impl Faults {
         self.has(Kind::Known(bug))
     }
 
+    fn hooks(&self) -> impl Iterator<Item = &Hook> {
+        self.0.iter().filter_map(|kind| if let Kind::Fix(fix) = kind { Some(&fix.hook) } else { None })
+    }
+
     /// What a sample becomes, before the write mask.
-    pub fn merged(&self, merge: &Merge, sample: Sample, dest: Texel) -> Texel {
+    pub fn texel(&self, job: &Job, sample: Sample, dest: Texel) -> Texel {
+        self.hooks().fold(self.merged(&job.merge, sample, dest), |texel, hook| match hook {
+            Hook::Texel(_, replace) => replace(job, sample, dest).unwrap_or(texel),
+            _ => texel,
+        })
+    }
+
+    fn merged(&self, merge: &Merge, sample: Sample, dest: Texel) -> Texel {
         if merge.format.scalar() != Scalar::Float {
             return self.merged_integers(merge, merge.colour(merge.source, sample), dest);
         }
@@ -98,6 +112,11 @@ impl Faults {
                 _ => {}
             }
         }
+        for hook in self.hooks() {
+            if let Hook::Operands(_, change) = hook {
+                change(merge, &mut operands);
+            }
+        }
         operands
     }
 
@@ -118,6 +137,11 @@ impl Faults {
         }
         if self.has_bug(KnownBug::A8ByColourEquation) {
             result[ALPHA] = result[0];
+        }
+        for hook in self.hooks() {
+            if let Hook::Result(_, change) = hook {
+                result = std::array::from_fn(|channel| change(merge, operands, channel, result[channel]));
+            }
         }
         result
     }
@@ -141,10 +165,12 @@ impl Faults {
 }
 
 /// Whether a fault is one of arithmetic, and its trigger holds.
-fn applies(kind: Kind, merge: &Merge) -> bool {
+fn applies(kind: Kind, job: &Job) -> bool {
+    let merge = &job.merge;
     let (format, blends, alpha) = (merge.format, merge.state.blend_enable, merge.state.alpha);
     let is_normalized = || scalar::clamp_range(format).is_some();
     match kind {
+        Kind::Fix(fix) => fix.hook.strikes_samples(job),
         Kind::SwappedChannels(..) => true,
         Kind::ClampDropped(Clamp::Integer) => format.scalar() != Scalar::Float,
         Kind::ClampDropped(_) | Kind::Known(KnownBug::RawConstant) => blends && is_normalized(),

@@ -71,6 +71,7 @@ pub fn is_right(fault: Kind, explanation: Explanation) -> bool {
             Kind::Neighbour(planted::Neighbour::Next) => {
                 UsesNeighbour { neighbour: Neighbour::Next, piece: Piece::Entry }
             }
+            Kind::Fix(_) => return false,
             Kind::Bias(codes) => Bias { codes: codes as i8 },
             Kind::Known(bug) => return is_true_of(bug, explanation),
         }

@@ -17,15 +17,16 @@
 //! | `planted` | a CPU device with planted faults; not on by default |
 
 pub mod backend;
+pub mod bug;
 #[cfg(feature = "harness")]
 pub mod campaign;
 pub mod case;
-pub mod cause;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod desc;
 #[cfg(feature = "harness")]
 pub mod diagnose;
+pub mod field;
 pub mod format;
 #[cfg(feature = "harness")]
 pub mod fuzzing;

@@ -1,155 +1,190 @@
-//! Plants each catalogued fault in turn and measures how well a run finds it.
+//! Plants faults in the CPU device, and measures what `blendfuzz run` makes of them. `docs/score.md` gives the
+//! method.
 //!
-//! `cargo bench --bench score -- [--seeds N] [NAME-PART...]`
+//! `cargo bench --bench score -- [singles] [mixes] [nights] [--seeds N] [--keep DIR] [NAME-PART...]`
 
-mod answers;
+mod harness;
+mod nights;
+mod truth;
 
-use blendfuzz::{
-    backend::planted::{self, Fault, Planted},
-    campaign::Casebook,
-    case::Case,
-    diagnose,
-    generate::Plan,
-    worker::{Executor, Halt, InProcess, Job},
-};
+use blendfuzz::backend::planted::{self, Fault, Group};
+use harness::{Run, blendfuzz, on_all_cores, text};
+use nights::{News, Night};
 use std::{
     collections::BTreeMap,
+    path::{Path, PathBuf},
     process::ExitCode,
-    sync::{
-        Mutex,
-        atomic::{AtomicUsize, Ordering},
-    },
 };
+use truth::{Named, Truth};
 
-const MOST_CASES: u64 = 100_000;
-/// How long the search goes on after the first finding, to see whether the fault gives a second.
-const FURTHER_CASES: u64 = 400;
-/// Or until this many causes have been learnt, variants included.
-const MOST_CAUSES: usize = 16;
+/// How many of the mutants stand for each of their groups, which would otherwise outweigh all the rest.
+const MUTANTS_OF_A_GROUP: usize = 2;
+const PAIRS: usize = 32;
+const TRIPLES: usize = 16;
+const DEATHS: usize = 6;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-enum Named {
-    Right,
-    Nothing,
-    Wrong,
-}
-
-struct Score {
-    /// After how many cases the fault was found.
-    found_after: Option<u64>,
+/// What a run made of one fault.
+struct Single {
+    kind: &'static str,
     findings: usize,
     named: Named,
-    /// Whether the first finding is one pixel.
-    one_pixel: bool,
-    remark: String,
+    left_work: bool,
 }
 
-fn size(case: &Case) -> String {
-    format!("{}px {}t {}d", case.pixel_count(), case.bound_targets().count(), case.draws.len())
+fn kind_of(fault: &Fault) -> &'static str {
+    match fault.group {
+        group if group.is_from_fix_commits() => group.name(),
+        Group::KnownExact | Group::KnownPartial | Group::KnownInsufficient => "known",
+        _ => "mutants",
+    }
 }
 
-/// Searches as a run does, batch by batch, with the corpus off.
-fn score(fault: &Fault, seed: u64) -> Result<Score, Halt> {
-    let mut device = InProcess(Box::new(Planted::new(vec![fault.clone()])));
-    let (plan, mut casebook) = (Plan::run(seed), Casebook::default());
-    let (mut position, mut found_after) = (0, None);
-    while position < found_after.map_or(MOST_CASES, |found| found + FURTHER_CASES)
-        && casebook.causes().len() < MOST_CAUSES
-    {
-        let positions = position..position + plan.unit();
-        position = positions.end;
-        let job = Job {
-            plan: plan.clone(),
-            positions,
-            batch_size: 1,
-            skipped_batches: Vec::new(),
-            threads: 1,
-            known: casebook.causes().to_vec(),
-        };
-        for suspect in device.search(&job)?.expect("the planted device never dies").suspects {
-            casebook.settle(&mut device, &suspect, diagnose::DEFAULT_BUDGET, |_, _| Ok::<_, Halt>(()))?;
-            found_after.get_or_insert(position);
+fn faults(wanted: &[String]) -> Vec<Fault> {
+    let mut all = planted::catalogue();
+    if !wanted.is_empty() {
+        all.retain(|fault| wanted.iter().any(|part| fault.name.contains(part) || kind_of(fault) == part));
+        return all;
+    }
+    fastrand::Rng::with_seed(1).shuffle(&mut all);
+    let mut counts = BTreeMap::<_, usize>::new();
+    all.retain(|fault| {
+        let count = counts.entry(fault.group).or_default();
+        *count += 1;
+        kind_of(fault) != "mutants" || *count <= MUTANTS_OF_A_GROUP
+    });
+    all.sort_by(|a, b| (a.group, &a.name).cmp(&(b.group, &b.name)));
+    all
+}
+
+fn single(fault: &Fault, seed: u64, scratch: &Path) -> (Single, Run, Truth) {
+    let (run, truth) = (Run::new(&fault.name, seed, scratch.join(format!("{}-{seed}", fault.name)), None), Truth::of(fault));
+    let bugs: Vec<_> = run.findings.iter().flat_map(|(_, finding)| &finding.sightings[0].effects).collect();
+    let ((named, share), left_work) = (truth.judge(&bugs), run.left_work());
+    let remark = if left_work { "\tunminimized" } else { "" };
+    let counts = format!("{} findings\t{} effects", run.findings.len(), bugs.len());
+    println!("{}\t{seed}\t{:.1} s\t{counts}\t{named:?} {share:.2}\t{}{remark}", fault.name, run.seconds, run.signatures());
+    (Single { kind: kind_of(fault), findings: run.findings.len(), named, left_work }, run, truth)
+}
+
+fn print_singles(singles: &[&Single]) {
+    println!("\n| Kind | Trials | Found | Findings for each | Exactly one | Most | Cause named | Wrongly | Unminimized |");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+    let mut kinds = BTreeMap::<_, Vec<_>>::new();
+    singles.iter().for_each(|&single| kinds.entry(single.kind).or_default().push(single));
+    for (kind, own) in kinds.into_iter().chain([("all", singles.to_vec())]) {
+        let count = |test: &dyn Fn(&Single) -> bool| own.iter().filter(|single| test(single)).count();
+        let (found, findings) = (count(&|own| own.findings > 0), own.iter().map(|own| own.findings));
+        println!(
+            "| {kind} | {} | {found} | {:.2} | {} | {} | {} | {} | {} |",
+            own.len(),
+            findings.clone().sum::<usize>() as f64 / found.max(1) as f64,
+            count(&|own| own.findings == 1),
+            findings.max().unwrap_or(0),
+            count(&|own| own.named == Named::Rightly),
+            count(&|own| own.named == Named::Wrongly),
+            count(&|own| own.left_work),
+        );
+    }
+}
+
+/// Whether each fault can be given a finding of its own, from those whose case it fails.
+fn most_matched(shown: &[Vec<usize>], taken: &mut Vec<usize>) -> usize {
+    let Some((own, rest)) = shown.split_first() else { return 0 };
+    let mut most = most_matched(rest, taken);
+    for &finding in own {
+        if !taken.contains(&finding) {
+            taken.push(finding);
+            most = most.max(1 + most_matched(rest, taken));
+            taken.pop();
         }
     }
-    let findings: Vec<_> = casebook.pages().iter().map(|page| &page.finding).collect();
-    let explanations = findings.iter().filter_map(|finding| finding.diagnosis.explanation);
-    let named = match explanations
-        .map(|explanation| answers::is_right(fault.kind, explanation))
-        .reduce(|a, b| a && b)
-    {
-        Some(true) => Named::Right,
-        Some(false) => Named::Wrong,
-        None => Named::Nothing,
-    };
-    let remarks: Vec<_> =
-        findings.iter().map(|finding| format!("{} {}", size(&finding.case), finding.signature)).collect();
-    let one_pixel = findings.first().is_some_and(|finding| finding.case.pixel_count() == 1);
-    Ok(Score { found_after, findings: findings.len(), named, one_pixel, remark: remarks.join(" | ") })
+    most
 }
 
-fn print_row(group: &str, scores: &[&Score]) {
-    let count = |wanted: &dyn Fn(&Score) -> bool| scores.iter().filter(|score| wanted(score)).count();
-    let mut cases: Vec<_> = scores.iter().filter_map(|score| score.found_after).collect();
-    cases.sort_unstable();
-    println!(
-        "| {group} | {} | {} | {} | {} | {} | {} | {} | {} | {} |",
-        scores.len(),
-        cases.len(),
-        count(&|score| score.found_after.is_some_and(|cases| cases <= 500)),
-        cases.get(cases.len() / 2).unwrap_or(&0),
-        cases.last().unwrap_or(&0),
-        count(&|score| score.findings == 1),
-        count(&|score| score.one_pixel),
-        count(&|score| score.named == Named::Right),
-        count(&|score| score.named == Named::Wrong),
-    );
+/// Plants several faults at once. Returns how many there were, how many got a finding of their own, how many
+/// findings there were, and whether work was left.
+fn mix(faults: &[&Fault], seed: u64, scratch: &Path) -> [usize; 4] {
+    let planted = Vec::from_iter(faults.iter().map(|fault| fault.name.as_str())).join(",");
+    let run = Run::new(&planted, seed, scratch.join(format!("{planted}-{seed}")), None);
+    let shown_by = |fault: &&Fault| {
+        let fails = |&index: &usize| blendfuzz(&fault.name, &["replay", text(&run.findings[index].0)]).0 == 1;
+        Vec::from_iter((0..run.findings.len()).filter(fails))
+    };
+    let apart = most_matched(&Vec::from_iter(faults.iter().map(shown_by)), &mut Vec::new());
+    println!("{planted}\t{seed}\t{:.1} s\t{apart} told apart\t{} findings\t{}", run.seconds, run.findings.len(), run.signatures());
+    [faults.len(), apart, run.findings.len(), run.left_work().into()]
+}
+
+fn print_mixes(mixes: &[[usize; 4]]) {
+    println!("\n| Planted at once | Trials | Faults | With a finding of their own | Findings | Unminimized |\n|---|--:|--:|--:|--:|--:|");
+    for size in [2, 3] {
+        let own = mixes.iter().filter(|mix| mix[0] == size);
+        let [faults, apart, findings, left] = [0, 1, 2, 3].map(|column| own.clone().map(|mix| mix[column]).sum::<usize>());
+        println!("| {size} | {} | {faults} | {apart} | {findings} | {left} |", own.count());
+    }
+}
+
+fn print_nights(nights: &[&Night]) {
+    println!("\n| Besides the accepted fault | Should be | Nights | Right |\n|---|---|--:|--:|");
+    let mut kinds = BTreeMap::<_, Vec<_>>::new();
+    nights.iter().for_each(|night| kinds.entry(night.news).or_default().push(night.is_right));
+    for (news, own) in kinds {
+        let colour = if news == News::Nothing { "green" } else { "red" };
+        println!("| {news:?} | {colour} | {} | {} |", own.len(), own.iter().filter(|&&is_right| is_right).count());
+    }
 }
 
 fn main() -> ExitCode {
-    let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench").peekable();
-    let seeds: u64 = arguments
-        .next_if_eq("--seeds")
-        .and_then(|_| arguments.next())
-        .map_or(5, |count| count.parse().expect("--seeds takes a number"));
-    let parts: Vec<_> = arguments.collect();
-    let wanted = |fault: &Fault| {
-        parts.is_empty()
-            || parts.iter().any(|part| fault.name.contains(part) || fault.group.name().starts_with(part))
-    };
-    let faults: Vec<_> = planted::catalogue().into_iter().filter(wanted).collect();
-    let trials: Vec<_> = (1..=seeds).flat_map(|seed| faults.iter().map(move |fault| (fault, seed))).collect();
-
-    println!("fault\tseed\tfound after\tfindings\tcause named\tpixels, targets, draws and signature of each");
-    let (next, results) = (AtomicUsize::new(0), Mutex::new(BTreeMap::<_, Vec<_>>::new()));
-    std::thread::scope(|scope| {
-        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| {
-                while let Some(&(fault, seed)) = trials.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    let score = score(fault, seed).expect("nothing interrupts a device in this process");
-                    let found = score.found_after.map_or("never".into(), |cases| cases.to_string());
-                    println!(
-                        "{}\t{seed}\t{found}\t{}\t{:?}\t{}",
-                        fault.name, score.findings, score.named, score.remark
-                    );
-                    results.lock().unwrap().entry(fault.group).or_default().push(score);
-                }
-            });
+    let (mut seeds, mut kept, mut parts, mut names) = (1, None, Vec::new(), Vec::new());
+    let mut arguments = std::env::args().skip(1);
+    while let Some(argument) = arguments.next() {
+        match argument.as_str() {
+            "--bench" => {}
+            "--seeds" => seeds = arguments.next().and_then(|count| count.parse().ok()).expect("--seeds takes a number"),
+            "--keep" => kept = arguments.next().map(PathBuf::from),
+            "singles" | "mixes" | "nights" => parts.push(argument),
+            _ => names.push(argument),
         }
-    });
-
-    if parts.is_empty() {
-        println!("\nLeft out:");
-        planted::left_out().iter().for_each(|(name, reason)| println!("{name}\t{reason}"));
     }
-    let results = results.into_inner().unwrap();
-    println!(
-        "\n| Faults | Trials | Found | Within 500 | Median cases | Most cases | One finding | One pixel | Right cause | Wrong cause |"
-    );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
-    results.iter().for_each(|(group, scores)| print_row(group.name(), &scores.iter().collect::<Vec<_>>()));
-    let all: Vec<_> = results.values().flatten().collect();
-    print_row("all", &all);
-    ExitCode::from(u8::from(
-        all.iter().any(|score| score.found_after.is_none() || score.named == Named::Wrong),
-    ))
+    let wants = |part: &str| parts.is_empty() || parts.iter().any(|own| own == part);
+    let (temporary, faults) = (tempfile::tempdir().expect("a scratch folder can be made"), faults(&names));
+    let scratch = kept.as_deref().unwrap_or(temporary.path());
+    let mut rng = fastrand::Rng::with_seed(2);
+    let mut several = |count: usize| {
+        let mut all: Vec<_> = faults.iter().collect();
+        rng.shuffle(&mut all);
+        all.truncate(count);
+        all
+    };
+    let mut has_failed = false;
+
+    let trials = (1..=seeds).flat_map(|seed| faults.iter().map(move |fault| (fault, seed))).filter(|_| wants("singles") || wants("nights"));
+    let other_than = |(fault, seed): (&Fault, u64)| several(2).into_iter().find(|other| *other != fault).cloned().map(|other| (other, seed));
+    let trials: Vec<_> = trials.clone().zip(trials.map(other_than)).collect();
+    let results = on_all_cores(&trials, |((fault, seed), other)| {
+        let (single, run, truth) = single(fault, *seed, scratch);
+        let other = other.as_ref().filter(|_| wants("nights") && single.findings > 0);
+        let nights = other.map(|(other, _)| nights::of(fault, &truth, &run, other, *seed, scratch));
+        (single, nights.unwrap_or_default())
+    });
+    let is_enumerated = |fault: &&Fault| matches!(fault.group, Group::Factor | Group::Op | Group::LogicOp) && wants("nights");
+    let deaths: Vec<_> = (1..=seeds).flat_map(|seed| faults.iter().filter(is_enumerated).take(DEATHS).map(move |fault| (fault, seed))).collect();
+    let deaths = on_all_cores(&deaths, |(fault, seed)| nights::of_death(fault, &Truth::of(fault), *seed, scratch));
+    let sizes = (1..=seeds).flat_map(|seed| [vec![2; PAIRS], vec![3; TRIPLES]].concat().into_iter().map(move |size| (size, seed)));
+    let mixes: Vec<_> = sizes.filter(|_| wants("mixes")).map(|(size, seed)| (several(size), seed)).collect();
+    let mixes = on_all_cores(&mixes, |(faults, seed)| mix(faults, *seed, scratch));
+
+    if wants("singles") {
+        print_singles(&Vec::from_iter(results.iter().map(|(single, _)| single)));
+        has_failed |= results.iter().any(|(single, _)| single.named == Named::Wrongly || single.left_work);
+    }
+    if wants("mixes") {
+        print_mixes(&mixes);
+    }
+    if wants("nights") {
+        let nights: Vec<_> = results.iter().flat_map(|(_, nights)| nights).chain(deaths.iter().flatten()).collect();
+        print_nights(&nights);
+        has_failed |= nights.iter().any(|night| !night.is_right);
+    }
+    ExitCode::from(u8::from(has_failed))
 }

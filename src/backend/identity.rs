@@ -51,3 +51,19 @@ pub struct DeviceIdentity {
     /// Whether the driver runs on the CPU.
     pub software: bool,
 }
+
+impl DeviceIdentity {
+    /// Whether the driver compiles code for each new state, which makes states dear and pixels cheap.
+    pub fn compiles_each_state(&self) -> bool {
+        self.software && self.backend != BackendKind::Cpu
+    }
+
+    /// What tells this build of the driver from others.
+    pub fn driver_build(&self) -> String {
+        let parts = match self.driver_info.as_str() {
+            info if info.contains(&self.driver_version) => vec![info],
+            info => vec![&self.driver_version, info],
+        };
+        parts.join(" ").trim().replace(char::is_control, " ")
+    }
+}

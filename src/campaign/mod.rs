@@ -1,24 +1,30 @@
 //! The loop that joins everything: generate, draw, judge, minimize and report, device by device.
 
-mod board;
-mod casebook;
-mod hunt;
+mod device;
+mod known;
+mod queue;
+mod recovery;
 mod replay;
+mod retest;
 mod review;
+mod select;
 
-pub use casebook::{Casebook, Page};
-pub use replay::{Replayed, lacks_dynamic_state, replay, sort_out};
+pub use known::{Guard, KnownBugs, Verdict};
+pub use replay::{Replay, Replayed, lacks_dynamic_state};
+pub use retest::{Retest, retest};
 pub use review::review;
+pub use select::{Selection, select};
 
 use crate::{
     backend::{BackendKind, DeviceIdentity, OpenOptions, Selector},
     case::{Case, DynamicState, json::FormatVersion},
     generate::Plan,
     lower::Capabilities,
-    report::{Baseline, DeviceSummary, Finding, Folder, Listing, Standing, StoreError, Summary},
+    report::{Baseline, DeviceSummary, Folder, Listing, StoreError, Summary},
     worker::{Device, Executor, Halt, Launcher, in_parallel},
 };
-use hunt::Hunt;
+use device::DeviceSearch;
+use queue::WorkQueue;
 use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
@@ -36,6 +42,8 @@ pub struct Options {
     pub time: Option<Duration>,
     /// The accepted findings.
     pub baseline: Baseline,
+    /// Whether to replay the baseline's guards, and not only its witnesses.
+    pub replays_guards: bool,
     /// Cases to try before the plan's.
     pub corpus: Vec<Case>,
     /// Whether portability notes count as failures.
@@ -60,8 +68,10 @@ pub enum Event<'a> {
         /// How much of its search is done, from 0 to 1.
         share: f64,
     },
-    /// A new bug has been minimized.
-    Found(&'a Finding),
+    /// So many of the baseline's entries are being replayed on it.
+    Retesting(usize),
+    /// A new effect, with this signature, has been explored.
+    Found(&'a str),
     /// Findings are being checked under the validation layer and on other devices.
     Reviewing,
 }
@@ -75,43 +85,6 @@ pub enum Stopped {
     /// Results could not be saved.
     #[error(transparent)]
     Store(#[from] StoreError),
-}
-
-/// The devices present, and which of them some selectors choose.
-pub struct Selection {
-    /// Every device of the backends that were listed.
-    pub present: Vec<Device>,
-    /// Those chosen.
-    pub chosen: Vec<Device>,
-    /// A sentence for each selector that matches nothing, and each driver that died listing.
-    pub problems: Vec<String>,
-}
-
-/// Finds the devices that selectors choose. With none, that is every Vulkan and wgpu device.
-pub fn select(launcher: &Launcher, selectors: &[Selector]) -> Result<Selection, Halt> {
-    let wants = |backend| selectors.iter().any(|selector| selector.backend() == backend);
-    let wants_gpu = selectors.is_empty() || wants(BackendKind::Vulkan) || wants(BackendKind::Wgpu);
-    let backends = BackendKind::ALL
-        .iter()
-        .copied()
-        .filter(|&backend| if backend == BackendKind::Cpu { wants(backend) } else { wants_gpu });
-    let discovery = launcher.discover(&backends.collect::<Vec<_>>())?;
-    let is_chosen = |device: &&Device| {
-        selectors.is_empty() || selectors.iter().any(|selector| selector.matches(&device.identity))
-    };
-    let chosen: Vec<_> = discovery.devices.iter().filter(is_chosen).cloned().collect();
-    let found = discovery.devices.iter().map(|device| format!("found {}", device.identity.selector()));
-    let context: String = found.chain(discovery.problems).map(|line| format!("\n  {line}")).collect();
-    let unmatched =
-        selectors.iter().filter(|selector| !chosen.iter().any(|device| selector.matches(&device.identity)));
-    let mut problems: Vec<_> =
-        unmatched.map(|selector| format!("no device matches {selector}{context}")).collect();
-    if selectors.is_empty() && chosen.is_empty() {
-        problems.push(format!("no Vulkan or wgpu device was found; install a driver, such as Debian's mesa-vulkan-drivers{context}"));
-    }
-    let deaths = discovery.deaths.into_iter().filter(|&(backend, _)| selectors.is_empty() || wants(backend));
-    problems.extend(deaths.map(|(_, death)| death));
-    Ok(Selection { present: discovery.devices, chosen, problems })
 }
 
 /// How many processes, with how many threads each, suit a device.
@@ -137,8 +110,8 @@ struct Campaign<'a> {
     folder: &'a Folder,
     tell: &'a (dyn Fn(Event) + Sync),
     summary: Summary,
-    /// The pages of each device in the summary.
-    pages: Vec<Vec<Page>>,
+    /// How the findings and entries stand, for each device in the summary.
+    verdicts: Vec<Vec<Verdict>>,
 }
 
 /// Runs a search and saves its results in `folder`.
@@ -159,7 +132,7 @@ pub fn run(
         problems: Vec::new(),
         devices: Vec::new(),
     };
-    let mut campaign = Campaign { options, launcher, folder, tell, summary, pages: Vec::new() };
+    let mut campaign = Campaign { options, launcher, folder, tell, summary, verdicts: Vec::new() };
     let searched = campaign.search();
     campaign.summary.complete = searched.is_ok();
     let listed = campaign.list_findings();
@@ -196,12 +169,7 @@ impl Campaign<'_> {
             }
             self.folder.save_summary(&self.summary)?;
         }
-        let shown = self
-            .pages
-            .iter_mut()
-            .flatten()
-            .filter(|page| matches!(page.standing, Standing::New | Standing::Known));
-        let mut findings: Vec<_> = shown.map(|page| &mut page.finding).collect();
+        let mut findings: Vec<_> = self.verdicts.iter_mut().flatten().filter_map(|verdict| verdict.finding.as_mut()).collect();
         if !findings.is_empty() {
             (self.tell)(Event::Reviewing);
         }
@@ -216,53 +184,60 @@ impl Campaign<'_> {
         let mut summary = DeviceSummary::new(&device.identity, executors[0].capabilities());
         summary.gone = self.options.baseline.gone_from(&device.identity, &summary.abilities);
 
-        let last_saved = Mutex::new(Instant::now());
+        let (identity, capabilities) = (&device.identity, executors[0].capabilities().clone());
+        let is_same_build = self.options.baseline.has_build_of(identity);
+        let verdicts = |known: &KnownBugs| known.verdicts(identity, &capabilities, is_same_build);
+        let (listings, last_saved) = (Mutex::new(Vec::new()), Mutex::new(Instant::now()));
+        let save = |known: &KnownBugs| {
+            let own = verdicts(known);
+            let so_far: Vec<_> = self.verdicts.iter().chain([&own]).collect();
+            *listings.lock() = save_findings(self.folder, &so_far)?.pop().unwrap_or_default();
+            Ok(())
+        };
         let tell = |event: Event| {
             let mut last_saved = last_saved.lock();
             if let (Event::Progress { device, .. }, true) = (event, last_saved.elapsed() > SAVE_EVERY) {
                 let mut so_far = self.summary.clone();
-                so_far.devices.push(device.clone());
+                so_far.devices.push(DeviceSummary { findings: listings.lock().clone(), ..device.clone() });
                 // If this fails, so will the save that counts, at the device's end.
                 let _ = self.folder.save_summary(&so_far);
                 *last_saved = Instant::now();
             }
             (self.tell)(event);
         };
-        let mut hunt = Hunt::new(self.options, self.folder, &tell, summary, threads);
-        let result = hunt.run(&mut executors, time);
-        let (mut summary, casebook) = hunt.finish();
+        let queue = Mutex::new(WorkQueue::new(summary, self.options.plan.positions()));
+        let (options, folder) = (self.options, self.folder);
+        let search = DeviceSearch { options, folder, tell: &tell, save: &save, threads, queue, known: Mutex::default() };
+        let result = search.run(&mut executors, time);
+        let (mut summary, known) = search.finish();
         summary.worker_restarts = executors.iter().map(|executor| executor.restarts()).sum();
         if summary.pixels == 0 && result.is_ok() {
             self.summary.problems.push(format!("{}: no pixel was judged", summary.selector));
         }
         self.summary.devices.push(summary);
-        self.pages.push(casebook.pages().to_vec());
-        result
+        self.verdicts.push(verdicts(&known));
+        result.and(self.list_findings())
     }
 
-    /// Saves each finding as it now stands, and lists it in the summary under its file's name.
+    /// Saves each finding as it now stands, and lists it in the summary.
     fn list_findings(&mut self) -> Result<(), Stopped> {
-        let mut result = Ok(());
-        for (device, pages) in self.summary.devices.iter_mut().zip(&self.pages) {
-            device.findings.clear();
-            for page in pages {
-                let saved = matches!(page.standing, Standing::New | Standing::Known)
-                    .then(|| self.folder.record(&page.finding))
-                    .transpose();
-                let name = saved
-                    .as_ref()
-                    .ok()
-                    .and_then(|file| Some(file.as_ref()?.file_stem()?.to_string_lossy().into_owned()));
-                device.findings.push(Listing {
-                    signature: name.unwrap_or_else(|| page.finding.signature.clone()),
-                    ..page.listing()
-                });
-                result = result.and(saved.map(drop));
-            }
-            device
-                .findings
-                .sort_by(|a, b| (a.kind, a.standing, &a.signature).cmp(&(b.kind, b.standing, &b.signature)));
+        let saved = save_findings(self.folder, &Vec::from_iter(&self.verdicts));
+        for (index, device) in self.summary.devices.iter_mut().enumerate() {
+            let unsaved = || self.verdicts[index].iter().map(|verdict| verdict.listing.clone()).collect();
+            device.findings = saved.as_ref().map_or_else(|_| unsaved(), |listings| listings[index].clone());
+            device.findings.sort_by(|a, b| (a.kind, a.standing, &a.signature).cmp(&(b.kind, b.standing, &b.signature)));
         }
-        Ok(result?)
+        Ok(saved.map(drop)?)
     }
+}
+
+/// Saves some devices' findings, and returns each device's listings, named as their files are.
+fn save_findings(folder: &Folder, devices: &[&Vec<Verdict>]) -> Result<Vec<Vec<Listing>>, StoreError> {
+    let findings: Vec<_> = devices.iter().copied().flatten().filter_map(|verdict| verdict.finding.as_ref()).collect();
+    let mut signatures = folder.replace_findings(&findings)?.into_iter();
+    let mut listing = |Verdict { listing, finding }: &Verdict| {
+        let signature = finding.as_ref().and_then(|_| signatures.next()).unwrap_or_else(|| listing.signature.clone());
+        Listing { signature, ..listing.clone() }
+    };
+    Ok(devices.iter().map(|verdicts| verdicts.iter().map(&mut listing).collect()).collect())
 }

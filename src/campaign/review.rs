@@ -1,13 +1,13 @@
 //! Checks findings under the validation layer and on the other devices present.
 
-use super::{Replayed, replay};
+use super::{Replay, Replayed};
 use crate::{
     backend::{BackendKind, OpenOptions},
     case::Case,
-    cause::Kind,
-    diagnose::{Blame, StateSetting, Trial, TrialOutcome},
+    bug::Kind,
+    diagnose::{Blame, Past, StateSetting, Trial, TrialOutcome},
     lower,
-    report::{Finding, Validation},
+    report::{Finding, Sighting, Validation},
     validate,
     worker::{Device, Executor, Halt, Launcher},
 };
@@ -35,7 +35,7 @@ fn settings(executor: &dyn Executor, case: &Case) -> Vec<StateSetting> {
 fn check_usage(launcher: &Launcher, device: &Device, findings: &mut [&mut Finding]) -> Result<(), Halt> {
     let mut executor = launcher.open(device, OpenOptions { validation: true })?;
     for finding in findings {
-        let drawn = replay(&mut executor, &finding.case, &[], 1)?;
+        let drawn = Replay::of_case(&finding.case).on(&mut executor)?;
         let emulation = validate::admit(finding.case.clone(), finding.sightings[0].rules)
             .map(|case| lower::emulations(&case, executor.capabilities()));
         // A layer too old for a format has it emulated, and then says nothing of the real thing.
@@ -67,8 +67,9 @@ fn try_on(
         findings.iter().zip(trials).filter(|(finding, _)| finding.kind != Kind::Portability)
     {
         for state in settings(&executor, &finding.case) {
-            let tries = finding.sightings[0].reproduced.tries_for(100.0);
-            let outcome = match replay(&mut executor, &state.apply(&finding.case), &[], tries)? {
+            let (sighting, case) = (&finding.sightings[0], state.apply(&finding.case));
+            let past = sighting.history().map_or(Past::Any, |history| Past::Only(history.iter().map(|case| state.apply(case)).collect()));
+            let outcome = match (Replay { past, tries: sighting.reproduced.tries_for(100.0), ..Replay::of_case(&case) }).on(&mut executor)? {
                 Replayed::Passed => TrialOutcome::Passes,
                 Replayed::Failed { .. } => TrialOutcome::Fails,
                 Replayed::Untested(_) => TrialOutcome::Untested,
@@ -82,6 +83,10 @@ fn try_on(
 /// Fills in what the validation layer says of each finding, and which layer is to blame. Each finding
 /// must have one sighting, on one of the `present` devices.
 pub fn review(launcher: &Launcher, present: &[Device], findings: &mut [&mut Finding]) -> Result<(), Halt> {
+    // What took a GPU down is not tried again, there or on another.
+    let is_safe = |sighting: &Sighting| !sighting.evidence.fault.as_ref().is_some_and(|fault| fault.is_hazard_on(&sighting.device));
+    let mut findings: Vec<_> = findings.iter_mut().filter(|finding| is_safe(&finding.sightings[0])).map(|finding| &mut **finding).collect();
+    let findings = &mut findings[..];
     for device in present {
         let is_own = |finding: &&mut &mut Finding| finding.sightings[0].device == device.identity;
         let mut own: Vec<&mut Finding> =

@@ -2,7 +2,7 @@
 
 use super::{Case, Colour, Draw, Output, Rect, Target};
 use crate::{
-    desc::RenderTargetBlendDesc,
+    desc::{RenderTargetBlendDesc, TARGET_SLOTS},
     format::{Encoding, Format, Scalar, Texel},
 };
 
@@ -167,6 +167,9 @@ impl Case {
 
     /// Removes a slot with its outputs and entries. Later slots move down.
     pub fn remove_slot(&mut self, slot: usize) {
+        if slot >= self.targets.len() {
+            return;
+        }
         self.targets.remove(slot);
         for draw in &mut self.draws {
             if slot < draw.outputs.len() {
@@ -178,6 +181,30 @@ impl Case {
             }
             draw.supply_second_source();
         }
+    }
+
+    /// Inserts a slot at `at`, which is unbound or a copy of another with its outputs and entries.
+    /// Later slots move up. Returns `None` if there is no room.
+    pub fn insert_slot(&mut self, at: usize, copy_of: usize, bound: bool) -> Option<()> {
+        let has_room = |length: usize| length < TARGET_SLOTS;
+        (has_room(self.targets.len()) && self.draws.iter().all(|draw| has_room(draw.outputs.len()))).then_some(())?;
+        self.targets.insert(at, self.target(copy_of).filter(|_| bound).cloned());
+        for draw in &mut self.draws {
+            // Alpha-to-coverage reads output 0, bound or not.
+            let feeds_coverage = at == 0 && draw.blend.AlphaToCoverageEnable.get();
+            let output = if feeds_coverage && !bound { draw.output(0) } else { draw.output(copy_of).filter(|_| bound) };
+            let output = output.cloned();
+            if at < draw.outputs.len() {
+                draw.outputs.insert(at, None);
+            }
+            draw.set_output(at, output);
+            if draw.blend.IndependentBlendEnable.get() {
+                let entry = draw.blend.RenderTarget[copy_of];
+                draw.blend.RenderTarget[at..].rotate_right(1);
+                draw.blend.RenderTarget[at] = entry;
+            }
+        }
+        Some(())
     }
 
     /// Removes every slot but one, which becomes slot 0.
@@ -203,7 +230,7 @@ impl Case {
 
     /// Changes a target's format, carrying its contents and outputs over as nearly as it can.
     pub fn set_format(&mut self, slot: usize, format: Format) {
-        let Some(target) = self.targets[slot].as_mut() else { return };
+        let Some(Some(target)) = self.targets.get_mut(slot) else { return };
         let old = std::mem::replace(&mut target.format, format);
         let rescale = |channel, value| {
             from_common_scale(

@@ -7,12 +7,14 @@ mod edit;
 mod image;
 pub mod json;
 mod shape;
+mod spot;
 
 pub(crate) use api::choice;
 pub use api::{Api, FeatureLevel, RuleSet};
 pub use edit::{encoding_for, from_common_scale, to_common_scale};
 pub use image::Image;
 pub use shape::{MAX_SAMPLES_PER_TARGET, MAX_SIDE, ShapeError};
+pub use spot::Spot;
 
 use crate::{
     desc::BlendDesc,
@@ -276,6 +278,16 @@ impl Target {
     #[inline]
     pub fn dest_at(&self, pixel: usize) -> Texel {
         self.dest[if self.dest.len() == 1 { 0 } else { pixel }]
+    }
+
+    /// The same, as the colour that a clear or a shader would give.
+    pub fn colour_at(&self, pixel: usize) -> Colour {
+        let texel = self.dest_at(pixel);
+        if self.format.is_blendable() {
+            Colour::from_floats(self.format.decode(texel).map(|value| value as f32))
+        } else {
+            Colour(texel.0)
+        }
     }
 }
 

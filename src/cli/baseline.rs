@@ -19,7 +19,7 @@ pub(super) struct Baseline {
     /// The runs' folders
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
-    /// Add new findings to this file and retire fixed ones, keeping comments and other devices' entries
+    /// Add new findings to this file and retire fixed ones, keeping comments, links, notes and other devices' entries
     #[arg(long, value_name = "FILE")]
     update: Option<PathBuf>,
 }
@@ -27,7 +27,9 @@ pub(super) struct Baseline {
 fn describe(Change { action, device, subject }: &Change) -> String {
     match action {
         Action::Added | Action::Retired => format!("{device}: {action} {subject}"),
-        Action::Widened => format!("{device}: added a variant to {subject}"),
+        Action::Widened => format!("{device}: {subject} now accepts more"),
+        Action::Explored => format!("{device}: stored the witnesses and guards of {subject}"),
+        Action::Driver => format!("{device}: the driver is now {subject}"),
         Action::Kept => {
             format!("{device}: kept {subject}, which is not shown fixed everywhere that it applies")
         }

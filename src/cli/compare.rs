@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     backend::{DeviceIdentity, OpenOptions},
-    campaign::{self, Casebook},
+    campaign,
     report::{Compared, Comparison, Entry, Fate, Merged, Run, Standing, Status},
     worker::{Halt, Launcher},
 };
@@ -41,9 +41,7 @@ fn retest(launcher: &Launcher, identity: &DeviceIdentity, entry: &Entry) -> Resu
     let Some(device) = selection.chosen.iter().find(|device| is_same_build(&device.identity)) else {
         return Ok(Standing::NotRetested);
     };
-    let mut casebook = Casebook::default();
-    let (page, _) = casebook.retest(&mut launcher.open(device, OpenOptions::default())?, entry)?;
-    Ok(casebook.pages()[page].standing)
+    Ok(campaign::retest(&mut launcher.open(device, OpenOptions::default())?, &entry.effects)?.standing)
 }
 
 fn render(comparison: &Comparison) -> String {
@@ -51,9 +49,9 @@ fn render(comparison: &Comparison) -> String {
     let mut lines = Vec::new();
     for model in comparison.findings.chunk_by(|a, b| a.entry.device == b.entry.device) {
         lines.push(model[0].entry.device.to_string());
-        for Compared { fate, entry } in model {
+        for Compared { fate, summary, entry } in model {
             lines.push(format!("  {:<13} {}", label(*fate) + ":", entry.signature));
-            lines.extend((*fate == Fate::New).then(|| format!("                {}", entry.summary)));
+            lines.extend((*fate == Fate::New).then(|| format!("                {summary}")));
         }
     }
     if comparison.unminimized > 0 {

@@ -112,6 +112,8 @@ impl Gtest {
             selectors: self.devices.clone(),
             time: None,
             baseline: baseline.clone(),
+            // A guard that fails would fail every test.
+            replays_guards: matches!(test, Test::Corpus),
             corpus,
             fail_on_portability: false,
             budget: diagnose::DEFAULT_BUDGET,

@@ -8,12 +8,12 @@ use super::{
 };
 use crate::{
     backend::{OpenOptions, Selector},
-    campaign::{self, Casebook, Replayed},
+    campaign::{self, KnownBugs, Replay, Replayed},
     case::json,
-    cause::Kind,
-    diagnose,
+    bug::{Bug, Effect, Witness},
+    diagnose::{self, Inquiry, Past},
     report::{Finding, Folder, PENDING, Status, StoreError, read_json},
-    worker::{Device, Halt, Launcher},
+    worker::{Device, Executor, Halt, Launcher, Symptom},
 };
 use std::{
     collections::BTreeSet,
@@ -58,16 +58,17 @@ impl Minimize {
         findings: &mut Vec<Finding>,
     ) -> Result<(), Halt> {
         let mut executor = launcher.open(device, OpenOptions::default())?;
-        let (case, causes, tries, note) = match drawable {
+        let (replay, note) = match drawable {
             Drawable::Finding(finding) => {
                 let sighting = sighting_for(finding, &device.identity);
-                let note = (finding.kind == Kind::Portability).then(|| finding.suspect_of(sighting));
-                let causes = if note.is_some() { finding.causes_of(sighting) } else { Vec::new() };
-                (finding.case_of(sighting), causes, sighting.reproduced.tries_for(1e4), note)
+                (Replay { bugs: &[], ..Replay::of_sighting(finding, sighting) }, finding.suspect_of_note(sighting))
             }
-            other => (other.case(), Vec::new(), 1, None),
+            other => (Replay::of_case(other.case()), None),
         };
-        let suspects: Vec<_> = match campaign::replay(&mut executor, case, &causes, tries)? {
+        let notes = note.iter().filter_map(|note| if let Symptom::Note(note) = note.symptom { Some(note) } else { None });
+        let notes: Vec<_> = notes.map(|note| Bug::new(Effect::Legal(note), Witness::default())).collect();
+        let (case, past) = (replay.case, replay.past.clone());
+        let suspects: Vec<_> = match (Replay { bugs: &notes, ..replay }).on(&mut executor)? {
             Replayed::Failed { known, others } => others.into_iter().chain(known.and(note)).collect(),
             Replayed::Passed => {
                 let lacking = campaign::lacks_dynamic_state(&executor, case)
@@ -76,11 +77,14 @@ impl Minimize {
             }
             Replayed::Untested(reason) => return Err(Halt::Broken(reason)),
         };
-        let mut casebook = Casebook::default();
+        let history = || if let Past::Only(history) = &past { history.clone() } else { Vec::new() };
+        let mut known = KnownBugs::default();
         let settled = suspects.iter().try_for_each(|suspect| {
-            casebook.settle(&mut executor, suspect, self.budget as usize, |_, _| Ok(()))
+            let inquiry = Inquiry { suspect, history: &history, budget: self.budget as usize, is_minimal: false };
+            known.settle(&mut executor, &inquiry, None, |_, _| Ok(())).map(drop)
         });
-        findings.extend(casebook.pages().iter().map(|page| page.finding.clone()));
+        let verdicts = known.verdicts(&device.identity, executor.capabilities(), false);
+        findings.extend(verdicts.into_iter().filter_map(|verdict| verdict.finding));
         settled
     }
 

@@ -143,7 +143,7 @@ impl Supervision {
         let flag = Arc::clone(&stop);
         ctrlc::set_handler(move || flag.store(true, Ordering::Relaxed))
             .map_err(|error| Failure::not_done(format!("cannot handle signals: {error}")))?;
-        Ok(Launcher { program, patience: self.hang_timeout, stop })
+        Ok(Launcher { program, hang_timeout: self.hang_timeout, stop })
     }
 }
 

@@ -34,7 +34,8 @@ impl Progress {
                 self.bar.set_message("");
                 line(format!("testing {}", describe(device)));
             }
-            Event::Found(finding) => line(format!("  found {}", finding.signature)),
+            Event::Retesting(entries) => line(format!("  replaying the baseline's entries: {entries}")),
+            Event::Found(signature) => line(format!("  found {signature}")),
             Event::Reviewing => {
                 self.bar.set_message("");
                 line("checking findings under the validation layer and on the other devices".into());

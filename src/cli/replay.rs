@@ -8,13 +8,13 @@ use super::{
 };
 use crate::{
     backend::{DeviceIdentity, OpenOptions, Selector},
+    bug::{Drawn, Kind, Recurrence},
     campaign::{self, Replayed},
     case::Case,
-    cause::{Cause, Drawn, Kind},
     oracle::show_number,
     report::{Finding, Sighting, Status, working_of},
     validate,
-    worker::{AllowedEntry, Device, Evidence, Executor, Halt, Launcher},
+    worker::{AllowedEntry, Device, Evidence, Halt, Launcher},
 };
 use serde::Serialize;
 use std::path::PathBuf;
@@ -125,21 +125,17 @@ pub(super) fn check_drawable(drawable: &Drawable) -> Result<(), Failure> {
 }
 
 fn replay_on(launcher: &Launcher, device: &Device, drawable: &Drawable) -> Result<Trial, Halt> {
-    let (case, causes, tries, is_minimal): (_, Vec<Cause>, _, _) = match drawable {
+    let (replay, is_minimal) = match drawable {
         Drawable::Finding(finding) => {
             let sighting = sighting_for(finding, &device.identity);
-            (
-                finding.case_of(sighting),
-                finding.causes_of(sighting),
-                sighting.reproduced.tries_for(1e4),
-                !sighting.dynamic_state.is_empty(),
-            )
+            (campaign::Replay::of_sighting(finding, sighting), !sighting.dynamic_state.is_empty())
         }
-        other => (other.case(), Vec::new(), 1, false),
+        other => (campaign::Replay::of_case(other.case()), false),
     };
+    let campaign::Replay { case, bugs, tries, .. } = replay;
     let replayed = launcher.open(device, OpenOptions::default()).and_then(|mut executor| {
         let lacking = campaign::lacks_dynamic_state(&executor, case).filter(|_| is_minimal);
-        Ok(match (campaign::replay(&mut executor as &mut dyn Executor, case, &causes, tries)?, lacking) {
+        Ok(match (replay.on(&mut executor)?, lacking) {
             (Replayed::Passed, Some(reason)) => Replayed::Untested(reason),
             (replayed, _) => replayed,
         })
@@ -149,7 +145,7 @@ fn replay_on(launcher: &Launcher, device: &Device, drawable: &Drawable) -> Resul
             (Verdict::Fails, "as recorded".into(), evidence)
         }
         Ok(Replayed::Failed { mut others, .. }) => {
-            let remark = if causes.is_empty() { "" } else { "but not in the recorded way" };
+            let remark = if bugs.iter().all(|bug| bug.recurs == Recurrence::Never) { "" } else { "but not in the recorded way" };
             (Verdict::Fails, remark.into(), others.remove(0).evidence)
         }
         Ok(Replayed::Passed) if matches!(drawable, Drawable::Artifact(_)) => {

@@ -137,6 +137,7 @@ impl Search {
             selectors: self.devices,
             time: self.time,
             baseline: self.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default(),
+            replays_guards: true,
             corpus,
             fail_on_portability: self.fail_on == Some(FailOn::Portability),
             budget: self.budget as usize,

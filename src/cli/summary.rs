@@ -3,7 +3,7 @@
 use super::devices::describe;
 use crate::{
     backend::BackendKind,
-    cause::Kind,
+    bug::Kind,
     report::{DeviceSummary, FINDINGS, PENDING, Standing, Status, Summary},
 };
 use indicatif::HumanCount;
@@ -53,7 +53,7 @@ fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
     }
 }
 
-fn found(summary: &Summary, device: &DeviceSummary, lines: &mut Vec<String>) {
+fn found(summary: &Summary, device: &DeviceSummary, has_baseline: bool, lines: &mut Vec<String>) {
     for listing in device.findings.iter().filter(|listing| summary.counts_as_failure(listing.kind)) {
         let label = match listing.standing {
             Standing::New => "NEW:",
@@ -64,6 +64,8 @@ fn found(summary: &Summary, device: &DeviceSummary, lines: &mut Vec<String>) {
         lines.push(format!("  {label:<12} {}", listing.signature));
         if listing.standing == Standing::New {
             lines.push(format!("               {} ({} seen)", listing.summary, HumanCount(listing.failures)));
+            let unknown = has_baseline.then_some("not known to be a regression: its case was not tried on the baseline's driver");
+            lines.extend(listing.regression_remark().or(unknown).map(|remark| format!("               {remark}")));
         }
     }
     let notes = device
@@ -128,7 +130,7 @@ pub(super) fn render(summary: &Summary, folder: &Path, baseline: Option<&Path>) 
     for device in &summary.devices {
         lines.extend([String::new(), describe(&device.identity)]);
         tested(device, &mut lines);
-        found(summary, device, &mut lines);
+        found(summary, device, baseline.is_some(), &mut lines);
     }
     lines.push(String::new());
     let mut drivers =

@@ -13,7 +13,7 @@ use indicatif::HumanCount;
 use serde_json::{Value, json};
 use std::{fs, path::PathBuf};
 
-/// Merge runs or shards, and list their findings by cause
+/// Merge runs or shards, and list findings with the same symptom together
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -47,6 +47,7 @@ fn as_json(merged: &Merged) -> Value {
                 "device": sighting.device,
                 "selector": sighting.device.selector(),
                 "standing": outcome.listing.standing,
+                "regression": outcome.listing.regression,
                 "failures": outcome.listing.failures,
                 "reproduced": sighting.reproduced,
                 "flaky": sighting.reproduced.is_flaky(),
@@ -71,7 +72,7 @@ fn as_json(merged: &Merged) -> Value {
         json!({ "file": file.display().to_string(), "kind": finding.kind, "summary": finding.diagnosis.summary })
     });
     json!({
-        "format_version": FormatVersion,
+        "format_version": FormatVersion::<1>,
         "findings": Value::from_iter(merged.groups.iter().map(finding)),
         "unseen": Value::from_iter(unseen),
         "unminimized": merged.unminimized(),
@@ -108,6 +109,8 @@ fn in_full(group: &Group) -> Vec<String> {
             HumanCount(listing.failures),
             flaky.unwrap_or_default()
         ));
+        lines.extend(listing.regression_remark().map(|remark| format!("     {remark}")));
+        lines.extend(sighting.other_faces().iter().map(|face| format!("     also shows as: {face}")));
         lines.extend(sighting.blame.iter().map(|blame| format!("     {}", blame.reason)));
         if let Validation::Messages(messages) = &sighting.validation {
             lines

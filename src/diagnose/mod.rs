@@ -1,219 +1,284 @@
-//! From a case that went wrong to its cause: minimize it, vary it, and explain it.
+//! From a case that went wrong to its bug: make it fail again, minimize it, and explore it.
 
-mod bench;
 mod blame;
-mod explain;
-mod kinship;
-mod learn;
-mod probes;
+mod explore;
+mod fit;
+mod history;
+mod prober;
+mod variations;
 
-pub use bench::{Bench, Observation, Reproduction, Showing};
 pub use blame::{Blame, Layer, StateSetting, Trial, TrialOutcome};
-pub(crate) use kinship::is_sibling;
+pub use prober::{Observation, Past, Probe, Prober, Sought};
 
 use crate::{
+    bug::{Bug, Effect, Expectation, Kind, Recurrence, Reproduction, Witness},
     case::Case,
-    cause::{Bucket, Cause, Drawn, Field, Kind, Site},
-    desc::ALPHA,
-    minimize::{self, Minimized, Spread},
-    oracle::{Layers, Spot},
-    worker::{Evidence, Executor, Halt, Suspect, Symptom},
+    field::Site,
+    minimize::{self, Minimized},
+    validate::ValidCase,
+    worker::{Evidence, Executor, Halt, Outcome, Suspect, Symptom},
 };
-use std::time::Duration;
 
 /// How many draws the minimizer may spend on a failure, unless told otherwise.
 pub const DEFAULT_BUDGET: usize = 3000;
 /// A note's cause is known at sight, so it is shrunk only to be readable.
 const NOTE_BUDGET: usize = 100;
-/// How often a failure that did not come back at once is tried before it counts as never returning.
-const FLAKE_TRIES: u32 = 24;
-const MOST_REPEATS: u32 = 16;
+/// How many draws are spent on bringing back a failure that comes and goes. One that strikes a draw in
+/// fifty is then missed less than once in a million.
+const DRAWS_FOR_A_FLAKE: u32 = 1500;
 
-/// A failure with a cause that was not known.
+/// What one case showed of a bug.
 #[derive(Clone, Debug)]
-pub struct Discovery {
+pub struct Example {
     /// The minimized case.
     pub case: Case,
-    /// Its cause.
-    pub cause: Cause,
-    /// The fields that were varied to no effect.
-    pub irrelevant: Vec<Field>,
-    /// What the case showed.
+    /// The case as the search met it.
+    pub original: Case,
+    /// What the minimized case showed.
     pub evidence: Evidence,
     /// How often it did.
-    pub reproduction: Reproduction,
-    /// Whether the case is as small as the minimizer can make it.
-    pub minimal: bool,
-    /// The known cause that this is another face of.
-    pub variant_of: Option<usize>,
+    pub reproduced: Reproduction,
+    /// Whether the minimizer finished.
+    pub is_minimal: bool,
+}
+
+/// A failure that no known bug accepts.
+#[derive(Clone, Debug)]
+pub struct Discovery {
+    /// Its bug.
+    pub bug: Bug,
+    /// The case to show.
+    pub example: Example,
+    /// Other failures that exploring it met.
+    pub leads: Vec<Suspect>,
 }
 
 /// What came of investigating a suspect.
 #[derive(Clone, Debug)]
 pub enum Conclusion {
-    /// The known cause with this index accounts for it.
-    Known(usize),
-    /// It has a cause of its own.
+    /// The known bugs with these indices accept it.
+    Accepted(Vec<usize>),
+    /// It has a bug of its own.
     Discovered(Box<Discovery>),
-    /// It happened once and never again, so all that can be said is in the suspect.
-    Unrepeatable(Reproduction),
 }
 
-/// How often a minimized case is drawn again to see whether it is flaky.
-pub fn confirming_tries(kind: Kind) -> u32 {
-    match kind {
-        Kind::Timeout => 1,
-        Kind::Crash | Kind::Portability => 3,
-        Kind::Mismatch => 10,
-    }
-}
-
-/// Finds the cause of a suspect, spending at most `budget` draws, and a few times the suspect's own,
-/// on minimizing it.
-pub fn investigate(
-    executor: &mut dyn Executor,
-    suspect: &Suspect,
-    known: &[Cause],
-    budget: usize,
-) -> Result<Conclusion, Halt> {
-    let (mut bench, symptom) = (Bench::new(executor, known), suspect.symptom);
-    let kind = symptom.kind();
-    if let Some(index) = known_on_record(&mut bench, suspect)? {
-        return Ok(Conclusion::Known(index));
-    }
-    let (_, first) = bench.provoke(&suspect.case, symptom)?;
-    if let (true, Some(&index)) = (first.spots.is_empty(), first.known.first()) {
-        return Ok(Conclusion::Known(index));
-    }
-    let steady = !first.spots.is_empty()
-        && (kind == Kind::Timeout
-            || !bench.reproduce(&suspect.case, symptom, confirming_tries(kind) / 2)?.0.is_flaky());
-    if !steady {
-        let tries = if kind == Kind::Timeout { 2 } else { FLAKE_TRIES };
-        let (reproduction, _) = bench.reproduce(&suspect.case, symptom, tries)?;
-        if reproduction.failed == 0 {
-            return Ok(Conclusion::Unrepeatable(reproduction));
+impl Sought {
+    /// What a suspect showed.
+    pub fn of(suspect: &Suspect) -> Self {
+        match (suspect.symptom, &suspect.evidence.fault) {
+            (Symptom::Note(note), _) => Self::Note(note),
+            (_, Some(fault)) => Self::Death(fault.death()),
+            _ => Self::Mismatch,
         }
-        bench.repeats = reproduction.tries_for(1e4).clamp(4, MOST_REPEATS);
     }
-    let spot = first
-        .spots
-        .first()
-        .or(suspect.evidence.wrong.first().map(|wrong| &wrong.spot))
-        .copied()
-        .unwrap_or_default();
 
+    /// How often a case is drawn to see if it fails every time, and if not, to see if it ever does.
+    fn tries(&self, case: &Case) -> (u32, u32) {
+        match self {
+            Self::Death(death) if death.kind == Kind::Timeout => (1, 2),
+            Self::Death(_) => (3, 24),
+            Self::Note(_) => (3, 3),
+            Self::Mismatch => {
+                let draws = case.draws.len().max(1) as u32;
+                ((24 / draws).max(3), (DRAWS_FOR_A_FLAKE / draws.isqrt()).max(8))
+            }
+        }
+    }
+}
+
+/// How a case fails in a fresh process.
+enum Recurring {
+    /// With this rate.
+    Yes(Reproduction, Box<Probe>),
+    /// The first time alone.
+    OnlyAtFirst,
+    No(Reproduction),
+}
+
+/// Draws a case in a fresh process until it is plain whether and how often it fails.
+fn recurring(prober: &mut Prober, case: &ValidCase, sought: &Sought) -> Result<Recurring, Halt> {
+    if !matches!(sought, Sought::Note(_)) {
+        prober.restart();
+    }
+    let (few, many) = sought.tries(case);
+    let (first, example) = prober.measure(case, sought, few)?;
+    if let (false, Some(example)) = (first.is_flaky(), example) {
+        return Ok(Recurring::Yes(first, example.into()));
+    }
+    Ok(match prober.measure(case, sought, many)? {
+        (measured, Some(example)) => Recurring::Yes(Reproduction { tries: measured.tries.max(measured.failed + 1), ..measured }, example.into()),
+        _ if first.failed > 0 => Recurring::OnlyAtFirst,
+        (measured, None) => Recurring::No(Reproduction { failed: 0, tries: first.tries + measured.tries }),
+    })
+}
+
+/// The bugs, learnt since a suspect was seen, that accept what was seen then.
+fn accepted_on_record(prober: &mut Prober, case: &ValidCase, suspect: &Suspect) -> Result<Option<Vec<usize>>, Halt> {
+    let outcome = match &suspect.evidence {
+        Evidence { pixels: Some(image), .. } if image.fits(case) => Outcome::Drawn(image.clone()),
+        Evidence { fault: Some(fault), .. } => Outcome::Faulted(fault.clone()),
+        _ => return Ok(None),
+    };
+    let probe = prober.screen(case.clone(), outcome)?;
+    Ok((probe.unknown.is_empty() && !probe.accepted.is_empty()).then_some(probe.accepted))
+}
+
+/// A failure of which only the suspect can be told.
+fn unrepeatable(suspect: &Suspect, sought: &Sought, reproduced: Reproduction) -> Conclusion {
+    let effect = match sought {
+        Sought::Mismatch => Effect::ANY_ERROR,
+        Sought::Death(death) => Effect::Death(death.clone()),
+        &Sought::Note(note) => Effect::Legal(note),
+    };
+    let witness = Witness { case: Some(suspect.case.clone()), pixels: suspect.evidence.pixels.clone(), ..Witness::default() };
+    let (case, evidence) = (suspect.case.clone(), suspect.evidence.clone());
+    let example = Example { original: case.clone(), case, evidence, reproduced, is_minimal: false };
+    let bug = Bug { recurs: Recurrence::Never, ..Bug::new(effect, witness) };
+    Conclusion::Discovered(Box::new(Discovery { bug, example, leads: Vec::new() }))
+}
+
+/// A minimized failure that is ready to be explored.
+struct Isolated {
+    minimized: Minimized,
+    history: Vec<Case>,
+    recurs: Recurrence,
+}
+
+/// Minimizes a failure that comes back by itself, at some rate.
+fn shrink(prober: &mut Prober, case: &ValidCase, site: Site, sought: &Sought, rate: Reproduction, budget: usize) -> Result<(Minimized, Vec<Case>), Halt> {
+    // With fewer draws, a bug that strikes at random has fewer chances.
+    let by_draw = Reproduction { tries: rate.tries.saturating_mul(case.draws.len().clamp(1, 16) as u32), ..rate };
+    prober.tries = if rate.is_flaky() { by_draw.tries_for(200.0).min(sought.tries(&case.with_draws([])).1 / 3) } else { 1 };
+    let budget = if matches!(sought, Sought::Note(_)) { budget.min(NOTE_BUDGET) } else { budget + 8 * case.draws.len() };
+    let mut drawn_before = 0;
+    let minimized = minimize::minimize(case.clone(), site.spot, budget, |cases| {
+        let hit = prober.first_showing(cases, |probe| probe.shows(sought))?;
+        if hit.is_some() {
+            drawn_before = prober.log.as_ref().map_or(0, Vec::len);
+        }
+        Ok::<_, Halt>(hit)
+    })?;
+    let mut log = prober.log.take().unwrap_or_default();
+    log.truncate(drawn_before);
+    prober.tries = 1;
+    Ok((minimized, log))
+}
+
+fn with_history(prober: &mut Prober, history: Vec<Case>, case: &ValidCase, sought: &Sought) -> Result<Option<Isolated>, Halt> {
+    let shrunk = history::shrink(prober, history, case, sought)?;
+    Ok(shrunk.map(|history::Shrunk { history, minimized }| Isolated { minimized, history, recurs: Recurrence::WithHistory }))
+}
+
+/// Minimizes a case that failed in this process, and checks the result in a fresh one.
+fn isolate(prober: &mut Prober, case: &ValidCase, shown: &Probe, sought: &Sought, rate: Reproduction, budget: usize) -> Result<Option<Isolated>, Halt> {
+    let (minimized, log) = shrink(prober, case, shown.shows(sought).unwrap_or_default(), sought, rate, budget)?;
+    let witness = &minimized.generic.0;
+    if let Recurring::Yes(rate, shown) = recurring(prober, witness, sought)? {
+        let site = shown.shows(sought).unwrap_or_default();
+        let outlives = !rate.is_flaky() && *sought == Sought::Mismatch && history::outlives_its_case(prober, witness, site, sought)?;
+        let recurs = if outlives { Recurrence::WithHistory } else { Recurrence::measured(rate) };
+        return Ok(Some(Isolated { minimized, history: Vec::new(), recurs }));
+    }
+    // The minimizer's own candidates left something behind that it needs.
+    let own = log.iter().rposition(|drawn| *drawn == **witness).unwrap_or(log.len());
+    with_history(prober, log[..own].to_vec(), witness, sought)
+}
+
+fn discover(prober: &mut Prober, suspect: &Suspect, sought: &Sought, isolated: Isolated) -> Result<Option<Discovery>, Halt> {
+    let Isolated { minimized, history, recurs } = isolated;
+    let (generic, spot) = minimized.generic;
+    let needs_history = recurs == Recurrence::WithHistory;
+    prober.past = if needs_history { Past::Only(history.clone()) } else { Past::Any };
+    prober.tries = recurs.tries_for(1e4);
+    let shown = prober.probe_until(Case::clone(&generic), |probe| probe.shows(sought).is_some())?;
+    let Some(site) = shown.shows(sought) else { return Ok(None) };
+    let site = if *sought == Sought::Mismatch { site } else { Site { spot, ..site } };
+    let pixels = shown.drawn().map(|drawn| drawn.image.clone());
+    let witness = Witness { history: history.clone(), pixels, ..Witness::new(Case::clone(&generic), site) };
+
+    // The example has plainer values than the witness, if it fails with them.
+    let plain = prober.probe_until(Case::clone(&minimized.case), |probe| probe.shows(sought).is_some())?;
+    let (case, shown) = if plain.shows(sought).is_some() { (minimized.case, plain) } else { (generic.clone(), shown) };
+    let reproduced = match recurs {
+        Recurrence::Sometimes(rate) => rate,
+        _ => prober.measure(&case, sought, if needs_history { 1 } else { sought.tries(&case).0.min(10) })?.0,
+    };
+    let evidence = shown.evidence(Some(sought));
+    let example = Example { case: case.into_case(), original: suspect.case.clone(), evidence, reproduced, is_minimal: minimized.complete };
+    if let &Sought::Note(note) = sought {
+        let bug = Bug::new(Effect::Legal(note), Witness { case: Some(example.case.clone()), ..Witness::default() });
+        return Ok(Some(Discovery { bug, example, leads: Vec::new() }));
+    }
+    if needs_history {
+        // Starting a process for each probe is dear, and needless if drawing the history again is enough.
+        prober.restart();
+        prober.past = Past::Recently(history.clone());
+        if prober.measure(&generic, sought, 3)?.0.is_flaky() {
+            prober.past = Past::Only(history);
+        }
+    }
+    prober.tries = recurs.tries_for(100.0);
+    let explore::Explored { bug, leads } = explore::explore(prober, witness, sought, recurs)?;
+    Ok(Some(Discovery { bug, example, leads }))
+}
+
+/// A failure to be investigated.
+pub struct Inquiry<'a> {
+    /// The failure.
+    pub suspect: &'a Suspect,
+    /// Gives what its process had drawn before it, which is asked for only if the failure needs that.
+    pub history: &'a dyn Fn() -> Vec<Case>,
+    /// The most draws to spend on minimizing it, besides a few times its own.
+    pub budget: usize,
+    /// Whether known bugs must accept it as it stands, as for a guard: that it fails as they do once it is
+    /// simplified is no news.
+    pub is_minimal: bool,
+}
+
+fn inquire(prober: &mut Prober, inquiry: &Inquiry, case: &ValidCase, sought: &Sought) -> Result<Conclusion, Halt> {
+    let &Inquiry { suspect, history, budget, .. } = inquiry;
+    prober.log = Some(Vec::new());
+    let (isolated, tried) = match recurring(prober, case, sought)? {
+        Recurring::Yes(rate, shown) => (isolate(prober, case, &shown, sought, rate, budget)?, rate),
+        Recurring::OnlyAtFirst => (with_history(prober, Vec::new(), case, sought)?, Reproduction { failed: 1, tries: 2 }),
+        Recurring::No(tried) => {
+            let is_like = |known: &Expectation| {
+                known.recurs == Recurrence::WithHistory && known.needs_a_fresh_process() && *sought == Sought::Mismatch && known.reaches_any(case)
+            };
+            if let Some(index) = prober.known.iter().position(is_like) {
+                return Ok(Conclusion::Accepted(vec![index]));
+            }
+            let history = history();
+            prober.restart();
+            prober.prime(&history)?;
+            let shown = prober.probe(Case::clone(case))?;
+            let is_back = !history.is_empty() && shown.shows(sought).is_some();
+            let once = Reproduction { failed: 1, tries: 1 };
+            (if is_back { isolate(prober, case, &shown, sought, once, budget)? } else { None }, tried)
+        }
+    };
+    let discovery = isolated.map(|isolated| discover(prober, suspect, sought, isolated)).transpose()?.flatten();
+    Ok(discovery.map_or_else(|| unrepeatable(suspect, sought, tried), |discovery| Conclusion::Discovered(discovery.into())))
+}
+
+/// Finds the bug behind a failure, unless a known one accepts it.
+pub fn investigate(executor: &mut dyn Executor, known: &[Expectation], inquiry: &Inquiry) -> Result<Conclusion, Halt> {
+    let (suspect, sought) = (inquiry.suspect, Sought::of(inquiry.suspect));
+    let mut prober = Prober { is_minimal: inquiry.is_minimal, ..Prober::new(executor, known) };
+    // A death that no known bug accepts may lie under the trigger of another.
+    prober.risks_deaths = matches!(sought, Sought::Death(_));
+    let case = prober.admit(suspect.case.clone()).map_err(|violations| Halt::Broken(format!("the failing case is {violations}")))?;
+    if let Some(accepted) = accepted_on_record(&mut prober, &case, suspect)? {
+        return Ok(Conclusion::Accepted(accepted));
+    }
+    if suspect.evidence.fault.as_ref().is_some_and(|fault| fault.is_hazard_on(prober.executor.identity())) {
+        return Ok(unrepeatable(suspect, &sought, Reproduction::default()));
+    }
     // Every candidate that hangs costs a whole timeout, so they get a shorter one.
-    let patience = bench.executor.patience().copied();
-    let set_patience = |bench: &mut Bench, value: Option<Duration>| {
-        if let (Some(patience), Some(value)) = (bench.executor.patience(), value) {
-            *patience = value;
-        }
-    };
-    set_patience(
-        &mut bench,
-        patience.map(|patience| if kind == Kind::Timeout { patience / 8 } else { patience }),
-    );
-    let discovery = discover(&mut bench, suspect, spot, budget);
-    set_patience(&mut bench, patience);
-    let mut discovery = discovery?;
-
-    let tries = if steady { confirming_tries(kind) } else { FLAKE_TRIES };
-    let (reproduction, evidence) =
-        bench.reproduce(&discovery.case, discovery_symptom(symptom, &discovery), tries)?;
-    let Some(evidence) = evidence else { return Ok(Conclusion::Unrepeatable(reproduction)) };
-    (discovery.reproduction, discovery.evidence) = (reproduction, evidence);
-    Ok(Conclusion::Discovered(Box::new(discovery)))
-}
-
-/// The cause, learnt since a suspect was seen, that accounts for what was seen then.
-fn known_on_record(bench: &mut Bench, suspect: &Suspect) -> Result<Option<usize>, Halt> {
-    let observation =
-        match (bench.admit(suspect.case.clone()), &suspect.evidence.pixels, &suspect.evidence.fault) {
-            (Ok(case), Some(image), _) if image.fits(&case) => {
-                Observation::Drawn(Box::new(Drawn::judged(case, image.clone())))
-            }
-            (_, _, Some(fault)) => Observation::Faulted(fault.clone()),
-            _ => return Ok(None),
-        };
-    let showing = bench.showing(&observation, &suspect.case, suspect.symptom)?;
-    Ok(showing.known.first().copied().filter(|_| showing.spots.is_empty()))
-}
-
-/// The symptom, moved to the channels that the minimized case fails in.
-fn discovery_symptom(symptom: Symptom, discovery: &Discovery) -> Symptom {
-    discovery.evidence.wrong.first().map_or(symptom, |wrong| in_channel(symptom, wrong.spot.channel))
-}
-
-fn in_channel(symptom: Symptom, channel: usize) -> Symptom {
-    match symptom {
-        Symptom::Wrong(bucket) => Symptom::Wrong(Bucket { alpha: channel == ALPHA, ..bucket }),
-        other => other,
-    }
-}
-
-/// Minimizes a case, and lists the known causes that simplifying it one step further leads into.
-fn shrink(
-    bench: &mut Bench,
-    case: Case,
-    spot: Spot,
-    symptom: Symptom,
-    budget: usize,
-) -> Result<(Minimized, Vec<usize>), Halt> {
-    let case =
-        bench.admit(case).map_err(|violations| Halt::Broken(format!("the failing case is {violations}")))?;
-    let budget = if symptom.kind() == Kind::Portability {
-        budget.min(NOTE_BUDGET)
-    } else {
-        budget + 8 * case.draws.len()
-    };
-    let mut slipped = Vec::new();
-    let minimized =
-        minimize::minimize(case, spot, budget, |cases| bench.first_showing(cases, symptom, &mut slipped))?;
-    slipped.sort_unstable();
-    slipped.dedup();
-    Ok((minimized, slipped))
-}
-
-fn discover(bench: &mut Bench, suspect: &Suspect, spot: Spot, budget: usize) -> Result<Discovery, Halt> {
-    let mut symptom = suspect.symptom;
-    let (mut minimized, mut slipped) = shrink(bench, suspect.case.clone(), spot, symptom, budget)?;
-    // Wrong colour may only be a later draw's reading of wrong alpha.
-    if matches!(symptom, Symptom::Wrong(bucket) if !bucket.alpha) && minimized.case.draws.len() > 1 {
-        let (earlier, in_alpha) =
-            (minimized.case.with_draws(0..minimized.case.draws.len() - 1), in_channel(symptom, ALPHA));
-        if let Some(&spot) = bench.provoke(&earlier, in_alpha)?.1.spots.first() {
-            (symptom, (minimized, slipped)) = (in_alpha, shrink(bench, earlier, spot, in_alpha, budget)?);
-        }
-    }
-    // A bug that shows in colour as well is always reported there, wherever it was met.
-    if matches!(symptom, Symptom::Wrong(bucket) if bucket.alpha) {
-        let in_colour = in_channel(symptom, 0);
-        for case in [Case::clone(&minimized.case)].into_iter().chain(probes::mirrors(&minimized.case, ALPHA))
-        {
-            let case = Spread::Everything.apply(&case);
-            if let Some(&spot) = bench.provoke(&case, in_colour)?.1.spots.first() {
-                (symptom, (minimized, slipped)) = (in_colour, shrink(bench, case, spot, in_colour, budget)?);
-                break;
-            }
-        }
-    }
-    let last_draw = minimized.case.draws.len().saturating_sub(1);
-    let covering = Layers::of(&minimized.case).at(minimized.spot.pixel).last().map(|&draw| draw as usize);
-    let site = Site {
-        draw: covering.filter(|_| symptom.kind() == Kind::Mismatch).unwrap_or(last_draw),
-        spot: minimized.spot,
-    };
-    let case = minimized.case.into_case();
-    let nearby: Vec<_> = slipped.iter().filter_map(|&index| bench.known[index].explanation).collect();
-    let (cause, irrelevant) = match symptom {
-        Symptom::Note(note) => (note.into(), Vec::new()),
-        _ => learn::learn(bench, &case, site, symptom, &nearby)
-            .map(|lesson| (lesson.cause, lesson.irrelevant))?,
-    };
-    let variant_of = kinship::parent(&cause, &case, site.spot, bench.known, &slipped);
-    let (observation, showing) = bench.provoke(&case, symptom)?;
-    let (evidence, reproduction) =
-        (observation.evidence(&showing.spots), Reproduction { failed: 0, tries: 0 });
-    Ok(Discovery { case, cause, irrelevant, evidence, reproduction, minimal: minimized.complete, variant_of })
+    let usual = prober.executor.hang_timeout().copied();
+    let shortened = usual.map(|usual| if suspect.symptom.kind() == Kind::Timeout { usual / 8 } else { usual });
+    prober.executor.hang_timeout().into_iter().zip(shortened).for_each(|(timeout, value)| *timeout = value);
+    let conclusion = inquire(&mut prober, inquiry, &case, &sought);
+    prober.executor.hang_timeout().into_iter().zip(usual).for_each(|(timeout, value)| *timeout = value);
+    conclusion
 }

@@ -3,13 +3,13 @@
 use super::{Discrepancy, Reach, from_whole_input, guard::Guarded};
 use crate::{
     backend::{Backend, DeviceIdentity, OpenOptions, Selector},
-    campaign::{Casebook, Page, Stopped, sort_out},
+    bug::{Bug, Expectation},
+    campaign::Stopped,
     case::{Case, json},
-    cause::{Cause, Kind},
-    diagnose::{Bench, Observation},
+    diagnose::{self, Conclusion, Inquiry, Observation, Prober},
     generate,
-    report::{Baseline, FINDINGS, Finding, Folder, PENDING, Sighting, Standing, StoreError, read_findings},
-    worker::{Evidence, Executor, Halt, InProcess, Suspect},
+    report::{Baseline, FINDINGS, Finding, Folder, PENDING, StoreError, read_findings, read_json},
+    worker::{Executor, InProcess, Outcome, Suspect},
 };
 use std::{
     env,
@@ -52,75 +52,44 @@ pub enum Repeats {
     PassOver,
 }
 
-/// What ends the search for a failure's causes.
-enum Settled {
-    Filed(Box<Page>),
-    Halted(Halt),
-}
-
-impl From<Halt> for Settled {
-    fn from(halt: Halt) -> Self {
-        Self::Halted(halt)
-    }
-}
-
-/// The findings of one device that are on record.
+/// The bugs of one device that are on record.
 struct Records {
     folder: Folder,
     device: DeviceIdentity,
-    accepted: Vec<Finding>,
+    /// The baseline's. They are not drawn again as in a run: one may kill the driver.
+    accepted: Vec<Bug>,
     repeats: Repeats,
 }
 
+/// The baseline's bugs, and then the folder's as they stood when it was read.
+struct Known {
+    expectations: Vec<Expectation>,
+    /// For each, what to report if it shows. Those that are passed over come first, and have nothing.
+    reports: Vec<Option<Discrepancy>>,
+}
+
+impl Known {
+    fn passed_over(&self) -> &[Expectation] {
+        &self.expectations[..self.reports.partition_point(Option::is_none)]
+    }
+}
+
 impl Records {
-    /// The folder's findings as they stand now, then the baseline's.
-    fn read(&self) -> Result<Casebook, StoreError> {
-        let mut casebook = Casebook::default();
-        for (_, mut finding) in read_findings(&self.folder.path().join(FINDINGS))? {
-            finding.sightings.retain(|sighting| sighting.device == self.device);
-            if !finding.sightings.is_empty() {
-                let is_accepted = self.accepted.iter().any(|accepted| accepted.has_same_cause(&finding));
-                casebook.add(finding, if is_accepted { Standing::Known } else { Standing::New });
-            }
+    fn read(&self) -> Result<Known, StoreError> {
+        let mut bugs: Vec<_> = self.accepted.iter().map(|bug| (Expectation::of(bug), None)).collect();
+        for (file, finding) in read_findings(&self.folder.path().join(FINDINGS))? {
+            let report = (self.repeats == Repeats::Report).then(|| reported(&finding, Some(&file)));
+            let own = finding.sightings.iter().filter(|sighting| sighting.device == self.device);
+            bugs.extend(own.flat_map(|sighting| &sighting.effects).map(|bug| (Expectation::of(bug), report.clone())));
         }
-        for finding in &self.accepted {
-            casebook.add(finding.clone(), Standing::Known);
-        }
-        Ok(casebook)
-    }
-
-    fn passed_over(&self, casebook: &Casebook) -> Vec<Cause> {
-        let is_passed = |page: &&Page| page.standing == Standing::Known || self.repeats == Repeats::PassOver;
-        casebook.pages().iter().filter(is_passed).flat_map(causes_on).collect()
-    }
-
-    fn file_of(&self, finding: &Finding) -> PathBuf {
-        self.folder.path().join(FINDINGS).join(format!("{}.json", finding.signature))
+        let (expectations, reports) = bugs.into_iter().unzip();
+        Ok(Known { expectations, reports })
     }
 
     fn save_pending(&self, finding: &Finding) -> Result<Option<PathBuf>, StoreError> {
         let waiting = fs::read_dir(self.folder.path().join(PENDING)).map_or(0, Iterator::count);
         (waiting < MOST_PENDING_FILES).then(|| self.folder.save_pending(finding)).transpose()
     }
-}
-
-fn causes_on(page: &Page) -> Vec<Cause> {
-    page.finding.causes_of(&page.finding.sightings[0])
-}
-
-/// A baseline's findings on a device. They are not drawn again as in a run: one may kill the driver.
-fn accepted_on(device: &dyn Backend, baseline: &Baseline) -> Vec<Finding> {
-    let (identity, capabilities) = (device.identity(), device.capabilities());
-    let findings = baseline.entries_for(identity).filter_map(|entry| {
-        let (cause, variants) = entry.causes.split_first()?;
-        let sighting =
-            Sighting::new(identity, capabilities, &entry.case, Evidence::default(), entry.reproduced);
-        let sighting = Sighting { variants: variants.to_vec(), ..sighting };
-        let mut finding = Finding::new(cause.clone(), entry.case.clone(), sighting);
-        finding.rename(entry.signature.clone());
-        Some(finding)
-    });
-    findings.collect()
 }
 
 fn reported(finding: &Finding, file: Option<&Path>) -> Discrepancy {
@@ -135,7 +104,7 @@ fn reported(finding: &Finding, file: Option<&Path>) -> Discrepancy {
 pub struct Differential {
     executor: InProcess,
     records: Records,
-    passed_over: Vec<Cause>,
+    known: Known,
 }
 
 impl Differential {
@@ -146,11 +115,11 @@ impl Differential {
         baseline: &Baseline,
         repeats: Repeats,
     ) -> Result<Self, StoreError> {
-        let (folder, accepted) = (Folder::join(out)?, accepted_on(&*device, baseline));
-        let records = Records { folder, device: device.identity().clone(), accepted, repeats };
-        let passed_over = records.passed_over(&records.read()?);
-        let executor = InProcess(Box::new(Guarded::new(device, passed_over.clone())));
-        Ok(Self { executor, records, passed_over })
+        let accepted = baseline.entries_for(device.identity()).flat_map(|entry| entry.effects.clone()).collect();
+        let records = Records { folder: Folder::join(out)?, device: device.identity().clone(), accepted, repeats };
+        let known = records.read()?;
+        let executor = InProcess(Box::new(Guarded::new(device, known.passed_over().to_vec())));
+        Ok(Self { executor, records, known })
     }
 
     /// Opens the device that `BLENDFUZZ_DEVICE` selects, which is `vulkan` unless set.
@@ -175,70 +144,46 @@ impl Differential {
     }
 
     fn try_case(&mut self, case: &Case) -> Result<Result<Reach, Discrepancy>, Stopped> {
-        let mut bench = Bench::new(&mut self.executor, &self.passed_over);
-        let observation = bench.observe(case.clone())?;
-        match &observation {
-            Observation::Untested(_) => return Ok(Ok(Reach::Refused)),
-            Observation::Drawn(drawn) if drawn.judgement.wrong.is_empty() => return Ok(Ok(Reach::Passed)),
-            _ => {}
-        }
-        let Some(suspect) = sort_out(&mut bench, case, &observation)?.1.into_iter().next() else {
-            return Ok(Ok(Reach::Known));
-        };
-        if suspect.symptom.kind() != Kind::Mismatch {
+        let probe = Prober::new(&mut self.executor, self.known.passed_over()).probe(case.clone())?;
+        let suspect = probe.suspects().into_iter().next();
+        let drawn = match (probe.observation, suspect) {
+            (Observation::Untested(_), _) => return Ok(Ok(Reach::Refused)),
+            (_, None) => return Ok(Ok(if probe.accepted.is_empty() { Reach::Passed } else { Reach::Known })),
+            (Observation::Drawn(drawn), _) => drawn,
             // A lost device must not be used again, so minimizing is left to `blendfuzz minimize`.
-            let pending = self.unexplored(&suspect);
-            return Ok(Err(reported(&pending, self.records.save_pending(&pending)?.as_deref())));
+            (Observation::Faulted(..), Some(suspect)) => {
+                let pending = self.pending(&suspect);
+                return Ok(Err(reported(&pending, self.records.save_pending(&pending)?.as_deref())));
+            }
+        };
+        // Another job may have found the bug since the folder was last read.
+        self.known = self.records.read()?;
+        let probe = Prober::new(&mut self.executor, &self.known.expectations).screen(drawn.case, Outcome::Drawn(drawn.image))?;
+        match probe.suspects().first() {
+            Some(suspect) => self.investigate(suspect),
+            None => Ok(self.verdict_on(&probe.accepted)),
         }
-
-        // Another job may have found the cause since the folder was last read.
-        let casebook = self.records.read()?;
-        self.passed_over = self.records.passed_over(&casebook);
-        let mut bench = Bench::new(&mut self.executor, casebook.causes());
-        if let Some(suspect) = sort_out(&mut bench, case, &observation)?.1.first() {
-            return self.investigate(casebook, suspect);
-        }
-        let shown = bench.screen(&observation, case, Kind::Mismatch)?.known;
-        let cause = shown
-            .iter()
-            .map(|&index| &casebook.causes()[index])
-            .find(|cause| !self.passed_over.contains(cause));
-        let page =
-            cause.and_then(|cause| casebook.pages().iter().find(|page| causes_on(page).contains(cause)));
-        Ok(page.map_or(Ok(Reach::Known), |Page { finding, .. }| {
-            Err(reported(finding, Some(&self.records.file_of(finding))))
-        }))
     }
 
-    fn unexplored(&self, suspect: &Suspect) -> Finding {
-        Finding::unexplored(suspect, None, self.executor.identity(), self.executor.capabilities())
+    fn verdict_on(&self, shown: &[usize]) -> Result<Reach, Discrepancy> {
+        shown.iter().find_map(|&index| self.known.reports[index].clone()).map_or(Ok(Reach::Known), Err)
     }
 
-    /// Finds and saves one cause of a failure. Any other is left to a later input, to bound the time.
-    fn investigate(
-        &mut self,
-        mut casebook: Casebook,
-        suspect: &Suspect,
-    ) -> Result<Result<Reach, Discrepancy>, Stopped> {
-        let (pending, earlier) =
-            (self.records.save_pending(&self.unexplored(suspect))?, casebook.pages().len());
-        let stop = |_, page: &Page| Err(Settled::Filed(Box::new(page.clone())));
-        let verdict = match casebook.settle(&mut self.executor, suspect, BUDGET, stop) {
-            Ok(()) => Ok(Reach::Known),
-            Err(Settled::Halted(halt)) => return Err(halt.into()),
-            Err(Settled::Filed(page)) => {
-                // Two jobs may have minimized one cause at the same time.
-                let (is_first, now) = (casebook.pages().len() > earlier, self.records.read()?);
-                let rival =
-                    now.pages().iter().find(|other| is_first && other.finding.has_same_cause(&page.finding));
-                let file = match rival {
-                    Some(rival) => self.records.file_of(&rival.finding),
-                    None => self.records.folder.record(&page.finding)?,
-                };
-                match page.standing {
-                    Standing::Known => Ok(Reach::Known),
-                    _ => Err(reported(&page.finding, Some(&file))),
-                }
+    fn pending(&self, suspect: &Suspect) -> Finding {
+        Finding::pending(suspect, self.executor.identity(), self.executor.capabilities())
+    }
+
+    /// Finds and saves one bug of a failure. Any other is left to a later input, to bound the time.
+    fn investigate(&mut self, suspect: &Suspect) -> Result<Result<Reach, Discrepancy>, Stopped> {
+        let pending = self.records.save_pending(&self.pending(suspect))?;
+        let inquiry = Inquiry { suspect, history: &Vec::new, budget: BUDGET, is_minimal: false };
+        let verdict = match diagnose::investigate(&mut self.executor, &self.known.expectations, &inquiry)? {
+            Conclusion::Accepted(shown) => self.verdict_on(&shown),
+            Conclusion::Discovered(found) if self.known.passed_over().iter().any(|known| known.is_same_unrepeatable(&found.bug)) => Ok(Reach::Known),
+            Conclusion::Discovered(found) => {
+                let finding = Finding::new(vec![found.bug], found.example, self.executor.identity(), self.executor.capabilities());
+                let file = self.records.folder.record(&finding)?;
+                Err(reported(&read_json(&file)?, Some(&file)))
             }
         };
         pending.map(|file| self.records.folder.clear_pending(&file)).transpose()?;

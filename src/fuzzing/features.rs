@@ -2,7 +2,7 @@
 
 use crate::{
     case::Case,
-    cause::{Field, Site, Value},
+    field::{Field, Fields, Scope, Site, Value},
     oracle::Spot,
 };
 use rustc_hash::FxBuildHasher;
@@ -24,7 +24,7 @@ impl Reading {
 
     /// The fields in which two readings differ, leaving out kinds of value.
     pub fn changes(&self, other: &Self) -> impl Iterator<Item = Field> {
-        let differs = |&field: &Field| field < Field::SourceValue && self.get(field) != other.get(field);
+        let differs = |&field: &Field| !field.is_input() && self.get(field) != other.get(field);
         Field::ALL.iter().copied().filter(differs)
     }
 }
@@ -58,7 +58,9 @@ pub fn features(case: &Case) -> Vec<u64> {
                 found.push(hash("logic op", (format, reading.get(Field::LogicOp))));
             }
             // Coverage, the ways of setting state, and the kind of value in each operand.
-            let others = Field::ALL.iter().filter(|&&field| field > Field::WriteMask);
+            let others = Field::ALL.iter().filter(|&&field| {
+ field.is_input() || (matches!(field.scope(), Scope::Draw | Scope::Entry) && !Fields::ENTRY.and(Fields::LOGIC).contains(field))
+});
             found.extend(others.map(|&field| hash("field", (field, reading.get(field), class))));
             if let Some(previous) = &previous {
                 let changes: Vec<_> = reading.changes(previous).filter(|&f| f != Field::Boundary).collect();

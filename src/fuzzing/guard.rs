@@ -3,7 +3,7 @@
 use crate::{
     backend::{Backend, DeviceIdentity, DrawError},
     case::Image,
-    cause::{Cause, Kind},
+    bug::Expectation,
     lower::{Capabilities, Unsupported},
     validate::ValidCase,
 };
@@ -11,18 +11,17 @@ use crate::{
 /// A device that refuses such cases, be they inputs or the minimizer's candidates.
 pub(super) struct Guarded {
     device: Box<dyn Backend>,
-    fatal: Vec<Cause>,
+    known: Vec<Expectation>,
 }
 
 impl Guarded {
-    pub fn new(device: Box<dyn Backend>, mut causes: Vec<Cause>) -> Self {
-        causes.retain(|cause| matches!(cause.kind, Kind::Crash | Kind::Timeout));
-        Self { device, fatal: causes }
+    pub fn new(device: Box<dyn Backend>, known: Vec<Expectation>) -> Self {
+        Self { device, known }
     }
 
     fn spare(&self, case: &ValidCase) -> Result<(), Unsupported> {
-        let hit = self.fatal.iter().find(|cause| cause.find_in(case).is_some());
-        hit.map_or(Ok(()), |cause| Err(Unsupported(format!("it would hit {}", cause.signature()))))
+        let hit = self.known.iter().find(|known| known.would_kill(case));
+        hit.map_or(Ok(()), |known| Err(Unsupported(format!("it would hit {}", known.name))))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
 };
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 /// How many bytes are tried in search of one that changes a field.
 const MOST_TRIES: usize = 400;
@@ -36,7 +36,7 @@ fn draw_count(input: &[u8]) -> usize {
 
 fn differ_in_one_field(old: &Case, new: &Case) -> bool {
     let slots = |case: &Case| case.bound_targets().map(|(slot, _)| slot).collect::<Vec<_>>();
-    let mut changed = BTreeSet::new();
+    let mut changed = HashSet::new();
     for slot in slots(old) {
         for draw in 0..old.draws.len() {
             changed.extend(Reading::of(old, draw, slot).changes(&Reading::of(new, draw, slot)));

@@ -7,8 +7,8 @@ use super::{
 };
 use crate::{
     case::{Api, Boundary, Case, Colour, ColourSource, Draw, DynamicState, Output, Rect, Start, Target},
-    cause::{Field, Site},
     desc::{BlendDesc, Enumeration, LogicOp, Raw, TARGET_SLOTS},
+    field::{Field, Fields, Site},
     format::{Format, Scalar},
     oracle::Spot,
     validate::{self, Verdict},
@@ -216,7 +216,7 @@ impl Builder {
         let site = Site { draw: 0, spot: Spot { slot, ..Spot::default() } };
         // Under a logic op, the op is what an equation is otherwise.
         let is_logic = Field::LogicOpEnable.get(&trial, site) == Some(1);
-        let field = if is_logic && (Field::BlendEnable..=Field::BlendOp).contains(&field) {
+        let field = if is_logic && (field == Field::BlendEnable || Fields::COLOUR.contains(field)) {
             Field::LogicOp
         } else {
             field

@@ -11,7 +11,7 @@ mod descriptors;
 mod pack;
 mod plan;
 mod sweep;
-mod telling;
+mod sweep_values;
 mod values;
 
 pub use cases::{DRAW_BYTES, LAYOUT_BYTES, MOST_DRAWS};

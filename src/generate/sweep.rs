@@ -1,6 +1,6 @@
 //! Every pair of equations on every blendable format, and every logic op on every UINT format.
 
-use super::{plan::mix, telling::Telling};
+use super::{plan::mix, sweep_values::SweepValues};
 use crate::{
     case::{Case, Draw, DynamicState, Target},
     desc::{BlendDesc, BlendOp, Enumeration, Equation, Factor, LogicOp, RenderTargetBlendDesc, WRITE_ALL},
@@ -176,14 +176,14 @@ impl Sweep {
 
     /// The case with which a sweep tests a state.
     pub fn case_for(format: Format, entry: RenderTargetBlendDesc) -> Case {
-        let telling = Telling::of(format);
-        let mut case = Case::sized(telling.dest.len() as u32, 1);
+        let pixels = SweepValues::of(format);
+        let mut case = Case::sized(pixels.dest.len() as u32, 1);
         case.targets
-            .push(Some(Target { dest: telling.dest.clone(), ..Target::filled(format, Default::default()) }));
+            .push(Some(Target { dest: pixels.dest.clone(), ..Target::filled(format, Default::default()) }));
         let outputs =
-            telling.sources[..=usize::from(entry.is_dual_source())].iter().cloned().map(Some).collect();
+            pixels.sources[..=usize::from(entry.is_dual_source())].iter().cloned().map(Some).collect();
         let draw = Draw::new(BlendDesc::shared(entry), outputs, case.area());
-        case.draws.push(Draw { blend_factor: telling.constant, dynamic: DynamicState::all(), ..draw });
+        case.draws.push(Draw { blend_factor: pixels.constant, dynamic: DynamicState::all(), ..draw });
         case
     }
 }

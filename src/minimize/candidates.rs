@@ -2,16 +2,20 @@
 
 use crate::{
     case::{Api, Boundary, Case, Colour, ColourSource, Draw, DynamicState, Rect},
-    cause::{Field, Input, Site, ValueClass},
+    field::{DEFAULT, Field, Input, Scope, Site, ValueClass},
     desc::{ALPHA, BlendDesc, Equation, Operand, RenderTargetBlendDesc},
     format::Format,
     oracle::Spot,
 };
+use std::ops::Range;
 
 /// Above this many draws, a case is only halved, since a candidate for each draw would cost too much.
 const FEW_DRAWS: usize = 8;
 /// Simplest first.
 const SIMPLE_VALUES: [f64; 5] = [0.0, 1.0, 0.5, 0.25, 0.75];
+
+/// Ordinary values that differ from one another and from one another's inverses. They are exact in 4, 8 and 16 bits.
+const GENERIC_FIFTEENTHS: [[f64; 4]; 4] = [[9.0, 3.0, 11.0, 5.0], [2.0, 7.0, 4.0, 12.0], [4.0, 13.0, 6.0, 8.0], [11.0, 5.0, 1.0, 2.0]];
 
 fn edited(case: &Case, edit: impl FnOnce(&mut Case)) -> Case {
     let mut case = case.clone();
@@ -57,11 +61,11 @@ pub(super) fn fewer_draws(case: &Case, spot: Spot) -> Vec<Case> {
 
 /// The case with each draw folded into the last, which takes over its unusual fields. If that still
 /// fails, the bug was in what the earlier draw left set, and is no less a bug when set outright.
-pub fn folded_draws(case: &Case, spot: Spot) -> Vec<Case> {
+pub(super) fn folded_draws(case: &Case, spot: Spot) -> Vec<Case> {
     let last = Site { draw: case.draws.len().saturating_sub(1), spot };
     let fold = |draw: usize| {
         let mut folded = case.clone();
-        for &field in Field::ALL.iter().filter(|field| field.is_of_draw() && **field < Field::Boundary) {
+        for &field in Field::ALL.iter().filter(|field| field.is_of_draw() && !field.is_input() && **field != Field::Boundary) {
             if let (Some(value @ 1..), Some(0)) =
                 (field.get(case, Site { draw, spot }), field.get(case, last))
             {
@@ -114,9 +118,7 @@ pub(super) fn fewer_targets(case: &Case, spot: Spot) -> Vec<Case> {
 
 /// Every field of a case, each at one site.
 fn fields(case: &Case, spot: Spot) -> impl Iterator<Item = (Field, Site)> {
-    let shaping = Field::ALL.iter().copied().filter(|field| {
-        field.input(Site::default()).is_none() && !matches!(field, Field::Targets | Field::Slot)
-    });
+    let shaping = Field::ALL.iter().copied().filter(|field| !field.is_input() && field.scope() != Scope::Layout);
     shaping.flat_map(move |field| {
         let draws = if field.is_of_draw() { case.draws.len().min(FEW_DRAWS) } else { 1 };
         let slots =
@@ -185,10 +187,11 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
     for (field, site) in changed {
         // A bug between draws may need them to agree in a field, whatever its value.
         if field.is_of_draw() && case.draws.len() > 1 {
-            candidates.push(edited(case, |case| field.set_in_every_draw(case, site, 0)));
+            candidates.push(edited(case, |case| _ = field.set_in_every_draw(case, site, DEFAULT)));
         }
-        candidates.extend(with_value(case, field, site, 0));
+        candidates.extend(with_value(case, field, site, DEFAULT));
     }
+
     let in_default_format =
         |case: &Case, slot| with_value(case, Field::Format, Site { draw: 0, spot: Spot { slot, ..spot } }, 0);
     // Some formats can go only together with the state that needs them.
@@ -211,7 +214,8 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
 /// Fields that cannot be default, moved to the simplest value that still fails. This makes the
 /// result much the same wherever a search first met the bug.
 pub(super) fn simpler_fields(case: &Case, spot: Spot) -> Vec<Case> {
-    let simpler = fields(case, spot).flat_map(|(field, site)| {
+    let enumerated = fields(case, spot).filter(|(field, _)| !matches!(field, Field::SampleMask | Field::Coverage));
+    let simpler = enumerated.flat_map(|(field, site)| {
         (1..field.get(case, site).unwrap_or(0)).map(move |value| (field, site, value))
     });
     simpler.filter_map(|(field, site, value)| with_value(case, field, site, value)).collect()
@@ -230,58 +234,91 @@ fn inputs(case: &Case) -> Vec<Input> {
     if case.draws.len() <= FEW_DRAWS { Input::all(case) } else { Vec::new() }
 }
 
-/// Troublesome values replaced by ordinary ones: all at once, a colour at a time, and singly.
+/// Gives an input the ordinary value that its place in the case calls for.
+fn make_generic(case: &mut Case, input: Input, shift: usize, shared_constant: bool) {
+    let draw = if shared_constant && input.operand == Operand::Constant { 0 } else { input.draw };
+    let row = GENERIC_FIFTEENTHS[(input.operand as usize + shift) % 4];
+    let nudge = if input.operand == Operand::Dest { 0 } else { 3 * (draw + input.slot) };
+    let fifteenths = (row[(input.channel + input.slot) % 4] - 1.0 + nudge as f64) % 14.0 + 1.0;
+    input.set(case, fifteenths / 15.0);
+}
+
+/// Unusual values, 0 and 1 among them, replaced by ordinary ones: all at once, a colour at a time, and singly.
 pub(super) fn tamer_values(case: &Case, spot: Spot) -> Vec<Case> {
-    let wild: Vec<_> = inputs(case)
-        .into_iter()
-        .filter(|input| input.class(case, spot) > Some(ValueClass::Ordinary))
-        .collect();
-    let colours = wild.chunk_by(|a, b| (a.operand, a.draw, a.slot) == (b.operand, b.draw, b.slot));
-    let groups = [&wild[..]].into_iter().chain(colours).chain(wild.chunks(1));
+    let wild = |case: &Case| Vec::from_iter(inputs(case).into_iter().filter(|input| input.class(case, spot) > Some(ValueClass::Ordinary)));
+    let unusual = wild(case);
+    let (constants, others): (Vec<_>, Vec<_>) = unusual.iter().partition(|input| input.operand == Operand::Constant);
+    let colours = unusual.chunk_by(|a, b| (a.operand, a.draw, a.slot) == (b.operand, b.draw, b.slot));
+    let groups = [&unusual[..], &others, &constants].into_iter().chain(colours).chain(unusual.chunks(1));
     // One tame value may hide the bug by chance, so each group gets a few.
-    let tamed = |group: &[Input], shift: usize| {
-        edited(case, |case| {
-            for input in group {
-                input.set(
-                    case,
-                    [0.6, 0.2, 0.8, 0.4, 0.0][(shift + input.operand as usize + 2 * input.channel) % 5],
-                );
-            }
-        })
+    let tamed = |group: &[Input], (shift, shared)| {
+        edited(case, |case| group.iter().for_each(|&input| make_generic(case, input, shift, shared)))
     };
-    let mut candidates: Vec<_> =
-        groups.flat_map(|group| [0, 1, 3].map(|shift| tamed(group, shift))).collect();
-    for input in wild {
+    let mut candidates: Vec<_> = groups.flat_map(|group| [(0, true), (0, false), (1, false)].map(|how| tamed(group, how))).collect();
+    candidates.retain(|candidate| wild(candidate).len() < unusual.len());
+    for input in unusual {
         let simpler = ValueClass::ALL[1..].iter().take_while(|&&class| Some(class) < input.class(case, spot));
         let moved = simpler.map(|&class| (class, edited(case, |case| input.set(case, class.example()))));
-        candidates.extend(
-            moved
-                .filter(|(class, candidate)| input.class(candidate, spot) == Some(*class))
-                .map(|(_, candidate)| candidate),
-        );
+        candidates.extend(moved.filter(|(class, candidate)| input.class(candidate, spot) == Some(*class)).map(|moved| moved.1));
     }
     candidates
 }
 
-pub(super) fn simpler_values(case: &Case, spot: Spot) -> Vec<Case> {
+/// Each value replaced by the one that stands for its kind, so that a bug's witness is much the same
+/// wherever a search met it.
+pub(super) fn generic_values(case: &Case, spot: Spot) -> Vec<Case> {
+    let generic = |(shift, shared)| {
+        edited(case, |generic| {
+            for input in inputs(case) {
+                match input.class(case, spot) {
+                    Some(ValueClass::Ordinary) => make_generic(generic, input, shift, shared),
+                    class => class.into_iter().for_each(|class| input.set(generic, class.example())),
+                }
+            }
+        })
+    };
+    [(0, true), (0, false), (1, false), (2, false)].map(generic).into()
+}
+
+/// Sample masks with fewer bits that differ from all ones or from 0.
+pub(super) fn simpler_masks(case: &Case, _: Spot) -> Vec<Case> {
+    let simplicity = |mask: u32| (mask != u32::MAX, mask.count_ones().min(mask.count_zeros() + 1), mask);
+    let simpler = move |own: u32| {
+        let flips = (0..32).flat_map(move |bit| [1 << bit, !(1 << bit), own ^ 1 << bit]);
+        let mut masks: Vec<_> = flips.chain([0, own & u32::MAX >> (32 - case.samples)]).filter(|&mask| simplicity(mask) < simplicity(own)).collect();
+        masks.sort_by_key(|&mask| simplicity(mask));
+        // Bits past the samples all act alike, so the first of them stands for the rest.
+        let past = u32::MAX.unbounded_shl(case.samples + 1);
+        masks.retain(|&mask| mask & past == 0 || mask & past == past || own.count_ones() <= 2);
+        masks.dedup();
+        masks
+    };
+    let of_draw = |(index, draw): (usize, &Draw)| {
+        let sample_masks = simpler(draw.sample_mask).into_iter().map(move |mask| edited(case, |case| case.draws[index].sample_mask = mask));
+        let coverages = draw.coverage.into_iter().flat_map(simpler).map(move |mask| edited(case, |case| case.draws[index].coverage = Some(mask)));
+        Vec::from_iter(sample_masks.chain(coverages))
+    };
+    case.draws.iter().enumerate().take(FEW_DRAWS).flat_map(of_draw).collect()
+}
+
+/// One colour for each output and target, in place of one for each pixel or sample.
+pub(super) fn uniform_values(case: &Case, spot: Spot) -> Vec<Case> {
     let uniform = edited(case, |case| {
         case.targets.iter_mut().flatten().for_each(|target| target.dest = vec![target.dest_at(spot.pixel)]);
-        case.draws
-            .iter_mut()
-            .flat_map(|draw| draw.outputs.iter_mut().flatten())
-            .for_each(|output| output.colours = output.colours[..1].into());
+        let (x, y) = case.position(spot.pixel);
+        for Draw { rect, outputs, .. } in &mut case.draws {
+            for output in outputs.iter_mut().flatten() {
+                output.colours = [output.colour_at(*rect, rect.offset_of(x, y).unwrap_or(0), spot.sample)].into();
+            }
+        }
     });
-    let mut candidates = vec![uniform];
-    for index in 0..case.draws.len().min(FEW_DRAWS) {
-        candidates.push(edited(case, |case| case.draws[index].blend_factor = Colour::ONES));
-        let trimmed = |mask: u32| mask & (u32::MAX >> (32 - case.samples));
-        candidates
-            .push(edited(case, |case| case.draws[index].coverage = case.draws[index].coverage.map(trimmed)));
-        let mask = case.draws[index].sample_mask;
-        candidates.push(edited(case, |case| {
-            case.draws[index].sample_mask = if trimmed(!mask) == 0 { u32::MAX } else { trimmed(mask) }
-        }));
-    }
+    vec![uniform]
+}
+
+pub(super) fn simpler_values(case: &Case, spot: Spot) -> Vec<Case> {
+    let with_ones = |draws: Range<usize>| edited(case, |case| case.draws[draws].iter_mut().for_each(|draw| draw.blend_factor = Colour::ONES));
+    let each_draw = (0..case.draws.len().min(FEW_DRAWS)).map(|index| index..index + 1);
+    let mut candidates: Vec<_> = std::iter::once(0..case.draws.len()).chain(each_draw).map(with_ones).collect();
     let all = inputs(case);
     let is_default = |input: &Input| {
         input.operand == Operand::Constant && case.draws[input.draw].blend_factor == Colour::ONES

@@ -6,7 +6,6 @@
 mod candidates;
 mod spread;
 
-pub(crate) use candidates::folded_draws;
 pub use spread::Spread;
 
 use crate::{
@@ -36,6 +35,9 @@ pub struct Minimized {
     pub case: ValidCase,
     /// Where it fails.
     pub spot: Spot,
+    /// The case before its values were made 0 and 1, and where that fails. Its values are ordinary wherever
+    /// the bug allows, so fewer explanations fit it by chance.
+    pub generic: (ValidCase, Spot),
     /// How many draws the candidates had in all.
     pub draws: usize,
     /// Whether every simplification was tried before the budget ran out.
@@ -52,20 +54,19 @@ pub fn minimize<E>(
     budget: usize,
     first_failing: impl FnMut(&[ValidCase]) -> Result<Option<Hit>, E>,
 ) -> Result<Minimized, E> {
-    let best = Minimized { case, spot, draws: 0, complete: true };
-    let mut run =
-        Shrinker { rules: best.case.rules(), best, budget, first_failing, refused: FxHashSet::default() };
+    let mut run = Shrinker::new(case, spot, budget, first_failing);
     run.exhaust(&[candidates::fewer_draws, candidates::fewer_pixels, candidates::fewer_targets])?;
     run.adopt_first(candidates::in_red(&run.best.case, run.best.spot))?;
     run.exhaust(&[candidates::tamer_values])?;
     // On one pixel, simplifying a field often hides the bug by chance, and the field would then seem
     // to matter. So fields are simplified on many pixels.
-    run.adopt_first(Spread::WIDENING.map(|spread| spread.apply(&run.best.case)).into())?;
+    run.adopt_first([Spread::Everything, Spread::Destinations].map(|spread| spread.apply(&run.best.case)).into())?;
     run.exhaust(&[
         candidates::plainer_fields,
         candidates::fewer_draws,
         candidates::fewer_targets,
         candidates::simpler_fields,
+        candidates::simpler_masks,
         candidates::folded_draws,
     ])?;
     // The budget must not leave the case larger than it need be.
@@ -73,10 +74,27 @@ pub fn minimize<E>(
     run.exhaust(&[
         candidates::fewer_pixels,
         candidates::fewer_draws,
+        candidates::uniform_values,
         candidates::tamer_values,
         candidates::plainer_fields,
     ])?;
+    run.adopt_first(candidates::generic_values(&run.best.case, run.best.spot))?;
+    run.best.generic = (run.best.case.clone(), run.best.spot);
     run.exhaust(&[candidates::simpler_values])?;
+    Ok(run.best)
+}
+
+/// Does what [`minimize`] does, but leaves values as they are and tries no value but a field's default.
+/// It is for when each try is dear.
+pub fn minimize_roughly<E>(
+    case: ValidCase,
+    spot: Spot,
+    budget: usize,
+    first_failing: impl FnMut(&[ValidCase]) -> Result<Option<Hit>, E>,
+) -> Result<Minimized, E> {
+    let mut run = Shrinker::new(case, spot, budget, first_failing);
+    run.exhaust(&[candidates::fewer_draws, candidates::fewer_pixels, candidates::fewer_targets, candidates::plainer_fields])?;
+    run.best.generic = (run.best.case.clone(), run.best.spot);
     Ok(run.best)
 }
 
@@ -94,6 +112,11 @@ struct Shrinker<F> {
 }
 
 impl<E, F: FnMut(&[ValidCase]) -> Result<Option<Hit>, E>> Shrinker<F> {
+    fn new(case: ValidCase, spot: Spot, budget: usize, first_failing: F) -> Self {
+        let best = Minimized { generic: (case.clone(), spot), case, spot, draws: 0, complete: true };
+        Self { rules: best.case.rules(), best, budget, first_failing, refused: FxHashSet::default() }
+    }
+
     /// Applies each pass until it gains nothing, and starts over while any gains.
     fn exhaust(&mut self, passes: &[Pass]) -> Result<(), E> {
         let mut gained = true;

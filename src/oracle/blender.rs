@@ -1,7 +1,7 @@
 //! One legal blender's arithmetic, on intervals.
 
 use super::{
-    Deviations,
+    Deviations, Place,
     channel::Channel,
     precision::{Conversion, Precision, decode},
     span::Span,
@@ -55,6 +55,7 @@ impl Blender<'_> {
         let (unclamped, unsigned) = match operand {
             Operand::Dest => {
                 let dest = if index == channel.index { self.dest } else { self.dest_alpha };
+                let dest = channel.distorted(Place::Operand(operand), index, dest);
                 // Decoding sRGB has its own tolerance, which already reaches toward both neighbours.
                 return if precision == Precision::Fixed(Encoding::Srgb) {
                     dest
@@ -72,7 +73,7 @@ impl Blender<'_> {
                 Choices::UNSIGNED_CONSTANT,
             ),
         };
-        let mut value = Span::point(channel.given(operand, index));
+        let mut value = channel.distorted(Place::Operand(operand), index, Span::point(channel.given(operand, index)));
         if let Some(range) = channel.encoding.clamp_range() {
             value = if self.choices.contains(Choices::LATE_NAN) { value } else { value.replacing_nan(0.0) };
             value = if unclamped { value } else { value.clamp(range) };
@@ -101,7 +102,7 @@ impl Blender<'_> {
                 self.input(Operand::Source, ALPHA).min(Span::ONE - self.input(Operand::Dest, ALPHA))
             }
         };
-        let factor = self.precision.round_factor(factor);
+        let factor = self.precision.round_factor(self.channel.distorted(Place::Factor, self.channel.index, factor));
         let clamps = self.choices.contains(Choices::CLAMP_FACTORS)
             || self.channel.deviates(Deviations::CLAMPED_FACTORS);
         self.channel.encoding.clamp_range().filter(|_| clamps).map_or(factor, |range| factor.clamp(range))
@@ -109,7 +110,10 @@ impl Blender<'_> {
 
     #[inline]
     fn product(&self, value: Span, factor: Span) -> Span {
-        if factor == Span::ONE { value } else { self.precision.round(value * factor) }
+        if factor == Span::ONE {
+            return value;
+        }
+        self.precision.round(self.channel.distorted(Place::Everywhere, self.channel.index, value * factor))
     }
 
     pub fn evaluate(&self, equation: Equation, regroups: bool) -> Span {

@@ -1,7 +1,7 @@
 //! What one draw may leave in one channel.
 
 use super::{
-    Allowed, Deviations, Fragment,
+    Allowed, Deviations, Fragment, Place, Transform,
     blender::{Blender, Choices},
     precision::{Conversion, Denormals, Precision, decode},
     span::Span,
@@ -32,7 +32,7 @@ pub(super) struct Channel<'a> {
 impl Channel<'_> {
     pub fn allowed(&self) -> Allowed {
         let mut allowed = match self.encoding {
-            _ if self.format == Format::R9G9B9E5Sharedexp => Allowed::ANY,
+            _ if self.format == Format::R9G9B9E5Sharedexp || self.deviates(Deviations::UNDEFINED) => Allowed::ANY,
             Encoding::Uint(_) | Encoding::Sint(_) => self.integer(),
             _ if self.fragment.state.blend_enable && self.fragment.logic_op.is_none() => self.blended(),
             _ => self.written(),
@@ -45,12 +45,32 @@ impl Channel<'_> {
         self.fragment.deviations.contains(deviation)
     }
 
+    #[inline]
+    fn transforms(&self, place: Place, channel: usize) -> impl Iterator<Item = Transform> {
+        let distortions = self.fragment.distortions.iter().map_while(Option::as_ref);
+        distortions.filter(move |distortion| distortion.applies(place, channel)).map(|distortion| distortion.transform)
+    }
+
+    /// What a hypothesis makes of the values at a place.
+    #[inline]
+    pub fn distorted(&self, place: Place, channel: usize, values: Span) -> Span {
+        self.transforms(place, channel).fold(values, |values, transform| transform.of_span(values))
+    }
+
+    fn distorted_integer(&self, place: Place, word: u32) -> u32 {
+        self.transforms(place, self.index).fold(word, |word, transform| transform.of_integer(word, self.encoding))
+    }
+
     pub fn is_direct3d(&self) -> bool {
         self.rules == RuleSet::Direct3d
     }
 
     fn integer(&self) -> Allowed {
-        let (encoding, word) = (self.encoding, self.source.0[self.index]);
+        let encoding = self.encoding;
+        let word = self.distorted_integer(Place::Operand(Operand::Source), self.source.0[self.index]);
+        let number = |result: u32| {
+            encoding.number(encoding.unpack(encoding.pack(self.distorted_integer(Place::Result, result))))
+        };
         let saturated = encoding.nearest(encoding.number(word));
         let wrapped = encoding.unpack(encoding.pack(word));
         if saturated != word && !self.is_direct3d() {
@@ -58,15 +78,16 @@ impl Channel<'_> {
         }
         let Some(op) = self.fragment.logic_op else {
             let stored = if self.deviates(Deviations::WRAPPED_RESULT) { wrapped } else { saturated };
-            return Allowed::exactly(encoding.number(stored));
+            return Allowed::exactly(number(stored));
         };
         let missing = Allowed::exactly(0.0);
-        let dest =
-            if self.format.encodings()[self.index].is_some() { &self.dest[self.index] } else { &missing };
+        let from = usize::from(self.fragment.dest_from[self.index]);
+        let dest = if self.format.encodings()[from].is_some() { &self.dest[from] } else { &missing };
         let mut allowed = Allowed::default();
         for source in [saturated, wrapped] {
             let result = |dest: u32| {
-                Span::point(encoding.number(encoding.unpack(encoding.pack(op.apply(source, dest)))))
+                let dest = self.distorted_integer(Place::Operand(Operand::Dest), dest);
+                Span::point(number(encoding.unpack(encoding.pack(op.apply(source, dest)))))
             };
             if result(0) == result(!0) {
                 allowed.insert(result(0));
@@ -87,7 +108,11 @@ impl Channel<'_> {
     }
 
     fn store(&self, values: Span, conversion: Conversion, allowed: &mut Allowed) {
-        let encoding = self.stored_as();
+        let (encoding, values) = (self.stored_as(), self.distorted(Place::Result, self.index, values));
+        let offset = self.transforms(Place::Result, self.index).find_map(|transform| match transform {
+            Transform::Offset(codes) if encoding.clamp_range().is_some() => Some(Span::point(codes.into())),
+            _ => None,
+        });
         if self.deviates(Deviations::WRAPPED_RESULT) && encoding.clamp_range().is_some() && values.is_finite()
         {
             let (values, encoding) = match encoding {
@@ -99,10 +124,10 @@ impl Channel<'_> {
             (codes.low as i64..=codes.high as i64)
                 .take(64)
                 .for_each(|code| allowed.insert(Span::point(wrap(code))));
-        } else if self.fragment.bias != 0 && encoding.clamp_range().is_some() {
-            let highest = encoding.limits().1;
-            let biased = conversion.store(values, encoding) + Span::point(self.fragment.bias.into());
-            allowed.insert(biased.clamp((encoding.limits().0.max(-highest), highest)));
+        } else if let Some(offset) = offset {
+            // SNORM has two lowest codes, and either may be where it stops.
+            let ((lowest, highest), moved) = (encoding.limits(), conversion.store(values, encoding) + offset);
+            allowed.insert(moved.clamp((lowest, highest)).hull(moved.clamp((lowest.max(-highest), highest))));
         } else {
             allowed.insert(conversion.store(values, encoding));
         }
@@ -162,7 +187,8 @@ impl Channel<'_> {
         if !value.is_finite() && !self.is_direct3d() {
             return Allowed::ANY;
         }
-        let (mut allowed, mut value) = (Allowed::default(), Span::point(value));
+        let mut allowed = Allowed::default();
+        let mut value = self.distorted(Place::Operand(Operand::Source), self.index, Span::point(value));
         match self.encoding {
             // Conversion rounds toward zero, so a finite value never becomes infinite [FS §3.2.2].
             Encoding::Float(width) if self.is_direct3d() && value.is_finite() => {
@@ -180,9 +206,9 @@ impl Channel<'_> {
 
     /// What the blender may read from a channel of the destination, a span for each behaviour.
     fn dest_values(&self, channel: usize) -> ArrayVec<Span, 5> {
+        let channel = usize::from(self.fragment.dest_from[channel]);
         let Some(encoding) = self.format.encodings()[channel] else {
-            let is_one = channel == ALPHA && !self.deviates(Deviations::MISSING_ALPHA_IS_ZERO);
-            return ArrayVec::from_iter([if is_one { Span::ONE } else { Span::ZERO }]);
+            return ArrayVec::from_iter([if channel == ALPHA { Span::ONE } else { Span::ZERO }]);
         };
         let as_unorm = self.blends_encoded || self.deviates(Deviations::NO_SRGB_DECODE);
         let encoding = if encoding == Encoding::Srgb && as_unorm { Encoding::Unorm(8) } else { encoding };

@@ -1,11 +1,15 @@
 //! Everything that one draw brings to one sample of one target.
 
+use super::Distortion;
 use crate::{
     case::{Colour, Output, RuleSet},
     desc::{ALPHA, Equation, LogicOp, WRITE_ALL},
     format::Scalar,
     validate::{TargetState, ValidCase},
 };
+
+/// Each channel in its own place.
+pub const IN_ORDER: [u8; 4] = [0, 1, 2, 3];
 
 bitflags::bitflags! {
     /// Departures from the rules that cannot be put as a change of state.
@@ -25,12 +29,14 @@ bitflags::bitflags! {
         const NO_SRGB_DECODE = 1 << 5;
         /// An sRGB result is stored as UNORM.
         const NO_SRGB_ENCODE = 1 << 6;
-        /// A missing destination alpha reads 0.
-        const MISSING_ALPHA_IS_ZERO = 1 << 7;
+        /// The draw is blended twice.
+        const TWICE = 1 << 7;
         /// Alpha-to-coverage applies although the shader exports coverage.
         const COVERAGES_COMBINED = 1 << 8;
         /// `MIN` and `MAX` apply the factors.
         const WEIGHTED_MIN_MAX = 1 << 9;
+        /// The channels that are written may get anything.
+        const UNDEFINED = 1 << 10;
     }
 }
 
@@ -57,10 +63,12 @@ pub struct Fragment {
     pub first_output: Option<Colour>,
     /// A hypothesis's departures from the rules.
     pub deviations: Deviations,
-    /// Codes that a hypothesis adds to the result.
-    pub bias: i8,
+    /// What a hypothesis does to numbers. Two bugs may strike at once.
+    pub distortions: [Option<Distortion>; 2],
     /// For each channel, the one whose result a hypothesis stores there.
-    pub stored_from: [usize; 4],
+    pub stored_from: [u8; 4],
+    /// For each channel, the one that a hypothesis reads as its destination.
+    pub dest_from: [u8; 4],
 }
 
 /// Whether a draw writes a sample.
@@ -94,8 +102,9 @@ impl Fragment {
             alpha_to_coverage: false,
             first_output: None,
             deviations: Deviations::empty(),
-            bias: 0,
-            stored_from: [0, 1, 2, 3],
+            distortions: [None; 2],
+            stored_from: IN_ORDER,
+            dest_from: IN_ORDER,
         }
     }
 
@@ -119,8 +128,16 @@ impl Fragment {
             alpha_to_coverage: state.alpha_to_coverage,
             first_output: described.output(0).filter(|output| output.scalar == Scalar::Float).map(colour),
             deviations: Deviations::empty(),
-            bias: 0,
-            stored_from: [0, 1, 2, 3],
+            distortions: [None; 2],
+            stored_from: IN_ORDER,
+            dest_from: IN_ORDER,
+        }
+    }
+
+    /// Adds a distortion, if there is room for it.
+    pub fn distort(&mut self, distortion: Distortion) {
+        if let Some(free) = self.distortions.iter_mut().find(|slot| slot.is_none()) {
+            *free = Some(distortion);
         }
     }
 

@@ -67,6 +67,7 @@
 mod allowed;
 mod blender;
 mod channel;
+mod distortion;
 mod fragment;
 mod judge;
 mod portability;
@@ -76,7 +77,9 @@ mod span;
 
 pub use allowed::{Allowed, show_number};
 pub use channel::reads;
-pub use fragment::{Covered, Deviations, Fragment};
+pub use distortion::{Distortion, Place, Rounding, Transform};
+pub use fragment::{Covered, Deviations, Fragment, IN_ORDER};
 pub use judge::{FormatTally, Judgement, judge};
 pub use portability::{Difference, Note};
-pub use sample::{Hypothesis, Layers, Oracle, SampleVerdict, Spot};
+pub use sample::{Hypothesis, Layers, Oracle, SampleVerdict, Step};
+pub use crate::case::Spot;

@@ -95,7 +95,7 @@ impl Difference {
             }));
         }
         let clamp_factors =
-            |_: usize, _: usize, fragment: &mut Fragment| fragment.deviations |= Deviations::CLAMPED_FACTORS;
+            |_, _, fragment: &mut Fragment| fragment.deviations |= Deviations::CLAMPED_FACTORS;
         Some(match encoding {
             _ if inputs.iter().any(|value| value.is_nan()) => Self::Nan,
             _ if inputs.iter().any(|value| value.is_infinite()) => Self::Infinity,

@@ -1,51 +1,25 @@
 //! What a sample may hold once every draw has passed over it.
 
-use super::{Allowed, Covered, Fragment, channel::Channel};
+use super::{Allowed, Covered, Deviations, Fragment, IN_ORDER, channel::Channel};
 use crate::{
-    case::{Case, Colour, RuleSet, Start, Target},
+    case::{RuleSet, Spot, Start, Target},
     desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
-    format::{Encoding, Format, Texel},
+    format::{Format, Texel},
     validate::ValidCase,
 };
 use arrayvec::ArrayVec;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-/// One channel of one sample of one target.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Spot {
-    /// The target's slot.
-    pub slot: usize,
-    /// The pixel's index, counted row by row.
-    pub pixel: usize,
-    /// The sample's index.
-    pub sample: usize,
-    /// The channel: 0 for red, up to 3 for alpha.
-    pub channel: usize,
+/// Something that writes to a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// The upload or clear that gives it its starting contents.
+    Start,
+    /// The draw with this index.
+    Draw(usize),
 }
 
-impl Spot {
-    /// Whether a case has this spot. One that was read from a file may lie anywhere.
-    pub fn is_in(self, case: &Case) -> bool {
-        let has_channel =
-            |target: &Target| target.format.channels().any(|(channel, _)| channel == self.channel);
-        case.target(self.slot).is_some_and(has_channel)
-            && self.pixel < case.pixel_count()
-            && self.sample < case.samples as usize
-    }
-
-    /// The spot in words, leaving out what a case has only one of.
-    pub fn describe(self, case: &Case) -> String {
-        let (x, y) = case.position(self.pixel);
-        let channel = ["red", "green", "blue", "alpha"].get(self.channel).unwrap_or(&"no channel");
-        let pixel = if case.pixel_count() > 1 { format!(", pixel ({x}, {y})") } else { String::new() };
-        let sample = if case.samples > 1 { format!(", sample {}", self.sample) } else { String::new() };
-        format!("target {}{pixel}{sample}, {channel}", self.slot)
-    }
-}
-
-/// Edits what a draw, given by its index, brings to a target, given by its slot.
-pub type Hypothesis<'a> = &'a dyn Fn(usize, usize, &mut Fragment);
+/// Edits what a step brings to a spot's sample.
+pub type Hypothesis<'a> = &'a dyn Fn(Step, Spot, &mut Fragment);
 
 /// The draws that cover each pixel of a case.
 pub struct Layers {
@@ -142,7 +116,7 @@ impl<'a> Oracle<'a> {
         let offset = self.case.draws[draw].rect.offset_of(x, y).expect("the draw covers the pixel");
         let mut fragment = Fragment::of(self.case, draw, spot.slot, offset, spot.sample);
         if let Some(hypothesis) = self.hypothesis {
-            hypothesis(draw, spot.slot, &mut fragment);
+            hypothesis(Step::Draw(draw), spot, &mut fragment);
         }
         fragment
     }
@@ -218,7 +192,7 @@ impl<'a> Oracle<'a> {
     /// With `sought`, a channel's set may be cut short once it holds that texel's value.
     fn texel(&self, spot: Spot, wanted: u8, outcome: Outcome, sought: Option<Texel>) -> [Allowed; 4] {
         let Some(target) = self.case.target(spot.slot) else { return Default::default() };
-        let mut held = self.start(target.format, target.dest_at(spot.pixel), target.start);
+        let mut held = self.start(target, spot);
         let draws = self.layers.at(spot.pixel);
         for (position, &draw) in draws.iter().enumerate() {
             let fragment = self.fragment(draw as usize, spot);
@@ -230,6 +204,9 @@ impl<'a> Oracle<'a> {
             let read_later = if self.hypothesis.is_some() { WRITE_ALL } else { 1 << ALPHA };
             let (needed, sought) =
                 if position + 1 == draws.len() { (wanted, sought) } else { (wanted | read_later, None) };
+            if covered != Covered::No && fragment.deviations.contains(Deviations::TWICE) {
+                self.write(target.format, &fragment, WRITE_ALL, covered == Covered::Maybe, None, &mut held);
+            }
             if covered != Covered::No {
                 self.write(target.format, &fragment, needed, covered == Covered::Maybe, sought, &mut held);
             }
@@ -249,7 +226,7 @@ impl<'a> Oracle<'a> {
     ) {
         let Some(source) = fragment.source else { return };
         let blends_encoded = self.case.blends_srgb_encoded();
-        let before = (!fragment.stored_from.is_sorted()).then(|| held.clone());
+        let before = ([fragment.stored_from, fragment.dest_from] != [IN_ORDER; 2]).then(|| held.clone());
         for (index, encoding) in
             format.channels().filter(|&(index, _)| fragment.state.writes(index) && wanted >> index & 1 == 1)
         {
@@ -257,7 +234,7 @@ impl<'a> Oracle<'a> {
             let channel = Channel {
                 rules,
                 format,
-                index: fragment.stored_from[index],
+                index: fragment.stored_from[index].into(),
                 encoding,
                 blends_encoded,
                 fragment,
@@ -276,15 +253,31 @@ impl<'a> Oracle<'a> {
     }
 
     /// An upload copies bits. A clear, or the draw that fills a multisampled target, converts floats.
-    fn start(&self, format: Format, dest: Texel, start: Start) -> [Allowed; 4] {
+    fn start(&self, target: &Target, spot: Spot) -> [Allowed; 4] {
+        let (format, dest) = (target.format, target.dest_at(spot.pixel));
         let encodings = format.encodings();
         let mut held = std::array::from_fn(|c| {
             encodings[c].map_or_else(Allowed::default, |e| Allowed::exactly(e.number(dest.0[c])))
         });
-        let converted = start == Start::Clear || self.case.samples > 1;
-        if converted && !matches!(encodings[0], Some(Encoding::Uint(_) | Encoding::Sint(_))) {
-            let source = Colour::from_floats(format.decode(dest).map(|value| value as f32));
-            self.write(format, &Fragment::plain(source), WRITE_ALL, true, None, &mut held);
+        let is_copied = target.start == Start::Upload && self.case.samples == 1;
+        if is_copied && self.hypothesis.is_none() {
+            return held;
+        }
+        let plain = Fragment::plain(target.colour_at(spot.pixel));
+        let mut fragment = plain;
+        if let Some(hypothesis) = self.hypothesis {
+            hypothesis(Step::Start, spot, &mut fragment);
+        }
+        if fragment != plain {
+            // What the step leaves unwritten was never set.
+            let mut spoiled = [Allowed::ANY; 4];
+            if fragment.covers(spot.sample, self.rules) == Covered::Yes {
+                self.write(format, &fragment, WRITE_ALL, false, None, &mut spoiled);
+            }
+            return spoiled;
+        }
+        if format.is_blendable() && !is_copied {
+            self.write(format, &plain, WRITE_ALL, true, None, &mut held);
         }
         held
     }

@@ -4,7 +4,7 @@ use super::{Entry, Merged, Standing, Status};
 use crate::{
     backend::{DeviceIdentity, Selector},
     case::choice,
-    cause::Kind,
+    bug::{self, Bug, Kind},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,8 @@ choice! {
 pub struct Compared {
     /// What became of it.
     pub fate: Fate,
+    /// The cause, in one sentence.
+    pub summary: String,
     /// The cause, as a baseline would hold it.
     #[serde(flatten)]
     pub entry: Entry,
@@ -75,16 +77,28 @@ impl Comparison {
         let with_notes =
             second.runs.iter().flat_map(|run| &run.summary).any(|summary| summary.fail_on_portability);
         let (before, after) = (entries(first, with_notes), entries(second, with_notes));
-        let is_among = |entry: &Entry, others: &[Entry]| {
-            others.iter().any(|other| other.device == entry.device && other.has_same_cause(entry))
+        let accepts = |entries: &[Entry], model: &Selector, bug: &Bug| {
+            let known = entries.iter().filter(|entry| entry.device == *model).flat_map(|entry| &entry.effects);
+            bug::is_accepted(bug, model.backend().rules(), &Vec::from_iter(known))
+        };
+        let compared = |fate, entry: &Entry| {
+            let effects = entry.effects.iter().map(Bug::pruned).collect();
+            Compared { fate, summary: entry.summary(), entry: Entry { effects, ..entry.clone() } }
         };
         let successor = |model: &Selector| devices(second).find(|device| device.selector() == *model);
         let mut findings = Vec::new();
-        for entry in &after {
-            let fate = if is_among(entry, &before) { Fate::Unchanged } else { Fate::New };
-            findings.push(Compared { fate, entry: entry.clone() });
-        }
-        for entry in before.into_iter().filter(|entry| !is_among(entry, &after)) {
+        let (unchanged, new): (Vec<_>, Vec<_>) =
+            after.iter().partition(|entry| entry.effects.iter().all(|bug| accepts(&before, &entry.device, bug)));
+        findings.extend(new.iter().map(|entry| compared(Fate::New, entry)));
+        findings.extend(unchanged.iter().map(|entry| compared(Fate::Unchanged, entry)));
+        let is_listed = |entry: &&Entry| {
+            let is_shown_by = |later: &Entry| {
+                let has_symptom = |bug: &Bug| entry.effects.iter().any(|own| bug::has_same_symptom(own, bug));
+                later.effects.iter().any(|bug| accepts(std::slice::from_ref(entry), &later.device, bug) || (later.device == entry.device && has_symptom(bug)))
+            };
+            unchanged.iter().copied().any(is_shown_by)
+        };
+        for entry in before.iter().filter(|entry| !is_listed(entry)) {
             let is_listed_fixed = second.unseen.iter().any(|outcome| {
                 outcome.listing.standing == Standing::Fixed
                     && (&outcome.device.selector(), &outcome.listing.signature)
@@ -92,7 +106,8 @@ impl Comparison {
             });
             let standing = match successor(&entry.device) {
                 _ if is_listed_fixed => Standing::Fixed,
-                Some(device) => retest(device, &entry)?,
+                _ if entry.effects.iter().take(1).any(|bug| accepts(&after, &entry.device, bug)) => Standing::Known,
+                Some(device) => retest(device, entry)?,
                 None => Standing::NotRetested,
             };
             let fate = match standing {
@@ -100,7 +115,7 @@ impl Comparison {
                 Standing::New | Standing::Known => Fate::Unchanged,
                 Standing::NotRetested => Fate::NotRetested,
             };
-            findings.push(Compared { fate, entry });
+            findings.push(compared(fate, entry));
         }
         findings.sort_by(|a, b| (&a.entry.device, a.fate).cmp(&(&b.entry.device, b.fate)));
         let models: BTreeSet<_> = first.devices.iter().map(|device| &device.selector).collect();

@@ -1,11 +1,14 @@
-//! A finding: one cause, the case that shows it, and where it was seen.
+//! A finding as it is stored: one fault, the case that shows it, and where it was seen.
 
+use super::{Listing, Standing, migration};
 use crate::{
     backend::DeviceIdentity,
-    case::{Case, DynamicState, RuleSet, json::FormatVersion},
-    cause::{Cause, Explanation, Field, Kind, Trigger},
-    diagnose::{Blame, Discovery, Reproduction},
+    bug::{self, Bug, Effect, Kind, Model, Recurrence, Reproduction, Trigger, Witness},
+    case::{Case, DynamicState, RuleSet, json::{self, FormatVersion}},
+    diagnose::{Blame, Example},
+    field::Field,
     lower::{self, Capabilities},
+    oracle::Note,
     validate,
     worker::{Evidence, Suspect, Symptom},
 };
@@ -27,13 +30,31 @@ pub enum Validation {
     Messages(Vec<String>),
 }
 
+/// What the driver does, where that can be said exactly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Explanation {
+    /// A bug's model.
+    Model(Model),
+    /// A portability note's difference.
+    Legal(LegalDifference),
+}
+
+/// A legal difference from Direct3D, named as models are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "name", rename_all = "snake_case")]
+pub enum LegalDifference {
+    /// The difference.
+    Legal(Note),
+}
+
 /// What is wrong, in words and for machines.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Diagnosis {
     /// The cause, in one sentence.
     pub summary: String,
-    /// The explanation that fitted fresh draws on the device, if one did.
+    /// The model that predicted fresh draws on the device, if one did.
     pub explanation: Option<Explanation>,
     /// The fields that make a difference, each as a phrase.
     pub fields_that_matter: Vec<String>,
@@ -57,12 +78,6 @@ pub struct Sighting {
     /// This device's minimized case, where it differs from the finding's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub case: Option<Case>,
-    /// This device's trigger, where it differs from the finding's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub trigger: Option<Trigger>,
-    /// Other faces of the same bug.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub variants: Vec<Cause>,
     /// What was seen.
     #[serde(flatten)]
     pub evidence: Evidence,
@@ -75,14 +90,22 @@ pub struct Sighting {
     /// Which layer is at fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blame: Option<Blame>,
+    /// The signature of the baseline's entry that accepted it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entry: Option<String>,
+    /// Each effect that the fault had on this device, with its witnesses and guards. The finding is named for
+    /// the first. A pending failure has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Bug>,
 }
 
-/// One cause, with all that is needed to reproduce it.
+/// One fault, with all that is needed to reproduce it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
+#[schemars(rename = "Finding")]
 pub struct Finding {
     /// The version of this format.
-    pub format_version: FormatVersion,
+    pub format_version: FormatVersion<2>,
     /// A name made from the cause. It is the file's name too.
     pub signature: String,
     /// What goes wrong.
@@ -95,13 +118,31 @@ pub struct Finding {
     pub case: Case,
     /// Whether the minimizer finished.
     pub minimized: bool,
-    /// Which cases it hits. Absent while the failure is pending, or if it never happened again.
+    /// What is necessary for it to show. Absent while the failure is pending, or if it never happened again.
     pub trigger: Option<Trigger>,
     /// Each device and backend that showed it.
     #[serde(deserialize_with = "at_least_one")]
     pub sightings: Vec<Sighting>,
     /// The case as the search met it.
     pub original: Case,
+}
+
+impl Serialize for Finding {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Finding {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Current(#[serde(deserialize_with = "Finding::deserialize")] Finding);
+        let mut value = serde_json::Value::deserialize(deserializer)?;
+        if FormatVersion::<1>::is_that_of(&value) {
+            migration::finding(&mut value).map_err(serde::de::Error::custom)?;
+        }
+        json::from_value(value).map(|Current(finding)| finding).map_err(serde::de::Error::custom)
+    }
 }
 
 fn at_least_one<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Sighting>, D::Error> {
@@ -125,16 +166,9 @@ pub fn dynamic_in(case: &Case, capabilities: &Capabilities) -> DynamicState {
 
 impl Sighting {
     /// A sighting of `case` on a device, not yet validated or blamed.
-    pub fn new(
-        device: &DeviceIdentity,
-        capabilities: &Capabilities,
-        case: &Case,
-        evidence: Evidence,
-        reproduced: Reproduction,
-    ) -> Self {
+    fn new(device: &DeviceIdentity, capabilities: &Capabilities, case: &Case, evidence: Evidence, reproduced: Reproduction) -> Self {
         let rules = device.backend.rules();
-        let emulation =
-            validate::admit(case.clone(), rules).map(|case| lower::emulations(&case, capabilities));
+        let emulation = validate::admit(case.clone(), rules).map(|case| lower::emulations(&case, capabilities));
         Self {
             device: device.clone(),
             blendfuzz_version: crate::VERSION.into(),
@@ -142,89 +176,95 @@ impl Sighting {
             rules,
             emulation: emulation.ok().filter(|_| device.api != "cpu").unwrap_or_default(),
             case: None,
-            trigger: None,
-            variants: Vec::new(),
             evidence,
             reproduced,
             failures: 1,
             validation: Validation::NotTried,
             blame: None,
+            entry: None,
+            effects: Vec::new(),
+        }
+    }
+
+    /// The effects besides the one that the finding is named for.
+    pub fn other_faces(&self) -> &[Bug] {
+        self.effects.get(1..).unwrap_or_default()
+    }
+
+    /// What a fresh process must draw before the case, if it needs a fresh one.
+    pub fn history(&self) -> Option<&[Case]> {
+        let bug = self.effects.first().filter(|bug| bug.recurs == Recurrence::WithHistory)?;
+        Some(&bug.witnesses.first()?.history)
+    }
+}
+
+impl Diagnosis {
+    /// What there is to say of a bug.
+    pub(super) fn of(bug: &Bug) -> Self {
+        Self {
+            summary: bug.to_string(),
+            explanation: Explanation::of(bug),
+            fields_that_matter: bug.trigger().conditions.iter().map(ToString::to_string).collect(),
+            fields_that_do_not: bug.irrelevant_fields(),
         }
     }
 }
 
+impl Explanation {
+    pub(super) fn of(bug: &Bug) -> Option<Self> {
+        bug.model().map(Self::Model).or(bug.note().map(|note| Self::Legal(LegalDifference::Legal(note))))
+    }
+}
+
 impl Finding {
-    /// The finding of a cause, with its minimized case.
-    pub fn new(cause: Cause, case: Case, sighting: Sighting) -> Self {
-        let mut finding = Self {
+    fn unnamed(kind: Kind, diagnosis: Diagnosis, case: Case, sighting: Sighting) -> Self {
+        Self {
             format_version: FormatVersion,
             signature: String::new(),
-            kind: cause.kind,
-            diagnosis: Diagnosis {
-                summary: cause.to_string(),
-                explanation: cause.explanation,
-                fields_that_matter: cause.trigger.conditions.iter().map(ToString::to_string).collect(),
-                fields_that_do_not: Vec::new(),
-            },
+            kind,
+            diagnosis,
             replay: String::new(),
             original: case.clone(),
             case,
-            minimized: true,
+            minimized: false,
             trigger: None,
             sightings: vec![sighting],
-        };
-        finding.rename(cause.signature());
-        finding.trigger = Some(cause.trigger);
+        }
+    }
+
+    /// The finding of some bugs that are one fault's faces. It is named for the first, which `example` shows.
+    ///
+    /// # Panics
+    /// If there are none.
+    pub fn new(effects: Vec<Bug>, example: Example, device: &DeviceIdentity, capabilities: &Capabilities) -> Self {
+        let Example { case, original, evidence, reproduced, is_minimal } = example;
+        let (first, sighting) = (&effects[0], Sighting::new(device, capabilities, &case, evidence, reproduced));
+        let trigger = (first.recurs != Recurrence::Never).then(|| first.trigger());
+        let mut finding = Self { original, minimized: is_minimal, trigger, ..Self::unnamed(first.kind(), Diagnosis::of(first), case, sighting) };
+        finding.rename(first.signature());
+        finding.sightings[0].effects = effects;
         finding
     }
 
-    /// The finding of an investigation.
-    pub fn discovered(
-        discovery: Discovery,
-        original: &Case,
-        device: &DeviceIdentity,
-        capabilities: &Capabilities,
-    ) -> Self {
-        let sighting =
-            Sighting::new(device, capabilities, &discovery.case, discovery.evidence, discovery.reproduction);
-        let mut finding = Self {
-            original: original.clone(),
-            minimized: discovery.minimal,
-            ..Self::new(discovery.cause, discovery.case, sighting)
-        };
-        finding.diagnosis.fields_that_do_not = discovery.irrelevant;
-        finding
-    }
-
-    /// A failure whose cause has not been learnt: it is pending, or was tried again and did not return.
-    pub fn unexplored(
-        suspect: &Suspect,
-        retried: Option<Reproduction>,
-        device: &DeviceIdentity,
-        capabilities: &Capabilities,
-    ) -> Self {
-        let reproduced = retried.unwrap_or(Reproduction { failed: 0, tries: 0 });
-        let sighting =
-            Sighting::new(device, capabilities, &suspect.case, suspect.evidence.clone(), reproduced);
-        let cause = Cause { kind: suspect.symptom.kind(), trigger: Trigger::default(), explanation: None };
-        let mut finding =
-            Self { minimized: false, trigger: None, ..Self::new(cause, suspect.case.clone(), sighting) };
+    /// A failure that has not been minimized.
+    pub fn pending(suspect: &Suspect, device: &DeviceIdentity, capabilities: &Capabilities) -> Self {
         let (name, what) = match suspect.symptom {
             Symptom::Fatal(kind) => (kind.to_string(), format!("a {kind}")),
-            Symptom::Note(note) => (Cause::from(note).signature(), Cause::from(note).to_string()),
+            Symptom::Note(note) => {
+                let note = Bug::new(Effect::Legal(note), Witness::default());
+                (note.signature(), note.title())
+            }
             Symptom::Wrong(bucket) => {
                 let channels = if bucket.alpha { "alpha" } else { "colour" };
-                (
-                    format!("mismatch-{}-{channels}", bucket.format).to_ascii_lowercase(),
-                    format!("wrong {channels} on {}", bucket.format),
-                )
+                (format!("mismatch-{}-{channels}", bucket.format).to_ascii_lowercase(), format!("wrong {channels} on {}", bucket.format))
             }
         };
-        finding.diagnosis.summary = match retried {
-            Some(Reproduction { tries, .. }) => format!("{what}, seen once and not again in {tries} tries"),
-            None => format!("{what}, not yet minimized"),
-        };
-        finding.rename(if retried.is_some() { format!("once-{name}") } else { name });
+        let explanation = if let Symptom::Note(note) = suspect.symptom { Some(Explanation::Legal(LegalDifference::Legal(note))) } else { None };
+        let summary = format!("{what}, not yet minimized");
+        let diagnosis = Diagnosis { summary, explanation, fields_that_matter: Vec::new(), fields_that_do_not: Vec::new() };
+        let sighting = Sighting::new(device, capabilities, &suspect.case, suspect.evidence.clone(), Reproduction::default());
+        let mut finding = Self::unnamed(suspect.symptom.kind(), diagnosis, suspect.case.clone(), sighting);
+        finding.rename(name);
         finding
     }
 
@@ -239,65 +279,45 @@ impl Finding {
         sighting.case.as_ref().unwrap_or(&self.case)
     }
 
-    /// The cause of a sighting, if it has been learnt.
-    pub fn cause_of(&self, sighting: &Sighting) -> Option<Cause> {
-        let trigger = sighting.trigger.as_ref().or(self.trigger.as_ref())?.clone();
-        Some(Cause { kind: self.kind, trigger, explanation: self.diagnosis.explanation })
+    /// A sighting as a summary lists it.
+    pub fn listing(&self, sighting: &Sighting, standing: Standing) -> Listing {
+        let (signature, summary) = (self.signature.clone(), self.diagnosis.summary.clone());
+        Listing { standing, kind: self.kind, signature, summary, failures: sighting.failures, regression: None }
     }
 
-    /// That cause, then its variants.
-    pub fn causes_of(&self, sighting: &Sighting) -> Vec<Cause> {
-        self.cause_of(sighting).into_iter().chain(sighting.variants.iter().cloned()).collect()
-    }
-
-    /// Whether two findings are one bug, whatever their seeds and devices.
-    pub fn has_same_cause(&self, other: &Self) -> bool {
-        if self.trigger.is_none() || other.trigger.is_none() {
-            return self.trigger == other.trigger && self.signature == other.signature;
-        }
-        let faces = |finding: &Self| -> Vec<(Cause, Case)> {
-            let of = |sighting| {
-                finding
-                    .causes_of(sighting)
-                    .into_iter()
-                    .map(move |cause| (cause, finding.case_of(sighting).clone()))
-            };
-            finding.sightings.iter().flat_map(of).collect()
-        };
-        let theirs = faces(other);
-        faces(self).iter().any(|(cause, case)| {
-            theirs.iter().any(|(other, other_case)| cause.is_same(case, other, other_case))
+    /// Whether two findings should be shown as one. On one device that is for [`bug::group`] to say. Across
+    /// devices they must have the same symptom.
+    pub fn belongs_with(&self, other: &Self) -> bool {
+        let pairs = self.sightings.iter().flat_map(|own| other.sightings.iter().map(move |theirs| (own, theirs)));
+        let mut pairs = pairs.filter(|(own, theirs)| !own.effects.is_empty() && !theirs.effects.is_empty());
+        pairs.any(|(own, theirs)| {
+            if own.device == theirs.device {
+                bug::group(&[&own.effects, &theirs.effects], own.rules).len() == 1
+            } else {
+                bug::has_same_symptom(&own.effects[0], &theirs.effects[0])
+            }
         })
     }
 
-    /// Takes over the sightings of another finding of the same cause. Each replaces an earlier one
-    /// of its device.
+    /// Takes over the sightings of a finding that belongs with it. Where both have one of a device, it gains
+    /// the effects that it does not accept yet.
     pub fn absorb(&mut self, other: &Self) {
         for sighting in &other.sightings {
             let case = Some(other.case_of(sighting)).filter(|case| **case != self.case).cloned();
-            let trigger = other
-                .cause_of(sighting)
-                .map(|cause| cause.trigger)
-                .filter(|trigger| Some(trigger) != self.trigger.as_ref());
-            let sighting = Sighting { case, trigger, ..sighting.clone() };
-            match self.sightings.iter_mut().find(|own| own.device == sighting.device) {
-                Some(own) => *own = sighting,
-                None => self.sightings.push(sighting),
-            }
+            let Some(own) = self.sightings.iter_mut().find(|own| own.device == sighting.device) else {
+                self.sightings.push(Sighting { case, ..sighting.clone() });
+                continue;
+            };
+            own.failures = own.failures.saturating_add(sighting.failures);
+            let known: Vec<_> = own.effects.iter().collect();
+            let news: Vec<_> = sighting.effects.iter().filter(|bug| !bug::is_accepted(bug, own.rules, &known)).cloned().collect();
+            own.effects.extend(news);
         }
     }
 
-    /// The failure of a sighting, to be investigated again.
-    pub fn suspect_of(&self, sighting: &Sighting) -> Suspect {
-        let case = self.case_of(sighting).clone();
-        let symptom = match (self.kind, self.diagnosis.explanation) {
-            (_, Some(Explanation::Legal(note))) => Symptom::Note(note),
-            (Kind::Crash | Kind::Timeout, _) => Symptom::Fatal(self.kind),
-            _ => Symptom::wrong_at(
-                &case,
-                sighting.evidence.wrong.first().map(|wrong| wrong.spot).unwrap_or_default(),
-            ),
-        };
-        Suspect { case, symptom, evidence: sighting.evidence.clone() }
+    /// The legal difference that it is, as a failure to be investigated again.
+    pub fn suspect_of_note(&self, sighting: &Sighting) -> Option<Suspect> {
+        let Some(Explanation::Legal(LegalDifference::Legal(note))) = self.diagnosis.explanation else { return None };
+        Some(Suspect { case: self.case_of(sighting).clone(), symptom: Symptom::Note(note), evidence: sighting.evidence.clone() })
     }
 }

@@ -3,8 +3,10 @@
 use super::{Finding, Merged, Run, Summary, junit, markdown};
 use crate::case::json;
 use atomic_write_file::AtomicWriteFile;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use std::{
+    collections::BTreeMap,
     fs::{self, File, TryLockError},
     io::{self, Write},
     path::{Path, PathBuf},
@@ -95,12 +97,19 @@ pub(super) fn unused_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String
     names.find(|name| !is_taken(name)).expect("the names never run out")
 }
 
+/// A signature from a file that someone edited must not lead out of the folder.
+fn file_name(signature: &str) -> String {
+    signature.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-")
+}
+
 /// A folder that results are written to.
 #[derive(Debug)]
 pub struct Folder {
     path: PathBuf,
     /// Locked for as long as the folder is in use. The system lets go however the process ends.
     _claim: File,
+    /// The text of each finding that [`Self::replace_findings`] has saved.
+    written: Mutex<BTreeMap<String, String>>,
 }
 
 impl Folder {
@@ -118,7 +127,7 @@ impl Folder {
             Err(TryLockError::Error(cause)) => return Err(cannot_write(path)(cause)),
         }
         fs::create_dir_all(path.join(FINDINGS)).map_err(cannot_write(path))?;
-        Ok(Self { path: path.into(), _claim: claim })
+        Ok(Self { path: path.into(), _claim: claim, written: Mutex::default() })
     }
 
     /// Takes a folder for one run. It must hold no results.
@@ -156,44 +165,69 @@ impl Folder {
         &self.path
     }
 
-    /// Saves a finding, or adds its sightings to the one with the same cause. Returns the file.
+    fn file_of(&self, subfolder: &str, signature: &str) -> PathBuf {
+        self.path.join(subfolder).join(format!("{signature}.json"))
+    }
+
+    /// Adds a finding to a folder that others may share: to the saved one that it belongs with, or as a new
+    /// one. Returns the file.
     pub fn record(&self, finding: &Finding) -> Result<PathBuf, StoreError> {
         let turn = Self::lock_file(&self.path, ".writing")?;
         turn.lock().map_err(cannot_write(&self.path))?;
         let saved = read_findings(&self.path.join(FINDINGS))?;
-        // A device's own earlier finding is replaced only by itself: if its search kept two apart, so do we.
-        let is_compatible = |other: &Finding| {
-            let clashes = |theirs, ours| other.case_of(theirs) != finding.case_of(ours);
-            !other.sightings.iter().any(|theirs| {
-                finding.sightings.iter().any(|ours| ours.device == theirs.device && clashes(theirs, ours))
-            })
+        // A summary says how its findings stand, and news must not slip into one that it calls known.
+        let is_closed = self.path.join(SUMMARY).exists();
+        let joined = |(path, mut other): (PathBuf, Finding)| {
+            let count = |finding: &Finding| Vec::from_iter(finding.sightings.iter().map(|sighting| sighting.effects.len()));
+            let before = count(&other);
+            other.belongs_with(finding).then(|| other.absorb(finding))?;
+            (!is_closed || count(&other).starts_with(&before)).then_some((path, other))
         };
-        let (path, merged) = match saved
-            .into_iter()
-            .find(|(_, other)| other.has_same_cause(finding) && is_compatible(other))
-        {
-            Some((path, mut merged)) => {
-                merged.absorb(finding);
-                (path, merged)
-            }
-            None => {
-                let (path, signature) = self.free_name(FINDINGS, &finding.signature);
-                let mut renamed = finding.clone();
-                renamed.rename(signature);
-                (path, renamed)
-            }
-        };
+        let (path, merged) = saved.into_iter().find_map(joined).unwrap_or_else(|| {
+            let (path, signature) = self.free_name(FINDINGS, &finding.signature);
+            let mut renamed = finding.clone();
+            renamed.rename(signature);
+            (path, renamed)
+        });
         write_file(&path, &json::to_pretty(&merged)).map(|()| path)
+    }
+
+    /// Makes these the findings of a run's own folder. Those of different devices with the same symptom share
+    /// a file. Returns the signature that each is saved under.
+    pub fn replace_findings(&self, findings: &[&Finding]) -> Result<Vec<String>, StoreError> {
+        let (mut files, mut signatures) = (Vec::<Finding>::new(), Vec::new());
+        for &finding in findings {
+            let is_apart = |file: &Finding| file.sightings.iter().all(|own| own.device != finding.sightings[0].device);
+            if let Some(file) = files.iter_mut().find(|file| is_apart(file) && file.belongs_with(finding)) {
+                file.absorb(finding);
+                signatures.push(file.signature.clone());
+                continue;
+            }
+            let signature = unused_name(&file_name(&finding.signature), |name| files.iter().any(|file| file.signature == name));
+            files.push(finding.clone());
+            files.last_mut().into_iter().for_each(|file| file.rename(signature.clone()));
+            signatures.push(signature);
+        }
+        let mut written = self.written.lock();
+        for file in &files {
+            let text = json::to_pretty(file);
+            if written.get(&file.signature) != Some(&text) {
+                write_file(&self.file_of(FINDINGS, &file.signature), &text)?;
+                written.insert(file.signature.clone(), text);
+            }
+        }
+        // These have become faces of other findings, which are saved by now.
+        for (signature, _) in written.extract_if(.., |signature, _| !signatures.contains(signature)) {
+            let path = self.file_of(FINDINGS, &signature);
+            fs::remove_file(&path).map_err(cannot_write(&path))?;
+        }
+        Ok(signatures)
     }
 
     /// A file in a subfolder that is not taken, and the signature that names it.
     fn free_name(&self, subfolder: &str, signature: &str) -> (PathBuf, String) {
-        // A signature from a file that someone edited must not lead out of the folder.
-        let signature =
-            signature.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");
-        let file = |name: &str| self.path.join(subfolder).join(format!("{name}.json"));
-        let name = unused_name(&signature, |name| file(name).exists());
-        (file(&name), name)
+        let name = unused_name(&file_name(signature), |name| self.file_of(subfolder, name).exists());
+        (self.file_of(subfolder, &name), name)
     }
 
     /// Saves a failure before it is minimized. Returns the file.

@@ -40,7 +40,8 @@ fn cause(Outcome { listing, is_red, .. }: &Outcome, file: Option<&Path>) -> Test
         Standing::NotRetested => "not retested",
     };
     let replay = file.map(|file| format!("\nblendfuzz replay {}", file.display())).unwrap_or_default();
-    let message = format!("{label}: {}{replay}", listing.summary);
+    let remark = listing.regression_remark().map(|remark| format!("\n{remark}")).unwrap_or_default();
+    let message = format!("{label}: {}{remark}{replay}", listing.summary);
     if *is_red {
         failure(&listing.signature, &message)
     } else {

@@ -1,7 +1,7 @@
 //! A short Markdown summary, for a CI page.
 
 use super::{DeviceSummary, Merged, Outcome, Standing, Status};
-use crate::{backend::BackendKind, cause::Kind};
+use crate::{backend::BackendKind, bug::Kind};
 use std::collections::BTreeSet;
 
 /// The most items in a list, since CI pages limit a summary's size.
@@ -97,7 +97,8 @@ pub fn markdown(merged: &Merged) -> String {
             .outcomes()
             .filter(move |outcome| outcome.listing.standing == standing && !is_mere_note(outcome));
         chosen.map(|Outcome { device, listing, .. }| {
-            format!("{} on {}: {}", listing.signature, device.selector(), listing.summary)
+            let remark = listing.regression_remark().map(|remark| format!(" ({remark})")).unwrap_or_default();
+            format!("{} on {}: {}{remark}", listing.signature, device.selector(), listing.summary)
         })
     };
     let losers = merged.devices.iter().filter(|device| !device.gone.is_empty());

@@ -3,8 +3,8 @@
 use super::{
     DeviceSummary, Finding, Listing, Run, Sighting, Standing, Status, StoreError, folder::unused_name, shards,
 };
-use crate::{backend::DeviceIdentity, cause::Kind, generate::Plan};
-use std::path::{Path, PathBuf};
+use crate::{backend::DeviceIdentity, bug::Kind, generate::Plan};
+use std::{cmp::Ordering, path::{Path, PathBuf}};
 
 /// How one cause stands on one device.
 #[derive(Clone, Debug)]
@@ -17,7 +17,7 @@ pub struct Outcome {
     pub is_red: bool,
 }
 
-/// The findings of one cause.
+/// Findings with the same symptom.
 #[derive(Clone, Debug)]
 pub struct Group {
     /// All of them as one, with a sighting for each device. No other group has its signature.
@@ -49,18 +49,11 @@ fn outcome_of(run: &Run, file: &Path, finding: &Finding, sighting: &Sighting) ->
     let devices = run.summary.iter().flat_map(|summary| &summary.devices);
     let listings =
         devices.filter(|device| device.identity == sighting.device).flat_map(|device| &device.findings);
-    let listed =
-        listings.filter(|listing| is_listing_of(listing, file)).map(|listing| listing.standing).min();
-    let standing = listed.unwrap_or(Standing::New);
+    let listed = listings.filter(|listing| is_listing_of(listing, file)).min_by_key(|listing| listing.standing);
+    let standing = listed.map_or(Standing::New, |listing| listing.standing);
     Outcome {
         device: sighting.device.clone(),
-        listing: Listing {
-            standing,
-            kind: finding.kind,
-            signature: finding.signature.clone(),
-            summary: finding.diagnosis.summary.clone(),
-            failures: sighting.failures,
-        },
+        listing: Listing { regression: listed.and_then(|listing| listing.regression), ..finding.listing(sighting, standing) },
         is_red: standing == Standing::New && run.counts_as_failure(finding),
     }
 }
@@ -73,6 +66,12 @@ fn is_listing_of(listing: &Listing, file: &Path) -> bool {
 impl Outcome {
     /// Takes in the same cause and device from another run. New outranks known, and so on down.
     fn add(&mut self, other: &Self) {
+        let (own, theirs) = (&self.listing, &other.listing);
+        self.listing.regression = match own.standing.cmp(&theirs.standing) {
+            Ordering::Less => own.regression,
+            Ordering::Equal => own.regression.max(theirs.regression),
+            Ordering::Greater => theirs.regression,
+        };
         self.listing.standing = self.listing.standing.min(other.listing.standing);
         self.listing.failures = self.listing.failures.saturating_add(other.listing.failures);
         self.is_red |= other.is_red;
@@ -96,17 +95,12 @@ impl Group {
     }
 
     fn absorb(&mut self, other: Self) {
-        for (sighting, outcome) in other.finding.sightings.iter().zip(other.outcomes) {
-            let Some(index) = self.outcomes.iter().position(|own| own.device == sighting.device) else {
-                self.finding.absorb(&Finding { sightings: vec![sighting.clone()], ..other.finding.clone() });
-                self.outcomes.push(outcome);
-                continue;
-            };
-            self.outcomes[index].add(&outcome);
-            let known = self.finding.causes_of(&self.finding.sightings[index]);
-            let own = &mut self.finding.sightings[index];
-            own.failures = self.outcomes[index].listing.failures;
-            own.variants.extend(sighting.variants.iter().filter(|cause| !known.contains(cause)).cloned());
+        self.finding.absorb(&other.finding);
+        for outcome in other.outcomes {
+            match self.outcomes.iter_mut().find(|own| own.device == outcome.device) {
+                Some(own) => own.add(&outcome),
+                None => self.outcomes.push(outcome),
+            }
         }
         self.files.extend(other.files);
     }
@@ -121,9 +115,9 @@ fn groups(runs: &[Run]) -> Vec<Group> {
             let group =
                 Group { finding: finding.clone(), files: vec![file.clone()], outcomes: outcomes.collect() };
             // What a run kept apart stays apart: it had the device to ask.
-            let is_same =
-                |index: &usize| !taken.contains(index) && groups[*index].finding.has_same_cause(finding);
-            let index = (0..groups.len()).find(is_same).unwrap_or(groups.len());
+            let fitting = (0..groups.len()).filter(|index| !taken.contains(index) && groups[*index].finding.belongs_with(finding));
+            let distance = |&index: &usize| (groups[index].standing() != group.standing(), groups[index].finding.signature != finding.signature);
+            let index = fitting.min_by_key(distance).unwrap_or(groups.len());
             taken.push(index);
             match groups.get_mut(index) {
                 Some(same) => same.absorb(group),

@@ -9,6 +9,7 @@ mod html;
 mod junit;
 mod markdown;
 mod merged;
+mod migration;
 mod run;
 mod shards;
 mod summary;
@@ -16,7 +17,7 @@ mod working;
 
 pub use baseline::{Action, Baseline, BaselineFile, Change, Entry, Tested};
 pub use comparison::{Compared, Comparison, Fate};
-pub use finding::{Diagnosis, Finding, Sighting, Validation, dynamic_in, dynamic_names};
+pub use finding::{Diagnosis, Explanation, Finding, LegalDifference, Sighting, Validation, dynamic_in, dynamic_names};
 pub use folder::{
     FINDINGS, Folder, PENDING, SUMMARY, StoreError, read_file, read_findings, read_json, write_file,
 };

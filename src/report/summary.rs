@@ -4,7 +4,7 @@ use super::dynamic_names;
 use crate::{
     backend::{DeviceIdentity, Selector},
     case::{choice, json::FormatVersion},
-    cause::Kind,
+    bug::Kind,
     format::Format,
     generate::Plan,
     lower::Capabilities,
@@ -68,6 +68,20 @@ pub struct Listing {
     pub summary: String,
     /// How many failures had this cause.
     pub failures: u64,
+    /// True if its case is known to pass on the baseline's driver. False if it is known to fail there, or the
+    /// driver's build is the same. Null if neither is known.
+    #[serde(default)]
+    pub regression: Option<bool>,
+}
+
+impl Listing {
+    /// What is known of whether a new finding came with the driver, for people.
+    pub fn regression_remark(&self) -> Option<&'static str> {
+        match self.regression.filter(|_| self.standing == Standing::New)? {
+            true => Some("a regression: this passed on the baseline's driver"),
+            false => Some("not a regression: the baseline's driver has it too"),
+        }
+    }
 }
 
 /// Ranges of positions, sorted and with neighbours joined.

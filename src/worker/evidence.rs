@@ -3,7 +3,7 @@
 use super::Fault;
 use crate::{
     case::{Image, json::Number},
-    cause::Drawn,
+    bug::Drawn,
     oracle::{Allowed, Spot},
 };
 use schemars::JsonSchema;

@@ -1,14 +1,14 @@
-//! What goes to a worker and what comes back: a range and the known causes in, counts and a bounded
+//! What goes to a worker and what comes back: a range and the known bugs in, counts and a bounded
 //! sample of failures out.
 
-use super::Evidence;
+use super::{Evidence, Fault};
 use crate::{
     case::Case,
-    cause::{Bucket, Cause, Drawn, ErrorKind, Failure, Kind},
+    bug::{Bucket, Drawn, Expectation, Failure, Kind},
     desc::{ALPHA, Factor},
     format::Format,
     generate::Plan,
-    oracle::{FormatTally, Note, Spot},
+    oracle::{FormatTally, Note},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,8 +27,8 @@ pub struct Job {
     pub skipped_batches: Vec<usize>,
     /// The threads that share the work.
     pub threads: usize,
-    /// Failures with these causes are only counted, and cases that would kill the driver are left out.
-    pub known: Vec<Cause>,
+    /// Failures that these accept are only counted, and cases that would kill the driver are left out.
+    pub known: Vec<Expectation>,
 }
 
 impl Job {
@@ -139,12 +139,6 @@ pub enum Symptom {
 }
 
 impl Symptom {
-    /// A wrong value at a spot of a case.
-    pub fn wrong_at(case: &Case, spot: Spot) -> Self {
-        let format = case.target(spot.slot).map_or(Format::R8G8B8A8Unorm, |target| target.format);
-        Self::Wrong(Bucket { format, alpha: spot.channel == ALPHA, error: ErrorKind::Gross })
-    }
-
     /// The kind of finding that it leads to.
     pub fn kind(self) -> Kind {
         match self {
@@ -166,12 +160,25 @@ pub struct Suspect {
     pub evidence: Evidence,
 }
 
+impl Suspect {
+    /// A failure in an image.
+    pub fn of_failure(drawn: &Drawn, failure: &Failure) -> Self {
+        let (symptom, evidence) = (Symptom::Wrong(drawn.bucket(failure)), Evidence::of(drawn, &failure.spots));
+        Self { case: Case::clone(&drawn.case), symptom, evidence }
+    }
+
+    /// A case that the driver died or hung on.
+    pub fn of_fault(case: Case, fault: Fault) -> Self {
+        Self { case, symptom: Symptom::Fatal(fault.kind), evidence: fault.into() }
+    }
+}
+
 /// What a job found.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JobReport {
     /// What became of its cases.
     pub counts: Counts,
-    /// How many failures each of the job's known causes accounts for.
+    /// How many failures each of the job's known bugs accepts.
     pub known_failures: Vec<u64>,
     /// How many of the others fell in each bucket.
     pub buckets: Vec<(Bucket, u64)>,

@@ -4,48 +4,33 @@
 //! on. Fuzz targets and libraries use [`InProcess`], which runs the same code and spawns nothing.
 
 mod evidence;
+mod fault;
 mod job;
 mod parallel;
 mod process;
+mod repeat;
 mod search;
 mod serve;
 mod supervised;
 
 pub use evidence::{AllowedEntry, AllowedWord, Evidence, WrongChannel};
+pub use fault::Fault;
 pub use job::{Counts, FactorCounts, FailingFactors, Job, JobReport, Suspect, Symptom};
 pub(crate) use parallel::in_parallel;
 pub use process::Launcher;
+pub use repeat::Repeated;
 pub use serve::serve;
 pub use supervised::{Device, Discovery, Supervised};
 
 use crate::{
     backend::{Backend, DeviceIdentity, DrawError},
     case::{Case, Image},
-    cause::Kind,
     lower::{Capabilities, Unsupported},
     validate::ValidCase,
 };
 use parking_lot::Mutex;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
-
-/// How a driver died or hung.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Fault {
-    /// [`Kind::Crash`] or [`Kind::Timeout`].
-    pub kind: Kind,
-    /// The signal, exit status or error.
-    pub detail: String,
-    /// The end of what the driver printed.
-    pub output: String,
-}
-
-impl Fault {
-    fn refusal(detail: impl ToString) -> Self {
-        Self { kind: Kind::Crash, detail: detail.to_string(), output: String::new() }
-    }
-}
 
 /// Why a device can be used no further. It is never the finding of a case.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -99,6 +84,17 @@ pub trait Executor: Send {
     /// Draws cases, in one submission.
     fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt>;
 
+    /// Draws a case up to `tries` times, and stops once it gives another outcome than the first time.
+    fn repeat(&mut self, case: &ValidCase, tries: u32) -> Result<Repeated, Halt>;
+
+    /// Makes the next draw the first of a fresh process, where the device is not in this one.
+    fn restart(&mut self) {}
+
+    /// A number that changes whenever the process that draws does.
+    fn generation(&self) -> u64 {
+        0
+    }
+
     /// Generates, draws and judges a range of cases.
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt>;
 
@@ -109,7 +105,7 @@ pub trait Executor: Send {
     fn take_validation_messages(&mut self) -> Result<Option<Vec<String>>, Halt>;
 
     /// How long the device may stay silent before it counts as hung, where that can be enforced.
-    fn patience(&mut self) -> Option<&mut Duration> {
+    fn hang_timeout(&mut self) -> Option<&mut Duration> {
         None
     }
 }
@@ -136,6 +132,10 @@ impl Executor for InProcess {
 
     fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt> {
         Ok(cases.iter().map(|case| self.0.draw(case).into()).collect())
+    }
+
+    fn repeat(&mut self, case: &ValidCase, tries: u32) -> Result<Repeated, Halt> {
+        Ok(repeat::repeat(&*self.0, case, tries, || {}))
     }
 
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {

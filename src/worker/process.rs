@@ -4,7 +4,7 @@ use super::{
     Fault, Halt,
     serve::{Reply, Request},
 };
-use crate::cause::Kind;
+use crate::bug::Kind;
 use parking_lot::Mutex;
 use std::{
     collections::VecDeque,
@@ -22,7 +22,7 @@ use std::{
 
 /// How much of the end of a driver's output is kept.
 const OUTPUT_BYTES: usize = 4096;
-/// How many times its patience a worker gets while it keeps using the processor.
+/// How many times its timeout a worker gets while it keeps using the processor.
 const BUSY_GRACE: u32 = 8;
 const POLL: Duration = Duration::from_millis(50);
 
@@ -32,7 +32,7 @@ pub struct Launcher {
     /// A program that calls [`super::serve`] when given the argument `worker`, as `blendfuzz` does.
     pub program: PathBuf,
     /// How long a worker may stay silent before it counts as hung.
-    pub patience: Duration,
+    pub hang_timeout: Duration,
     /// Once this is set, all work ends with [`Halt::Interrupted`].
     pub stop: Arc<AtomicBool>,
 }
@@ -119,11 +119,11 @@ impl Process {
 
     /// The next reply. A silent worker that keeps computing may only be slow or starved, so it is
     /// given longer than one that sits idle.
-    pub fn receive(&mut self, patience: Duration) -> Result<Reply, Silence> {
+    pub fn receive(&mut self, hang_timeout: Duration) -> Result<Reply, Silence> {
         let started = Instant::now();
         let mut used = None;
         for half in 1..=2 * BUSY_GRACE {
-            if let Some(reply) = self.poll(patience / 2)? {
+            if let Some(reply) = self.poll(hang_timeout / 2)? {
                 return Ok(reply);
             }
             let used_before = std::mem::replace(&mut used, self.processor_time());
@@ -134,9 +134,9 @@ impl Process {
         Err(Silence::Fault(self.fault(Kind::Timeout, format!("no answer in {:.1?}", started.elapsed()))))
     }
 
-    fn poll(&mut self, patience: Duration) -> Result<Option<Reply>, Silence> {
+    fn poll(&mut self, hang_timeout: Duration) -> Result<Option<Reply>, Silence> {
         // Counting polls, and not the clock, keeps a suspended machine from looking like a hang.
-        for _ in 0..=patience.div_duration_f64(POLL) as u64 {
+        for _ in 0..=hang_timeout.div_duration_f64(POLL) as u64 {
             if self.stop.load(Ordering::Relaxed) {
                 return Err(Silence::Halt(Halt::Interrupted));
             }

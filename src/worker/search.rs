@@ -2,10 +2,11 @@
 
 use super::{Counts, Evidence, Job, JobReport, Suspect, Symptom, in_parallel};
 use crate::{
-    backend::{Backend, BackendKind, DrawError},
-    case::{Case, ColourSource, Rect},
-    cause::{Cause, Drawn, Explanation, Failure, Kind, Site},
+    backend::{Backend, DrawError},
+    bug::{self, Drawn, Effect, Expectation, Failure},
+    case::{Case, ColourSource},
     desc::TARGET_SLOTS,
+    field::Site,
     generate,
     validate::{self, ValidCase},
 };
@@ -40,12 +41,10 @@ impl Heartbeat {
 /// The packed cases of one batch, without those that cannot be drawn, which are counted.
 pub fn prepare(backend: &dyn Backend, job: &Job, positions: &[u64], counts: &mut Counts) -> Vec<ValidCase> {
     let rules = backend.identity().backend.rules();
-    let fatal: Vec<_> =
-        job.known.iter().filter(|cause| matches!(cause.kind, Kind::Crash | Kind::Timeout)).collect();
     let mut cases = Vec::with_capacity(positions.len());
     // A software driver compiles the pixel shader again for each state, and takes twice as long over
     // one that reads a buffer. Its draws cost next to nothing.
-    let compiles_states = backend.identity().software && backend.identity().backend != BackendKind::Cpu;
+    let compiles_states = backend.identity().compiles_each_state();
     for mut case in positions.iter().filter_map(|&position| job.plan.case(position)) {
         counts.cases += 1;
         if compiles_states && job.plan.sweep.is_some() {
@@ -57,8 +56,8 @@ pub fn prepare(backend: &dyn Backend, job: &Job, positions: &[u64], counts: &mut
         };
         if let Err(reason) = backend.supports(&case) {
             counts.add_unsupported(reason.0, 1);
-        } else if let Some(cause) = fatal.iter().find(|cause| cause.find_in(&case).is_some()) {
-            counts.add_unsupported(format!("it would hit {}", cause.signature()), 1);
+        } else if let Some(known) = job.known.iter().find(|known| known.would_kill(&case)) {
+            counts.add_unsupported(format!("it would hit {}", known.name), 1);
         } else {
             cases.push(case.into_case());
         }
@@ -125,7 +124,8 @@ impl Searcher<'_> {
     }
 
     fn redraw(&self, case: Case) -> Option<Drawn> {
-        self.draw(validate::admit(case, self.backend.identity().backend.rules()).ok()?).ok()
+        let is_safe = !self.job.known.iter().any(|known| known.would_kill(&case));
+        self.draw(validate::admit(case, self.backend.identity().backend.rules()).ok().filter(|_| is_safe)?).ok()
     }
 
     fn batch(&self, positions: &[u64], skipped: bool) -> Result<(), DrawError> {
@@ -153,7 +153,7 @@ impl Searcher<'_> {
 
     fn collect_notes(&self, drawn: &Drawn) {
         for (&note, &spot) in &drawn.judgement.notes {
-            let is_this = |cause: &Cause| cause.explanation == Some(Explanation::Legal(note));
+            let is_this = |known: &Expectation| known.effect == Effect::Legal(note);
             if let Some(index) = self.job.known.iter().position(is_this) {
                 self.report.lock().known_failures[index] += 1;
                 continue;
@@ -164,11 +164,9 @@ impl Searcher<'_> {
             if is_reported(&self.report.lock()) {
                 continue;
             }
-            let (x, y) = drawn.case.position(spot.pixel);
-            let pixel = Rect { x, y, width: 1, height: 1 };
-            let case = drawn.case.with_draws([drawn.site(spot).draw]);
+            let draw = drawn.site(spot).draw;
             // Coverage may be dithered by position, which cropping would change.
-            let case = if drawn.leaves_coverage_open(spot.pixel) { case } else { case.cropped(pixel) };
+            let case = if drawn.leaves_coverage_open(spot.pixel) { drawn.case.with_draws([draw]) } else { drawn.alone(draw, spot.pixel) };
             // A bug between draws can leave a value that is legal by chance, which is no difference of rules.
             if self.redraw(case.clone()).is_some_and(|alone| alone.judgement.notes.contains_key(&note)) {
                 // Another thread may have reported it during the redraw.
@@ -184,9 +182,9 @@ impl Searcher<'_> {
         if self.job.plan.sweep.is_some() {
             drawn.failures().iter().for_each(|failure| counts.failing_factors.record(drawn, failure));
         }
-        let screening = drawn.screen(&self.job.known, |case| self.redraw(case));
+        let screening = bug::screen(&self.job.known, drawn, &mut |case| self.redraw(case));
         let mut report = self.report.lock();
-        screening.known.into_iter().for_each(|index| report.known_failures[index] += 1);
+        screening.accepted.into_iter().for_each(|index| report.known_failures[index] += 1);
         let mut sampled = Vec::new();
         for failure in screening.unknown {
             let bucket = drawn.bucket(&failure);
@@ -197,42 +195,27 @@ impl Searcher<'_> {
             report.buckets[seen].1 += 1;
             if report.buckets[seen].1 <= SUSPECTS_TO_A_BUCKET as u64 && report.sampled < SUSPECTS_TO_A_JOB {
                 report.sampled += 1;
-                sampled.push((bucket, failure));
+                sampled.push(failure);
             }
         }
         drop(report);
         let mut whole_batch_sent = false;
-        for (bucket, failure) in sampled {
-            let alone = self.isolated(drawn, failure.site);
+        for failure in sampled {
             // A failure that shows only in its batch is still a failure, so the batch goes instead.
-            if alone.is_some() || !std::mem::replace(&mut whole_batch_sent, true) {
-                let (drawn, failure) =
-                    alone.as_ref().map_or((drawn, &failure), |(drawn, failure)| (drawn, failure));
-                let suspect = Suspect {
-                    case: Case::clone(&drawn.case),
-                    symptom: Symptom::Wrong(bucket),
-                    evidence: Evidence::of(drawn, &failure.spots),
-                };
-                self.report.lock().suspects.push(suspect);
-            }
+            let whole_batch = || (!std::mem::replace(&mut whole_batch_sent, true)).then(|| Suspect::of_failure(drawn, &failure));
+            let suspect = self.isolated(drawn, failure.site).or_else(whole_batch);
+            self.report.lock().suspects.extend(suspect);
         }
     }
 
-    /// The smallest neighbourhood of a site that fails by itself, for no known cause.
-    fn isolated(&self, drawn: &Drawn, site: Site) -> Option<(Drawn, Failure)> {
-        let covering = drawn.layers.at(site.spot.pixel);
-        let window = drawn.case.draws[*covering.last()? as usize].rect;
-        let first = covering[0] as usize;
+    /// The smallest excerpt around a site that fails by itself, and that no known bug accepts.
+    fn isolated(&self, drawn: &Drawn, site: Site) -> Option<Suspect> {
         [0, EARLIER_DRAWS].into_iter().find_map(|earlier| {
-            let kept =
-                (first.saturating_sub(earlier)..first).chain(covering.iter().map(|&draw| draw as usize));
-            let alone = self.redraw(drawn.case.with_draws(kept).cropped(window))?;
-            let unknown = alone.screen(&self.job.known, |case| self.redraw(case)).unknown;
-            let last = alone.case.draws.len() - 1;
-            let failure = unknown
-                .into_iter()
-                .find(|failure| (failure.site.draw, failure.site.spot.slot) == (last, site.spot.slot))?;
-            Some((alone, failure))
+            let (case, at) = drawn.excerpt(site.spot, earlier)?;
+            let alone = self.redraw(case)?;
+            let unknown = bug::screen(&self.job.known, &alone, &mut |case| self.redraw(case)).unknown;
+            let is_same = |failure: &&Failure| (failure.site.draw, failure.site.spot.slot) == (at.draw, at.spot.slot);
+            unknown.iter().find(is_same).map(|failure| Suspect::of_failure(&alone, failure))
         })
     }
 }

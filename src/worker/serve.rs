@@ -1,7 +1,7 @@
 //! The worker's side: requests arrive on standard input, one JSON value to a line.
 
 use super::{
-    Job, JobReport, Outcome, batch_of,
+    Job, JobReport, Outcome, Repeated, batch_of, repeat::repeat,
     search::{self, Heartbeat},
 };
 use crate::{
@@ -31,6 +31,7 @@ pub(super) enum Request {
     },
     /// Each case gets a reply of its own, so that a crash names its case.
     Draw(Vec<Case>),
+    Repeat(Case, u32),
     Search(Job),
     Batch(Job, usize),
     ValidationMessages,
@@ -41,6 +42,9 @@ pub(super) enum Reply {
     Devices(Result<Vec<DeviceIdentity>, String>),
     Opened(Box<DeviceIdentity>, Capabilities),
     Drawn(Outcome),
+    /// The repeats go on.
+    Repeating,
+    Repeated(Repeated),
     Alive(Heartbeat),
     Searched(Result<Box<JobReport>, String>),
     Batch(Vec<Case>),
@@ -136,6 +140,10 @@ fn answer(request: Request, device: &mut Option<Box<dyn Backend>>, channel: &Cha
             }
             return;
         }
+        (Request::Repeat(case, tries), Some(backend)) => match validate::admit(case, backend.identity().backend.rules()) {
+            Ok(case) => Reply::Repeated(repeat(backend, &case, tries, || channel.send(&Reply::Repeating))),
+            Err(error) => broken(&error),
+        },
         (Request::Search(job), Some(backend)) => {
             let report = search::search(backend, &job, &|beat| channel.send(&Reply::Alive(beat)));
             Reply::Searched(report.map(Box::new).map_err(|error| error.to_string()))

@@ -1,30 +1,37 @@
 //! A device in a child process, which is replaced when it dies or hangs.
 
 use super::{
-    Executor, Fault, Halt, Interruption, Job, JobReport, Launcher, Outcome,
+    Executor, Fault, Halt, Interruption, Job, JobReport, Launcher, Outcome, Repeated,
     process::{Process, Silence},
     serve::{Reply, Request},
 };
 use crate::{
     backend::{BackendKind, DeviceIdentity, OpenOptions},
     case::Case,
-    cause::Kind,
+    bug::Kind,
     lower::Capabilities,
     validate::ValidCase,
 };
-use std::{path::PathBuf, time::Duration};
+use std::{
+ path::PathBuf,
+ sync::{Arc, atomic::{AtomicU32, Ordering}},
+ time::Duration,
+};
 
 /// How often in a row a worker may be killed from outside before we give up on it.
 const MOST_KILLS: u32 = 10;
-/// Loading a driver can be slow, whatever patience its draws get.
-const OPENING_PATIENCE: Duration = Duration::from_secs(60);
+/// Loading a driver can be slow, whatever timeout its draws get.
+const OPENING_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A worker is replaced after this many jobs, about a minute's worth. Drivers that compile each state
 /// keep memory for every one, and a night's run would use up the machine's.
 const JOBS_TO_A_WORKER: u32 = 64;
 
+/// After this many lost devices and hangs, a GPU gets no more work. Each may harm others who use it.
+const MOST_HAZARDS: u32 = 3;
+
 /// A device that workers can open.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Device {
     /// Which device it is.
     pub identity: DeviceIdentity,
@@ -32,6 +39,8 @@ pub struct Device {
     index: usize,
     /// The one entry of `VK_DRIVER_FILES` that its workers load.
     driver_file: Option<PathBuf>,
+    /// How often it has been lost or hung, over all its workers.
+    hazards: Arc<AtomicU32>,
 }
 
 /// The devices of some backends.
@@ -47,6 +56,15 @@ pub struct Discovery {
 
 fn out_of_turn() -> Halt {
     Halt::Broken("the worker answered out of turn; is it the same version of blendfuzz?".into())
+}
+
+/// Ends a worker whose driver refused a case, since its device must not be used again.
+fn check(outcome: &Outcome, case: &ValidCase, process: &mut Process) -> Result<(), Silence> {
+    match outcome {
+        Outcome::Faulted(fault) => Err(Silence::Fault(process.fault(fault.kind, fault.detail.clone()))),
+        Outcome::Drawn(image) if !image.fits(case) => Err(Silence::Halt(out_of_turn())),
+        _ => Ok(()),
+    }
 }
 
 fn died_while(doing: &str, fault: &Fault) -> Halt {
@@ -66,7 +84,7 @@ impl Launcher {
         for _ in 0..MOST_KILLS {
             let mut process = Process::start(self, driver_file.map(PathBuf::as_path))?;
             process.send(request);
-            match process.receive(self.patience.max(OPENING_PATIENCE)) {
+            match process.receive(self.hang_timeout.max(OPENING_TIMEOUT)) {
                 Ok(reply) => return Ok((process, reply)),
                 Err(Silence::Killed) => {}
                 Err(Silence::Fault(fault)) => return Err(died_while(doing, &fault)),
@@ -97,6 +115,7 @@ impl Launcher {
                                 identity,
                                 index,
                                 driver_file: driver_file.clone(),
+ hazards: Arc::default(),
                             });
                         }
                     }
@@ -139,6 +158,9 @@ impl Launcher {
             capabilities,
             process: Some(process),
             jobs: 0,
+            is_used: false,
+            has_died: false,
+            generation: 0,
             restarts: 0,
         })
     }
@@ -153,6 +175,11 @@ pub struct Supervised {
     process: Option<Process>,
     /// How many jobs the worker has been given.
     jobs: u32,
+    /// Whether it has been given anything.
+    is_used: bool,
+    /// Whether the last worker ended without being asked to.
+    has_died: bool,
+    generation: u64,
     restarts: u64,
 }
 
@@ -162,42 +189,45 @@ impl Supervised {
         self.restarts
     }
 
-    fn start_worker(&mut self) -> Result<Process, Halt> {
-        // The old one is killed first, so that its memory is freed while the new one starts.
-        (self.process, self.jobs) = (None, 0);
-        Ok(self.launcher.open_process(&self.device, self.options)?.0)
-    }
-
     /// Holds a conversation with the worker, and again with a new one if it is killed from outside.
     fn converse<T>(
         &mut self,
         mut talk: impl FnMut(&mut Process, Duration) -> Result<T, Silence>,
     ) -> Result<Result<T, Fault>, Halt> {
         for _ in 0..MOST_KILLS {
+            if self.device.hazards.load(Ordering::Relaxed) >= MOST_HAZARDS {
+                let reason = format!("the GPU was lost or hung {MOST_HAZARDS} times, so it is given no more work");
+                return Err(Halt::Broken(reason));
+            }
             let mut process = match self.process.take() {
                 Some(process) => process,
                 None => {
-                    self.restarts += 1;
-                    self.start_worker()?
+                    self.restarts += u64::from(self.has_died);
+                    self.launcher.open_process(&self.device, self.options)?.0
                 }
             };
-            match talk(&mut process, self.launcher.patience) {
+            (self.is_used, self.has_died) = (true, true);
+            match talk(&mut process, self.launcher.hang_timeout) {
                 Ok(answer) => {
-                    self.process = Some(process);
+                    (self.process, self.has_died) = (Some(process), false);
                     return Ok(Ok(answer));
                 }
-                Err(Silence::Fault(fault)) => return Ok(Err(fault)),
+                Err(Silence::Fault(fault)) => {
+                    self.device.hazards.fetch_add(fault.is_hazard_on(&self.device.identity).into(), Ordering::Relaxed);
+                    self.restart();
+                    return Ok(Err(fault));
+                }
                 Err(Silence::Halt(halt)) => return Err(halt),
-                Err(Silence::Killed) => {}
+                Err(Silence::Killed) => self.restart(),
             }
         }
         Err(Halt::Broken("workers keep being killed from outside; is the machine out of memory?".into()))
     }
 
     fn ask(&mut self, request: &Request) -> Result<Reply, Halt> {
-        let reply = self.converse(|process, patience| {
+        let reply = self.converse(|process, hang_timeout| {
             process.send(request);
-            process.receive(patience.max(OPENING_PATIENCE))
+            process.receive(hang_timeout.max(OPENING_TIMEOUT))
         })?;
         reply.map_err(|fault| died_while("idle", &fault))
     }
@@ -215,20 +245,15 @@ impl Executor for Supervised {
     fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt> {
         let mut outcomes = Vec::with_capacity(cases.len());
         while outcomes.len() < cases.len() {
-            let result = self.converse(|process, patience| {
+            let result = self.converse(|process, hang_timeout| {
                 let rest = &cases[outcomes.len()..];
                 process.send(&Request::Draw(rest.iter().map(|case| Case::clone(case)).collect()));
                 for case in rest {
-                    match process.receive(patience)? {
-                        Reply::Drawn(Outcome::Faulted(fault)) => {
-                            return Err(Silence::Fault(process.fault(fault.kind, fault.detail)));
-                        }
-                        Reply::Drawn(Outcome::Drawn(image)) if !image.fits(case) => {
-                            return Err(Silence::Halt(out_of_turn()));
-                        }
-                        Reply::Drawn(outcome) => outcomes.push(outcome),
-                        _ => return Err(Silence::Halt(out_of_turn())),
-                    }
+                    let Reply::Drawn(outcome) = process.receive(hang_timeout)? else {
+                        return Err(Silence::Halt(out_of_turn()));
+                    };
+                    check(&outcome, case, process)?;
+                    outcomes.push(outcome);
                 }
                 Ok(())
             })?;
@@ -237,17 +262,46 @@ impl Executor for Supervised {
         Ok(outcomes)
     }
 
+    fn repeat(&mut self, case: &ValidCase, tries: u32) -> Result<Repeated, Halt> {
+        let result = self.converse(|process, hang_timeout| {
+            process.send(&Request::Repeat(Case::clone(case), tries));
+            loop {
+                let repeated = match process.receive(hang_timeout)? {
+                    Reply::Repeating => continue,
+                    Reply::Repeated(repeated) => repeated,
+                    _ => return Err(Silence::Halt(out_of_turn())),
+                };
+                for (outcome, _) in &repeated.0 {
+                    check(outcome, case, process)?;
+                }
+                return Ok(repeated);
+            }
+        })?;
+        Ok(result.unwrap_or_else(|fault| Repeated(vec![(Outcome::Faulted(fault), 1)])))
+    }
+
+    fn restart(&mut self) {
+        if std::mem::take(&mut self.is_used) {
+            (self.process, self.jobs) = (None, 0);
+            self.generation += 1;
+        }
+    }
+
+    fn generation(&self) -> u64 {
+        self.generation
+    }
+
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {
-        if self.jobs >= JOBS_TO_A_WORKER && self.process.is_some() {
-            self.process = Some(self.start_worker()?);
+        if self.jobs >= JOBS_TO_A_WORKER {
+            self.restart();
         }
         self.jobs += 1;
         let mut batches = Vec::new();
-        let result = self.converse(|process, patience| {
+        let result = self.converse(|process, hang_timeout| {
             batches.clear();
             process.send(&Request::Search(job.clone()));
             loop {
-                match process.receive(patience)? {
+                match process.receive(hang_timeout)? {
                     Reply::Alive(beat) => beat.track(&mut batches),
                     Reply::Searched(Ok(report)) => return Ok(*report),
                     Reply::Searched(Err(detail)) => {
@@ -274,7 +328,7 @@ impl Executor for Supervised {
         }
     }
 
-    fn patience(&mut self) -> Option<&mut Duration> {
-        Some(&mut self.launcher.patience)
+    fn hang_timeout(&mut self) -> Option<&mut Duration> {
+        Some(&mut self.launcher.hang_timeout)
     }
 }

@@ -1,6 +1,6 @@
 //! A device that also dies, hangs, dawdles or babbles, to test what supervises it.
 
-use super::{Planted, by_name};
+use super::{Planted, by_name, variant::Variant};
 use crate::{
     backend::{Backend, DeviceIdentity, DrawError, OpenError, cpu::Cpu},
     case::Image,
@@ -13,7 +13,8 @@ use std::{io::Write, thread::sleep, time::Duration};
 /// The names of what can go wrong besides the catalogue's faults.
 ///
 /// The first four strike a case that blends with `DestBlend` `DEST_COLOR`, and the rest any case.
-const MISHAPS: [&str; 11] = [
+/// `hardware` only makes the device say that it is a real GPU.
+const MISHAPS: [&str; 12] = [
     "abort",
     "segfault",
     "hang",
@@ -25,6 +26,7 @@ const MISHAPS: [&str; 11] = [
     "chatter",
     "flaky",
     "no-float32",
+    "hardware",
 ];
 
 struct Troubled {
@@ -32,17 +34,21 @@ struct Troubled {
     sound: Cpu,
     capabilities: Capabilities,
     mishaps: Vec<&'static str>,
+    variants: Vec<Variant>,
+    identity: DeviceIdentity,
 }
 
 /// The CPU device, with the faults and mishaps that `BLENDFUZZ_PLANT` names, separated by commas.
 pub fn from_environment() -> Result<Box<dyn Backend>, OpenError> {
     let Ok(names) = std::env::var("BLENDFUZZ_PLANT") else { return Ok(Box::new(Cpu::new())) };
-    let (mut faults, mut mishaps) = (Vec::new(), Vec::new());
+    let (mut faults, mut mishaps, mut variants) = (Vec::new(), Vec::new(), Vec::new());
     for name in names.split(',').filter(|name| !name.is_empty()) {
+        let unknown = || OpenError(format!("no planted fault is named {name:?}"));
+        let is_known = |variant: &Variant| variant.mishap.as_deref().is_none_or(|mishap| MISHAPS.contains(&mishap));
         match MISHAPS.into_iter().find(|&mishap| mishap == name) {
             Some(mishap) => mishaps.push(mishap),
-            None => faults
-                .push(by_name(name).ok_or_else(|| OpenError(format!("no planted fault is named {name:?}")))?),
+            None if name.contains('@') => variants.push(Variant::parse(name).filter(is_known).ok_or_else(unknown)?),
+            None => faults.push(by_name(name).ok_or_else(unknown)?),
         }
     }
     if mishaps.contains(&"abort-on-load") {
@@ -52,7 +58,9 @@ pub fn from_environment() -> Result<Box<dyn Backend>, OpenError> {
     capabilities.formats.retain(|format, _| {
         !mishaps.contains(&"no-float32") || format.class() != crate::format::FormatClass::Float32
     });
-    Ok(Box::new(Troubled { faulty: Planted::new(faults), sound: Cpu::new(), capabilities, mishaps }))
+    let faulty = Planted::new(faults);
+    let identity = DeviceIdentity { software: !mishaps.contains(&"hardware"), ..faulty.identity().clone() };
+    Ok(Box::new(Troubled { faulty, sound: Cpu::new(), capabilities, mishaps, variants, identity }))
 }
 
 #[allow(unsafe_code)]
@@ -64,7 +72,7 @@ fn segfault() {
 
 impl Backend for Troubled {
     fn identity(&self) -> &DeviceIdentity {
-        self.faulty.identity()
+        &self.identity
     }
 
     fn capabilities(&self) -> &Capabilities {
@@ -84,7 +92,12 @@ impl Backend for Troubled {
         let mut states =
             case.states().iter().flat_map(|state| case.bound_targets().map(|(slot, _)| state.targets[slot]));
         let struck = states.any(|state| state.blend_enable && state.colour.dest == Factor::DestColor);
-        for &mishap in &self.mishaps {
+        let (mut image, mut mishaps) = (self.faulty.draw(case)?, Vec::new());
+        for variant in &self.variants {
+            let has_struck = variant.strike(case, &mut image)?;
+            mishaps.extend(variant.mishap.as_deref().map(|mishap| (mishap, has_struck)));
+        }
+        for (mishap, struck) in mishaps.into_iter().chain(self.mishaps.iter().map(|&mishap| (mishap, struck))) {
             match (mishap, struck) {
                 ("abort", true) | ("always-abort", _) => {
                     eprintln!("planted: assertion failed <in the blender>");
@@ -106,6 +119,6 @@ impl Backend for Troubled {
                 _ => {}
             }
         }
-        self.faulty.draw(case)
+        Ok(image)
     }
 }

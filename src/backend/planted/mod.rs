@@ -21,6 +21,7 @@ mod known;
 mod mishap;
 mod sample;
 mod state;
+mod variant;
 
 pub use catalogue::{by_name, catalogue, left_out};
 pub use fault::{Clamp, Fault, Group, Half, Kind, Neighbour, Piece, Slot, SrgbSkip};

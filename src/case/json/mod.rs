@@ -46,40 +46,50 @@ impl ReadError {
     }
 }
 
-/// A file's `format_version`. It writes the current version and refuses to read another.
+/// A file's `format_version`. It writes the format's current version and refuses to read another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "u64", try_from = "Value")]
-pub struct FormatVersion;
+pub struct FormatVersion<const CURRENT: u64 = 1>;
 
-impl From<FormatVersion> for u64 {
-    fn from(_: FormatVersion) -> Self {
-        1
+impl<const CURRENT: u64> FormatVersion<CURRENT> {
+    /// Whether a document says that it has this version.
+    pub fn is_that_of(document: &Value) -> bool {
+        Self::try_from(document["format_version"].clone()).is_ok()
     }
 }
 
-impl TryFrom<Value> for FormatVersion {
+impl<const CURRENT: u64> From<FormatVersion<CURRENT>> for u64 {
+    fn from(_: FormatVersion<CURRENT>) -> Self {
+        CURRENT
+    }
+}
+
+impl<const CURRENT: u64> TryFrom<Value> for FormatVersion<CURRENT> {
     type Error = ReadError;
 
     fn try_from(value: Value) -> Result<Self, ReadError> {
-        let current = u64::from(Self);
         match spelling::integer(&value) {
-            Some(version) if version == current as i64 => Ok(Self),
-            Some(version) if version > current as i64 => Err(ReadError::expected(
-                format_args!("version {current}"),
+            Some(version) if version == CURRENT as i64 => Ok(Self),
+            Some(version) if version > CURRENT as i64 => Err(ReadError::expected(
+                format_args!("version {CURRENT}"),
                 format_args!("{version}; a newer blendfuzz wrote this file, so upgrade to read it"),
             )),
-            _ => Err(ReadError::expected(format_args!("version {current}"), spelling::shown(&value))),
+            _ => Err(ReadError::expected(format_args!("version {CURRENT}"), spelling::shown(&value))),
         }
     }
 }
 
-impl JsonSchema for FormatVersion {
+impl<const CURRENT: u64> JsonSchema for FormatVersion<CURRENT> {
     fn schema_name() -> Cow<'static, str> {
         "FormatVersion".into()
     }
 
+    fn inline_schema() -> bool {
+        true
+    }
+
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "const": u64::from(Self) })
+        json_schema!({ "const": CURRENT })
     }
 }
 

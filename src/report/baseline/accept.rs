@@ -3,8 +3,9 @@
 use super::{Baseline, Entry, Tested};
 use crate::{
     backend::{DeviceIdentity, Selector},
+    bug::{self, Bug},
     case::choice,
-    report::{Merged, Standing, folder::unused_name},
+    report::{Merged, Sighting, Standing, folder::unused_name},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,12 +18,16 @@ choice! {
         Added = "added",
         /// An entry gained another face of its bug.
         Widened = "widened",
+        /// An entry from format version 1 was replaced by what exploring it showed.
+        Explored = "explored",
         /// A fixed entry was removed.
         Retired = "retired",
         /// A fixed entry stays, since it also applies to a device that did not show it fixed.
         Kept = "kept",
         /// A device must be present from now on.
         Expected = "expected",
+        /// A device has another build of its driver.
+        Driver = "driver",
         /// A device offers more.
         Gained = "gained",
         /// A device offers less, and that is accepted.
@@ -37,7 +42,7 @@ pub struct Change {
     pub action: Action,
     /// The devices concerned.
     pub device: Selector,
-    /// An entry's signature, some abilities, or a device's name.
+    /// An entry's signature, some abilities, a driver's build, or a device's name.
     pub subject: String,
 }
 
@@ -66,7 +71,7 @@ impl Baseline {
         for run in &merged.runs {
             for (_, finding) in run.findings.iter().filter(|(_, finding)| run.counts_as_failure(finding)) {
                 for sighting in &finding.sightings {
-                    let change = self.add(Entry::new(finding, sighting), &sighting.device);
+                    let change = self.add(Entry::new(finding, sighting), sighting, &changes);
                     changes.extend(change.filter(|change| !changes.contains(change)));
                 }
             }
@@ -95,16 +100,35 @@ impl Baseline {
         changes
     }
 
-    fn add(&mut self, mut entry: Entry, device: &DeviceIdentity) -> Option<Change> {
-        let is_same = |own: &&mut Entry| own.device.matches(device) && own.has_same_cause(&entry);
-        if let Some(own) = self.entries.iter_mut().find(is_same) {
-            entry.causes.retain(|cause| !own.causes.contains(cause));
-            let change = (!entry.causes.is_empty()).then(|| Change::to(own, Action::Widened));
-            own.causes.extend(entry.causes);
-            return change;
+    /// Accepts what the baseline does not yet accept of a sighting. `earlier` are this update's changes so far.
+    fn add(&mut self, mut entry: Entry, sighting: &Sighting, earlier: &[Change]) -> Option<Change> {
+        let (device, rules) = (&sighting.device, sighting.rules);
+        let is_old = |effects: &[Bug]| effects.iter().any(|bug| bug.unexplored);
+        let is_its_own = |own: &&mut Entry| own.device.matches(device) && sighting.entry.as_ref() == Some(&own.signature);
+        if let Some(own) = self.entries.iter_mut().find(is_its_own).filter(|own| is_old(&own.effects) && !is_old(&entry.effects)) {
+            let effects = entry.effects.iter().map(Bug::pruned).collect();
+            let Entry { link, note, device, signature, .. } = own.clone();
+            *own = Entry { link, note, device, signature, effects, ..entry };
+            return Some(Change::to(own, Action::Explored));
         }
-        entry.signature =
-            unused_name(&entry.signature, |name| self.entries_for(device).any(|own| own.signature == name));
+        let known: Vec<_> = self.entries_for(device).flat_map(|own| &own.effects).collect();
+        let is_news = |bug: &&Bug| !known.contains(&&bug.pruned()) && !bug::is_accepted(bug, rules, &known);
+        // A variant from format version 1 has no case to be accepted by, and goes with its finding.
+        let has_case = |bug: &Bug| bug.witnesses.iter().any(|witness| witness.case.is_some());
+        entry.effects.iter().find(is_news)?;
+        entry.effects = entry.effects.iter().filter(|bug| !has_case(bug) || is_news(bug)).map(Bug::pruned).collect();
+        // A new effect is a new entry, even if it strikes where an accepted one does.
+        let is_same = |own: &&mut Entry| {
+            let is_fresh = earlier.contains(&Change::to(own, Action::Added));
+            let has_symptom = |bug| own.effects.iter().any(|own| bug::has_same_symptom(own, bug));
+            let is_one_fault = is_fresh && bug::group(&[&own.effects, &entry.effects], rules).len() == 1;
+            own.device.matches(device) && !is_old(&own.effects) && (is_one_fault || entry.effects.iter().all(has_symptom))
+        };
+        if let Some(own) = self.entries.iter_mut().find(is_same) {
+            own.effects.extend(entry.effects);
+            return (!earlier.contains(&Change::to(own, Action::Added))).then(|| Change::to(own, Action::Widened));
+        }
+        entry.signature = unused_name(&entry.signature, |name| self.entries_for(device).any(|own| own.signature == name));
         let change = Change::to(&entry, Action::Added);
         self.entries.push(entry);
         Some(change)
@@ -126,7 +150,7 @@ impl Baseline {
                     device: device.clone(),
                     subject: identity.name.clone(),
                 });
-                self.tested.push(Tested { device, abilities: abilities.clone() });
+                self.tested.push(Tested { device, driver: identity.driver_build(), abilities: abilities.clone() });
             }
             for tested in self.tested.iter_mut().filter(|tested| tested.device.matches(identity)) {
                 let differences = [
@@ -138,6 +162,10 @@ impl Baseline {
                     changes.push(Change { action, device: tested.device.clone(), subject });
                 }
                 tested.abilities.clone_from(&abilities);
+                let subject = identity.driver_build();
+                if std::mem::replace(&mut tested.driver, subject.clone()) != subject {
+                    changes.push(Change { action: Action::Driver, device: tested.device.clone(), subject });
+                }
             }
         }
         changes

@@ -1,6 +1,7 @@
 //! The findings that a team has accepted.
 
 mod accept;
+mod layout;
 mod read;
 mod write;
 
@@ -10,9 +11,9 @@ pub use write::BaselineFile;
 use super::{Finding, Sighting};
 use crate::{
     backend::{DeviceIdentity, Selector},
-    case::Case,
-    cause::{Cause, Kind},
-    diagnose::Reproduction,
+    bug::{Bug, Kind},
+    oracle::show_number,
+    worker::AllowedEntry,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -23,53 +24,82 @@ use std::collections::BTreeSet;
 pub struct Tested {
     /// Its model, driver and backend.
     pub device: Selector,
+    /// The build of the driver that was last accepted. Files of format version 1 do not say.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub driver: String,
     /// The formats and features that it offered.
     pub abilities: BTreeSet<String>,
 }
 
-/// One accepted finding.
+/// One accepted finding. What a reviewer wants comes first.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
+    /// What goes wrong, in a few words.
+    pub title: String,
+    /// What its case should give.
+    #[serde(default)]
+    pub expected: String,
+    /// What it gave.
+    #[serde(default)]
+    pub observed: String,
+    /// The build of the driver that it was seen on.
+    #[serde(default)]
+    pub driver: String,
+    /// For people to fill in: where it is tracked.
+    #[serde(default)]
+    pub link: String,
+    /// For people to fill in: anything else.
+    #[serde(default)]
+    pub note: String,
+    /// What is necessary for it to show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub when: Vec<String>,
     /// The devices on which it is accepted.
     pub device: Selector,
     /// Its name.
     pub signature: String,
-    /// What goes wrong.
+    /// The kind of failure.
     pub kind: Kind,
-    /// The cause, in one sentence.
-    pub summary: String,
-    /// How often the case failed when it was found, which says how often to replay it.
-    pub reproduced: Reproduction,
-    /// The minimized case, which each run replays.
-    #[serde(with = "read::json_text")]
-    pub case: Case,
-    /// Its cause, then that cause's variants. A failure that never happened again has none, and
-    /// accepts only its own case.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub causes: Vec<Cause>,
+    /// What is accepted, and what each run replays.
+    pub effects: Vec<Bug>,
 }
 
 impl Entry {
     /// The entry that accepts a finding on the model, driver and backend of one of its sightings.
     pub fn new(finding: &Finding, sighting: &Sighting) -> Self {
+        let (title, when) = match sighting.effects.first().filter(|bug| !bug.unexplored) {
+            Some(bug) => (bug.title(), bug.circumstances()),
+            None => (finding.diagnosis.summary.clone(), Vec::new()),
+        };
+        let case = finding.case_of(sighting);
+        let (expected, observed) = match (sighting.evidence.wrong.first(), &sighting.evidence.fault) {
+            (_, Some(fault)) => ("the draws complete".into(), fault.death().how.unwrap_or_else(|| "no answer".into())),
+            (Some(wrong), _) => {
+                let format = case.target(wrong.spot.slot).map(|target| format!(" of {}", target.format)).unwrap_or_default();
+                let expected = format!("{} in {}{format}", AllowedEntry::set(&wrong.allowed), wrong.spot.describe(case));
+                (expected, show_number(wrong.observed.0).to_string())
+            }
+            _ => Default::default(),
+        };
         Self {
+            title: title.replace(char::is_control, " "),
+            expected,
+            observed,
+            driver: sighting.device.driver_build(),
+            link: String::new(),
+            note: String::new(),
+            when,
             device: sighting.device.selector(),
             signature: finding.signature.clone(),
             kind: finding.kind,
-            summary: finding.diagnosis.summary.replace(char::is_control, " "),
-            reproduced: sighting.reproduced,
-            case: finding.case_of(sighting).clone(),
-            causes: finding.causes_of(sighting),
+            effects: sighting.effects.clone(),
         }
     }
 
-    /// Whether two entries are one bug, whatever their devices.
-    pub fn has_same_cause(&self, other: &Self) -> bool {
-        let is_among_others =
-            |own: &Cause| other.causes.iter().any(|cause| own.is_same(&self.case, cause, &other.case));
-        let have_no_causes = self.causes.is_empty() && other.causes.is_empty();
-        self.causes.iter().any(is_among_others) || (have_no_causes && self.signature == other.signature)
+    /// The entry in one sentence.
+    pub fn summary(&self) -> String {
+        if self.when.is_empty() { self.title.clone() } else { format!("{}, when {}", self.title, self.when.join("; ")) }
     }
 
     /// What no other entry of a baseline has, and what they are sorted by.
@@ -91,6 +121,12 @@ impl Baseline {
     /// The entries that apply to a device.
     pub fn entries_for<'a>(&'a self, device: &'a DeviceIdentity) -> impl Iterator<Item = &'a Entry> {
         self.entries.iter().filter(move |entry| entry.device.matches(device))
+    }
+
+    /// Whether the baseline was last brought up to date with this very build of a device's driver.
+    pub fn has_build_of(&self, device: &DeviceIdentity) -> bool {
+        let build = device.driver_build();
+        self.tested.iter().any(|tested| tested.device.matches(device) && !build.is_empty() && tested.driver == build)
     }
 
     /// What a device offered in the baseline's run and does not now.

@@ -2,8 +2,9 @@
 
 use super::{Baseline, BaselineFile, Entry, Tested};
 use crate::{
+    bug::Recurrence,
     case::json::{self, FormatVersion},
-    report::StoreError,
+    report::{StoreError, migration},
     validate::{self, Verdict},
 };
 use serde::Deserialize;
@@ -14,25 +15,25 @@ use toml_edit::{DocumentMut, Value as Toml};
 /// Far above what a run records. Replays are repeated in proportion, so more would never end.
 const MOST_TRIES: u32 = 100_000;
 
-/// A case as a string of JSON. TOML has no `null`, and the string can be given to `replay` as it is.
-pub(super) mod json_text {
-    use crate::case::{Case, json};
-    use serde::{Deserialize, Deserializer, Serializer, de::Error};
-
-    pub fn serialize<S: Serializer>(case: &Case, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&format!("{}\n", json::to_pretty(case).trim_end()))
+/// Parses the cases in an entry. They are strings of JSON, since TOML has no `null` and a string can be given
+/// to `replay` as it is.
+fn parse_cases(value: &mut Value, is_case: bool) -> Result<(), String> {
+    match value {
+        Value::String(text) if is_case => *value = json::parse(text).map_err(|error| format!("case: {error}"))?,
+        Value::Array(items) => items.iter_mut().try_for_each(|item| parse_cases(item, is_case))?,
+        Value::Object(fields) => {
+            fields.iter_mut().try_for_each(|(key, item)| parse_cases(item, matches!(key.as_str(), "case" | "history")))?
+        }
+        _ => {}
     }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Case, D::Error> {
-        json::parse(&String::deserialize(deserializer)?).and_then(json::from_value).map_err(D::Error::custom)
-    }
+    Ok(())
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Contents {
     #[serde(rename = "format_version")]
-    _version: FormatVersion,
+    _version: FormatVersion<2>,
     /// Read one at a time, so that an error can name its entry.
     #[serde(default)]
     known: Vec<Value>,
@@ -41,7 +42,7 @@ struct Contents {
 }
 
 /// TOML's values as JSON's, so that the one reader of every file gives the errors.
-fn json_of(value: &Toml) -> Value {
+pub(super) fn json_of(value: &Toml) -> Value {
     match value {
         Toml::String(text) => text.value().as_str().into(),
         Toml::Integer(number) => (*number.value()).into(),
@@ -53,24 +54,29 @@ fn json_of(value: &Toml) -> Value {
     }
 }
 
-fn entry(value: Value) -> Result<Entry, String> {
+fn entry(mut value: Value, is_version_1: bool) -> Result<Entry, String> {
+    parse_cases(&mut value, false)?;
+    if is_version_1 {
+        migration::entry(&mut value)?;
+    }
     let entry: Entry = json::from_value(value).map_err(|error| error.to_string())?;
-    let violations = validate::case(&entry.case);
-    if violations.verdict() == Verdict::Invalid {
+    let witnesses = entry.effects.iter().flat_map(|bug| &bug.witnesses);
+    let mut verdicts = witnesses.flat_map(|witness| witness.case.iter().chain(&witness.history)).map(validate::case);
+    if let Some(violations) = verdicts.find(|violations| violations.verdict() == Verdict::Invalid) {
         return Err(format!("the case is {violations}"));
     }
-    if entry.reproduced.tries > MOST_TRIES {
-        return Err(format!(
-            "reproduced: expected at most {MOST_TRIES} tries, found {}",
-            entry.reproduced.tries
-        ));
-    }
-    match entry.causes.first() {
-        Some(cause) if cause.kind != entry.kind => {
-            Err(format!("expected its first cause to be of kind {}, found {}", entry.kind, cause.kind))
+    for bug in &entry.effects {
+        match bug.recurs {
+            _ if bug.kind() != entry.kind => return Err(format!("expected effects of kind {}, found {}", entry.kind, bug.kind())),
+            Recurrence::Sometimes(rate) if rate.tries > MOST_TRIES => {
+                return Err(format!("expected a rate of at most {MOST_TRIES} tries, found {}", rate.tries));
+            }
+            Recurrence::Never => {}
+            _ if bug.witnesses.is_empty() => return Err("expected a witness of each effect, found none".into()),
+            _ => {}
         }
-        _ => Ok(entry),
     }
+    if entry.effects.is_empty() { Err("expected an effect, found none".into()) } else { Ok(entry) }
 }
 
 fn first_repeat<T: Ord + Copy>(mut items: impl Iterator<Item = T>) -> Option<T> {
@@ -80,11 +86,15 @@ fn first_repeat<T: Ord + Copy>(mut items: impl Iterator<Item = T>) -> Option<T> 
 
 /// The baseline in a document, with its entries and devices in the document's order.
 pub(super) fn baseline(document: &DocumentMut) -> Result<Baseline, String> {
-    let value = json_of(&document.as_table().clone().into_inline_table().into());
+    let mut value = json_of(&document.as_table().clone().into_inline_table().into());
+    let is_version_1 = FormatVersion::<1>::is_that_of(&value);
+    if is_version_1 {
+        value["format_version"] = 2.into();
+    }
     let Contents { known, tested, .. } = json::from_value(value).map_err(|error| error.to_string())?;
     let entries = (1..).zip(known).map(|(number, value)| {
         let name = value["signature"].as_str().map(|name| format!(" ({name})")).unwrap_or_default();
-        entry(value).map_err(|reason| format!("known entry {number}{name}: {reason}"))
+        entry(value, is_version_1).map_err(|reason| format!("known entry {number}{name}: {reason}"))
     });
     let entries = entries.collect::<Result<Vec<_>, _>>()?;
     if let Some((device, signature)) = first_repeat(entries.iter().map(Entry::key)) {

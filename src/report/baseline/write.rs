@@ -1,19 +1,18 @@
 //! A baseline's file. An update rewrites only the values that change, so people's comments stay.
 
-use super::{Baseline, Change, Entry, Tested, read};
+use super::{Baseline, Change, Entry, Tested, layout, read};
 use crate::report::{Merged, StoreError, read_file};
-use serde::Serialize;
-use serde_json::Value as Json;
 use std::{collections::BTreeMap, fmt, mem, path::Path};
 use toml_edit::{
-    Array, ArrayOfTables, DocumentMut, Item, RawString, Table, Value,
+    Array, ArrayOfTables, Decor, DocumentMut, Item, RawString, Table, Value,
+    visit::{self, Visit},
     visit_mut::{self, VisitMut},
 };
 
 const EMPTY: &str = "\
 # The findings that are accepted, and the devices that must be tested.
-# `blendfuzz baseline --update FILE DIR` brings this up to date, and keeps comments.
-format_version = 1
+# `blendfuzz baseline --update FILE DIR` brings this up to date, and keeps comments, `link` and `note`.
+format_version = 2
 ";
 
 /// A baseline with its text.
@@ -62,8 +61,13 @@ impl BaselineFile {
     pub(crate) fn replace(&mut self, baseline: Baseline) {
         let old = mem::replace(&mut self.baseline, baseline);
         let (document, new) = (&mut self.document, &self.baseline);
-        update_list(document, "known", &old.entries, &new.entries);
-        update_list(document, "tested", &old.tested, &new.tested);
+        let version = document["format_version"].as_value_mut().expect("the baseline was read");
+        let is_outdated = version.as_integer() != Some(2);
+        let comments = mem::take(version.decor_mut());
+        *version = 2.into();
+        *version.decor_mut() = comments;
+        update_list(document, "known", &old.entries, &new.entries, is_outdated);
+        update_list(document, "tested", &old.tested, &new.tested, is_outdated);
         InOrder(0).visit_document_mut(document);
         debug_assert_eq!(
             Self::parse(&self.to_string()).map(|file| file.baseline).as_ref(),
@@ -90,11 +94,11 @@ impl VisitMut for InOrder {
 }
 
 /// Something that is written as one table of a list.
-trait Row {
+trait Row: PartialEq {
     fn is_same_row(&self, other: &Self) -> bool;
     fn table(&self) -> Table;
-    /// Changes the table of `old` to say what this does.
-    fn update(&self, old: &Self, table: &mut Table);
+    /// Changes an outdated table to say what this does, and keeps its comments.
+    fn update(&self, table: &mut Table);
 }
 
 impl Row for Entry {
@@ -103,29 +107,11 @@ impl Row for Entry {
     }
 
     fn table(&self) -> Table {
-        let mut table = table_of(self);
-        if !self.causes.is_empty() {
-            table["causes"] = Item::ArrayOfTables(self.causes.iter().map(table_of).collect());
-        }
-        table
+        layout::entry(self)
     }
 
-    fn update(&self, old: &Self, table: &mut Table) {
-        let (before, mut after) = (old.table(), self.table());
-        let mut causes = take_list(table, "causes");
-        if !self.causes.starts_with(&old.causes) {
-            causes.clear();
-        }
-        let added = take_list(&mut after, "causes").into_iter().skip(causes.len());
-        causes.extend(added);
-        table["causes"] = Item::ArrayOfTables(causes);
-        for (key, item) in after.iter().filter(|&(key, item)| before[key].to_string() != item.to_string()) {
-            if let Some((own, fresh)) = table[key].as_value_mut().zip(item.as_value()) {
-                let comments = mem::take(own.decor_mut());
-                own.clone_from(fresh);
-                *own.decor_mut() = comments;
-            }
-        }
+    fn update(&self, table: &mut Table) {
+        rewrite(table, self.table());
     }
 }
 
@@ -135,30 +121,45 @@ impl Row for Tested {
     }
 
     fn table(&self) -> Table {
-        table_of(self)
+        let mut table = Table::new();
+        table["device"] = toml_edit::value(self.device.to_string());
+        table["driver"] = toml_edit::value(&self.driver);
+        table["abilities"] = toml_edit::value(self.abilities_like(&Array::new()));
+        table
     }
 
-    fn update(&self, old: &Self, table: &mut Table) {
-        let Some(array) = table["abilities"].as_array_mut().filter(|_| self != old) else { return };
+    fn update(&self, table: &mut Table) {
+        let abilities = table.get_mut("abilities").and_then(Item::as_array_mut).map(|old| {
+            let abilities = self.abilities_like(old);
+            *old = Array::new();
+            abilities
+        });
+        rewrite(table, self.table());
+        table["abilities"].as_array_mut().into_iter().zip(abilities).for_each(|(own, commented)| *own = commented);
+    }
+}
+
+impl Tested {
+    /// The abilities, several to a line, with the comments that they have in `old`.
+    fn abilities_like(&self, old: &Array) -> Array {
         // The text before an item ends the line of the item before it, and then has lines of its own.
-        let gaps = array.iter().map(|item| text(item.decor().prefix())).chain([text(Some(array.trailing()))]);
+        let gaps = old.iter().map(|item| text(item.decor().prefix())).chain([text(Some(old.trailing()))]);
         let gaps: Vec<_> = gaps.map(|gap| gap.split_once('\n').unwrap_or_default()).collect();
-        let comments: BTreeMap<_, _> = array
-            .iter()
-            .zip(gaps.windows(2))
-            .map(|(item, gaps)| (item.as_str(), (gaps[0].1, gaps[1].0)))
-            .collect();
-        let (mut fresh, mut line_end) = (Array::new(), gaps[0].0);
+        let comments: BTreeMap<_, _> = old.iter().zip(gaps.windows(2)).map(|(item, gaps)| (item.as_str(), (gaps[0].1, gaps[1].0))).collect();
+        let (mut fresh, mut line_end, mut column) = (Array::new(), gaps[0].0, layout::WIDTH);
         for ability in &self.abilities {
             let (above, beside) = comments.get(&Some(ability)).copied().unwrap_or_default();
-            let prefix = format!("{line_end}\n{}  ", above.trim_end_matches([' ', '\t']));
+            let (above, length) = (above.trim_end_matches([' ', '\t']), ability.len() + 4);
+            let is_commented = [above, beside, line_end].iter().any(|comment| comment.contains('#'));
+            let prefix = if is_commented || column + length > layout::WIDTH { format!("{line_end}\n{above}  ") } else { " ".into() };
+            column = if prefix == " " { column + length } else { length + 1 };
             fresh.push_formatted(Value::from(ability).decorated(prefix, ""));
             line_end = beside;
         }
         fresh.set_trailing(format!("{line_end}\n{}", gaps[gaps.len() - 1].1));
         fresh.set_trailing_comma(true);
-        *fresh.decor_mut() = array.decor().clone();
-        *array = fresh;
+        *fresh.decor_mut() = old.decor().clone();
+        fresh
     }
 }
 
@@ -166,42 +167,56 @@ fn text(raw: Option<&RawString>) -> &str {
     raw.and_then(RawString::as_str).unwrap_or_default()
 }
 
-/// A JSON value as TOML, which says `null` by leaving a key out.
-fn toml_of(value: &Json) -> Option<Value> {
-    Some(match value {
-        Json::Null => return None,
-        Json::Bool(flag) => (*flag).into(),
-        Json::Number(number) => number.as_i64().map(Value::from).or(number.as_f64().map(Value::from))?,
-        Json::String(text) => text.into(),
-        Json::Array(items) => items.iter().filter_map(toml_of).collect(),
-        Json::Object(fields) => {
-            fields.iter().filter_map(|(key, value)| Some((key, toml_of(value)?))).collect()
-        }
-    })
+/// Gathers comments, a line each.
+#[derive(Default)]
+struct Comments(String);
+
+impl Comments {
+    fn add(&mut self, raw: Option<&RawString>) {
+        self.0.extend(text(raw).lines().map(str::trim).filter(|line| line.starts_with('#')).flat_map(|line| [line, "\n"]));
+    }
+
+    fn add_around(&mut self, decor: &Decor) {
+        [decor.prefix(), decor.suffix()].into_iter().for_each(|raw| self.add(raw));
+    }
 }
 
-/// A value as a table, laid out for review: each item of a list has its own line.
-fn table_of(value: &impl Serialize) -> Table {
-    fn lay_out(table: &mut Table) {
-        for (_, item) in table.iter_mut() {
-            let holds_lists =
-                |inner: &&toml_edit::InlineTable| inner.iter().any(|(_, value)| value.is_array());
-            if let Some(inner) = item.as_inline_table().filter(holds_lists) {
-                let mut dotted = inner.clone().into_table();
-                dotted.set_dotted(true);
-                lay_out(&mut dotted);
-                *item = Item::Table(dotted);
-            } else if let Some(array) = item.as_array_mut().filter(|array| !array.is_empty()) {
-                array.iter_mut().for_each(|value| value.decor_mut().set_prefix("\n  "));
-                array.set_trailing("\n");
-                array.set_trailing_comma(true);
-            }
+impl Visit<'_> for Comments {
+    fn visit_table_like(&mut self, table: &dyn toml_edit::TableLike) {
+        for (name, item) in table.iter() {
+            table.key(name).into_iter().for_each(|key| self.add_around(key.leaf_decor()));
+            self.visit_item(item);
         }
     }
-    let table = toml_of(&serde_json::json!(value)).and_then(|value| Item::Value(value).into_table().ok());
-    let mut table = table.expect("a struct is a table");
-    lay_out(&mut table);
-    table
+
+    fn visit_table(&mut self, table: &Table) {
+        self.add_around(table.decor());
+        visit::visit_table(self, table);
+    }
+
+    fn visit_value(&mut self, value: &Value) {
+        self.add_around(value.decor());
+        self.add(value.as_array().map(Array::trailing));
+        visit::visit_value(self, value);
+    }
+}
+
+/// Makes a table say what `fresh` does. A line that says the same stays as it is, with its comments. The
+/// comments of the others move to the top.
+fn rewrite(table: &mut Table, mut fresh: Table) {
+    let mut old = mem::take(table);
+    *fresh.decor_mut() = mem::take(old.decor_mut());
+    for (mut key, item) in fresh.iter_mut() {
+        let is_same = |own: &Item| own.as_value().zip(item.as_value()).is_some_and(|(own, new)| read::json_of(own) == read::json_of(new));
+        if old.get(&key).is_some_and(is_same) && let Some((old_key, own)) = old.remove_entry(&key) {
+            (*key.leaf_decor_mut(), *item) = (old_key.leaf_decor().clone(), own);
+        }
+    }
+    let mut moved = Comments::default();
+    moved.visit_table(&old);
+    let above = fresh.decor().prefix().and_then(RawString::as_str).unwrap_or("\n").to_owned();
+    fresh.decor_mut().set_prefix(above + &moved.0);
+    *table = fresh;
 }
 
 /// Takes out a list of tables, in whichever way it is written.
@@ -210,7 +225,7 @@ fn take_list(parent: &mut Table, key: &str) -> ArrayOfTables {
 }
 
 /// Changes a list of tables from saying `old` to saying `new`.
-fn update_list<R: Row>(document: &mut DocumentMut, key: &str, old: &[R], new: &[R]) {
+fn update_list<R: Row>(document: &mut DocumentMut, key: &str, old: &[R], new: &[R], is_outdated: bool) {
     let mut tables: Vec<_> = new.iter().map(Row::table).collect();
     let mut orphaned = String::new();
     for (old, mut table) in old.iter().zip(take_list(document, key)) {
@@ -220,9 +235,12 @@ fn update_list<R: Row>(document: &mut DocumentMut, key: &str, old: &[R], new: &[
             orphaned.extend(above.rfind("\n\n").map(|end| &above[..=end]));
             continue;
         };
-        new[index].update(old, &mut table);
+        if is_outdated || new[index] != *old {
+ new[index].update(&mut table);
+ }
         if !orphaned.is_empty() {
-            table.decor_mut().set_prefix(mem::take(&mut orphaned) + &above);
+            let above = text(table.decor().prefix()).to_owned();
+ table.decor_mut().set_prefix(mem::take(&mut orphaned) + &above);
         }
         tables[index] = table;
     }

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     case::{RuleSet, json},
-    cause::Kind,
+    bug::Kind,
     oracle::{Covered, Layers, Oracle, Spot, show_number},
     report::{Diagnosis, Validation, escape_markdown as escape, working, working_of},
     validate::{self, ValidCase},

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     backend::{Backend, DeviceIdentity, cpu::Cpu},
     case::{Colour, ColourSource, DynamicState, RuleSet},
-    cause::Kind,
+    bug::Kind,
     format::{Format, FormatClass, Scalar},
     kernel,
     lower::{self, Capabilities, DrawCall, Feature, Program},

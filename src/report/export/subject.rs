@@ -4,7 +4,7 @@ use super::{ExportError, Language};
 use crate::{
     backend::{BackendKind, DeviceIdentity, Selector},
     case::Case,
-    cause::Kind,
+    bug::Kind,
     diagnose::StateSetting,
     report::{Finding, Sighting},
 };
@@ -84,6 +84,11 @@ impl<'a> Subject<'a> {
         ];
         paragraphs
             .extend(sighting.evidence.fault.iter().map(|fault| format!("What happened: {}.", fault.detail)));
+        paragraphs.extend(sighting.history().filter(|history| !history.is_empty()).map(|_| {
+            "The bug needs other cases drawn first in the same process, which this file does not do, so it may pass. \
+             `blendfuzz replay` draws them."
+                .into()
+        }));
         paragraphs.extend(sighting.blame.iter().map(|blame| blame.reason.clone()));
         paragraphs
     }

@@ -1,7 +1,8 @@
 //! A failing draw's fields, with those that matter marked.
 
 use crate::{
-    cause::{Condition, Field, Site, Subject, Values},
+    bug::{Bug, Condition, Subject},
+    field::{DEFAULT, Field, Fields as FieldSet, Site, Values},
     oracle::Spot,
     report::{Finding, Sighting},
 };
@@ -23,7 +24,7 @@ pub(super) struct Fields {
 fn effect(condition: &Condition) -> String {
     let (fails, passes) = (condition.fails, condition.passes);
     let list = |values: Values| values.names(condition.field).join(", ");
-    if passes.count() > 0 && passes.count() < fails.count() {
+    if !passes.is_empty() && passes.len() < fails.len() {
         format!("passes only with {}", list(passes))
     } else {
         format!("fails with {}", list(fails))
@@ -33,32 +34,22 @@ fn effect(condition: &Condition) -> String {
 impl Fields {
     /// Those of the failing draw and target, then of any other that the trigger speaks of.
     pub fn of(finding: &Finding, sighting: &Sighting) -> Vec<Self> {
-        let (case, cause) = (finding.case_of(sighting), finding.cause_of(sighting));
-        let spot = sighting.evidence.wrong.first().map(|wrong| wrong.spot).filter(|spot| spot.is_in(case));
-        let (x, y) = case.position(spot.unwrap_or_default().pixel);
-        let draws =
-            (0..case.draws.len()).rev().filter(|&draw| case.draws[draw].rect.offset_of(x, y).is_some());
+        let case = finding.case_of(sighting);
         let first_slot = case.bound_targets().next().map_or(0, |(slot, _)| slot);
-        let site_of =
-            |draw| Site { draw, spot: spot.unwrap_or(Spot { slot: first_slot, ..Spot::default() }) };
-        let matched = cause.as_ref().and_then(|cause| {
-            let at_the_spot =
-                draws.clone().find_map(|draw| cause.trigger.matches(case, site_of(draw)).next());
-            at_the_spot.or_else(|| cause.find_in(case))
-        });
-        let conditions = cause.map(|cause| cause.trigger.conditions).unwrap_or_default();
+        let spot = sighting.evidence.wrong.first().map(|wrong| wrong.spot).filter(|spot| spot.is_in(case));
+        let spot = spot.unwrap_or(Spot { slot: first_slot, ..Spot::default() });
+        let (x, y) = case.position(spot.pixel);
+        let draw = case.draws.iter().rposition(|draw| draw.rect.offset_of(x, y).is_some());
+        let failing = Site { draw: draw.unwrap_or(case.draws.len().saturating_sub(1)), spot };
+        let conditions = sighting.effects.first().map(Bug::trigger).unwrap_or_default().conditions;
 
         let of_subject = |&subject: &Subject| {
-            let is_failing = subject == Subject::Failing;
-            let unmatched = is_failing.then(|| site_of(draws.clone().next().unwrap_or(0)));
-            let site = matched.map(|matched| matched.site(subject)).or(unmatched)?;
+            let (is_failing, site) = (subject == Subject::Failing, subject.site(case, failing)?);
             let row = |&field: &Field| {
                 let value = field.get(case, site)?;
-                let condition = conditions.iter().find(|condition| {
-                    (condition.subject, condition.field) == (subject, field) && condition.is_telling()
-                });
-                let in_descriptor = (Field::BlendEnable..=Field::IndependentBlendEnable).contains(&field);
-                let is_set = field == Field::Format || (value != 0 && field.input(site).is_none());
+                let condition = conditions.iter().find(|own| (own.subject, own.field) == (subject, field));
+                let in_descriptor = FieldSet::DESCRIPTOR.contains(field) || field == Field::IndependentBlendEnable;
+                let is_set = field == Field::Format || (value != DEFAULT && !field.is_input());
                 let no_effect = finding.diagnosis.fields_that_do_not.contains(&field);
                 (condition.is_some() || (is_failing && (in_descriptor || is_set))).then(|| FieldRow {
                     field,

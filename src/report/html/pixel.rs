@@ -2,7 +2,7 @@
 
 use crate::{
     case::RuleSet,
-    cause::Kind,
+    bug::Kind,
     desc::ALPHA,
     format::{Encoding, Format, Texel},
     kernel,

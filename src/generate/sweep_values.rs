@@ -30,16 +30,16 @@ const ARRANGEMENTS: [[(f64, f64); 2]; 8] = [
 
 /// The values of a sweep's pixels on one format. They do not depend on the seed, so what is shown
 /// of their power holds for every sweep.
-pub(super) struct Telling {
+pub(super) struct SweepValues {
     pub dest: Vec<Texel>,
     pub sources: [Output; 2],
     pub constant: Colour,
 }
 
-impl Telling {
+impl SweepValues {
     /// Each thread keeps its own, since threads that share reference counts slow each other.
     pub fn of(format: Format) -> Rc<Self> {
-        thread_local!(static MADE: RefCell<HashMap<Format, Rc<Telling>>> = RefCell::default());
+        thread_local!(static MADE: RefCell<HashMap<Format, Rc<SweepValues>>> = RefCell::default());
         MADE.with_borrow_mut(|made| made.entry(format).or_insert_with(|| Rc::new(Self::new(format))).clone())
     }
 

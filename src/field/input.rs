@@ -1,10 +1,9 @@
 //! The kinds of value that blenders treat differently.
 
 use crate::{
-    case::{Case, choice, encoding_for, from_common_scale, to_common_scale},
+    case::{Case, Spot, choice, encoding_for, from_common_scale, to_common_scale},
     desc::Operand,
-    format::{FloatWidth, Scalar},
-    oracle::Spot,
+    format::{Encoding, FloatWidth, Scalar},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,8 +14,12 @@ const NEAR: f64 = 1.0 / 1024.0;
 choice! {
     /// A kind of value. Integers count as 0 to 1 over their target's range.
     ValueClass {
-        /// From 0 to 1.
+        /// Between 0 and 1, and near neither.
         Ordinary = "ordinary",
+        /// 0.
+        Zero = "zero",
+        /// 1.
+        One = "one",
         /// From −1 to below 0.
         Negative = "negative",
         /// Above 1, or too large for an integer target.
@@ -52,7 +55,8 @@ impl ValueClass {
             f64::INFINITY if value < 0.0 => Self::NegativeInfinite,
             f64::INFINITY => Self::Infinite,
             0.0 if value.is_sign_negative() => Self::NegativeZero,
-            0.0 => Self::Ordinary,
+            0.0 => Self::Zero,
+            _ if value == 1.0 => Self::One,
             size if size < f64::from(f32::MIN_POSITIVE) => Self::Denormal,
             size if size < NEAR => Self::NearZero,
             _ if value > FloatWidth::F10.max() => Self::Huge,
@@ -65,11 +69,27 @@ impl ValueClass {
         }
     }
 
+    /// The class of a value that is bound for a channel, or `stored` in it.
+    pub fn in_channel(value: f64, encoding: Option<Encoding>, stored: bool) -> Self {
+        let integer = matches!(encoding, Some(Encoding::Uint(_) | Encoding::Sint(_)));
+        match Self::of(value) {
+            // One bit holds nothing else.
+            _ if stored && encoding.is_some_and(|encoding| encoding.bits() == 1) => Self::Ordinary,
+            Self::NearZero | Self::NearOne if integer => Self::Ordinary,
+            Self::Huge if integer => Self::AboveOne,
+            Self::HugeNegative if integer => Self::BelowMinusOne,
+            class => class,
+        }
+    }
+
     /// A simple value of the class.
     pub fn example(self) -> f64 {
         match self {
-            Self::Ordinary => 0.5,
-            Self::Negative => -0.5,
+            // Exact in 4, 8 and 16 bits, and not its own inverse.
+            Self::Ordinary => 7.0 / 15.0,
+            Self::Zero => 0.0,
+            Self::One => 1.0,
+            Self::Negative => -0.6,
             Self::AboveOne => 1.5,
             Self::NearZero => NEAR / 8.0,
             Self::NearOne => 1.0 - NEAR / 8.0,
@@ -116,6 +136,9 @@ impl Input {
         let draw = case.draws.get(self.draw)?;
         if self.operand == Operand::Constant {
             return Some(draw.blend_factor.floats()[self.channel].into());
+        }
+        if self.operand == Operand::SecondSource && !draw.blend.RenderTarget[0].is_dual_source() {
+            return None;
         }
         let output = draw.output(self.output_index())?;
         let (x, y) = case.position(spot.pixel);
@@ -176,15 +199,10 @@ impl Input {
         dests.chain(drawn).collect()
     }
 
-    /// The class of the value at a spot. Integers are never near anything.
+    /// The class of the value at a spot.
     pub fn class(self, case: &Case, spot: Spot) -> Option<ValueClass> {
-        let integer = self.operand != Operand::Constant
-            && case.target(self.output_index()).is_some_and(|target| !target.format.is_blendable());
-        Some(match ValueClass::of(self.get(case, spot)?) {
-            ValueClass::NearZero | ValueClass::NearOne if integer => ValueClass::Ordinary,
-            ValueClass::Huge if integer => ValueClass::AboveOne,
-            ValueClass::HugeNegative if integer => ValueClass::BelowMinusOne,
-            class => class,
-        })
+        let target = case.target(self.output_index()).filter(|_| self.operand != Operand::Constant);
+        let encoding = target.map(|target| encoding_for(target.format, self.channel));
+        Some(ValueClass::in_channel(self.get(case, spot)?, encoding, self.operand == Operand::Dest))
     }
 }

@@ -1,0 +1,79 @@
+//! Runs the `blendfuzz` command on the CPU device with faults planted in it.
+
+use blendfuzz::report::{self, Finding, Standing, Summary};
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Instant,
+};
+
+/// How many cases a run tries. A GPU draws as many in a few seconds.
+pub const CASES: u32 = 12_000;
+
+/// A run that has ended.
+pub struct Run {
+    pub folder: PathBuf,
+    pub status: i32,
+    pub summary: Summary,
+    /// Its new findings, with their files.
+    pub findings: Vec<(PathBuf, Finding)>,
+    pub seconds: f64,
+}
+
+/// Runs the command, and returns its exit status and what it printed.
+pub fn blendfuzz(planted: &str, arguments: &[&str]) -> (i32, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_blendfuzz"));
+    let output = command.args(arguments).env("BLENDFUZZ_PLANT", planted).stderr(Stdio::null()).output().expect("the command runs");
+    (output.status.code().unwrap_or(-1), String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+pub fn text(path: &Path) -> &str {
+    path.to_str().expect("the scratch folder's name is UTF-8")
+}
+
+impl Run {
+    /// Searches as `run` does, on one core and with the corpus off.
+    pub fn new(planted: &str, seed: u64, folder: PathBuf, baseline: Option<&Path>) -> Self {
+        let (seed, cases, started) = (seed.to_string(), CASES.to_string(), Instant::now());
+        let mut arguments = vec!["run", "--device", "cpu", "--no-corpus", "--jobs", "1", "--seed", &seed, "--cases", &cases, "--out", text(&folder)];
+        arguments.extend(baseline.into_iter().flat_map(|file| ["--baseline", text(file)]));
+        let status = blendfuzz(planted, &arguments).0;
+        let stored = report::Run::read(&folder).expect("a run leaves its folder");
+        let summary = stored.summary.expect("a run leaves its summary");
+        let listings = summary.devices.iter().flat_map(|device| &device.findings);
+        let is_new = |(_, finding): &(_, Finding)| listings.clone().any(|own| own.signature == finding.signature && own.standing == Standing::New);
+        let findings = stored.findings.into_iter().filter(is_new).collect();
+        Self { folder, status, summary, findings, seconds: started.elapsed().as_secs_f64() }
+    }
+
+    /// Whether it left a failure pending or a finding unminimized, or could not finish.
+    pub fn left_work(&self) -> bool {
+        self.summary.devices.iter().any(|device| device.unminimized > 0)
+            || !self.summary.problems.is_empty()
+            || self.findings.iter().any(|(_, finding)| !finding.minimized)
+    }
+
+    pub fn signatures(&self) -> String {
+        Vec::from_iter(self.findings.iter().map(|(_, finding)| finding.signature.as_str())).join(" | ")
+    }
+}
+
+/// Does some work for each item, on all cores.
+pub fn on_all_cores<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| {
+                while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+                    let result = work(item);
+                    results.lock().unwrap().push(result);
+                }
+            });
+        }
+    });
+    results.into_inner().unwrap()
+}

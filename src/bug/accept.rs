@@ -1,0 +1,337 @@
+//! Whether a known bug accepts a failure. This alone decides what is new.
+//!
+//! A wrong channel is accepted by a bug if both of these hold:
+//!
+//! 1. **The effect fits.** A model must predict the value, alone or with other known models. A bare kind
+//!    of error must be of that kind.
+//! 2. **The bug reaches it.** A model or a death reaches all but the excluded values. A bare kind of error
+//!    reaches only values that were seen to fail. Either way the failure must have what one witness needs.
+//!
+//! A search meets failures unminimized, so [`screen`] takes two of the minimizer's steps before it calls
+//! one new. It leaves out a later draw that only passed a wrong value on, and it puts fields that lie out
+//! of reach back to their defaults, to see if the bug is there without them.
+//!
+//! A bug that comes and goes, or that needs other draws or pixels, may reach nearly everything. It accepts
+//! a failure only if that goes away when its draw is made alone, which another bug's would not.
+
+use super::{
+    Death, Drawn, Effect, ErrorKind, Expectation, Failure, Model, Recurrence, Supposition, expectation::Region, model::Scene,
+};
+use crate::{
+    case::{Case, Spot, Start},
+    desc::ALPHA,
+    field::{DEFAULT, Site},
+    oracle::{Fragment, Step},
+};
+use arrayvec::ArrayVec;
+
+/// How many models may be at work in one pixel.
+const MOST_TOGETHER: usize = 3;
+/// How many variants of each are tried when several are.
+const VARIANTS_TOGETHER: usize = 8;
+/// How many different predictions may account for one failure. With more, some would fit by chance.
+const MOST_CLAIMS: usize = 6;
+/// After this many unaccepted spots in a channel, the rest of the channel is not tried.
+const MOST_REFUSALS: usize = 4;
+/// How many earlier draws go with a failure that a bug between draws may have caused.
+const EARLIER_DRAWS: usize = 8;
+/// How often a draw is made alone before a failure counts as steady.
+const TRIES_ALONE: u32 = 24;
+/// How many failures' worth of redraws one failure may lead to.
+const MOST_DEPTH: usize = 4;
+
+/// An image's failures, sorted.
+#[derive(Debug, Default)]
+pub struct Screening {
+    /// For each failure that known bugs accept, the index of each of them.
+    pub accepted: Vec<usize>,
+    /// The rest, with only the spots that are not accepted.
+    pub unknown: Vec<Failure>,
+}
+
+/// Draws a case on the same device.
+pub type Redraw<'a> = &'a mut dyn FnMut(Case) -> Option<Drawn>;
+
+/// A way in which known bugs may have caused a wrong value.
+#[derive(Clone)]
+enum Claim {
+    /// These bugs' models, in this order.
+    Models(ArrayVec<(usize, Supposition), MOST_TOGETHER>),
+    /// This bug's kind of error.
+    Error(usize),
+}
+
+struct Matcher<'a> {
+    known: &'a [Expectation],
+    drawn: &'a Drawn,
+    /// The bugs that a redraw has ruled out.
+    ruled_out: Vec<usize>,
+}
+
+impl Matcher<'_> {
+    fn candidates(&self) -> impl Iterator<Item = (usize, &Expectation)> + Clone {
+        let is_usable = |(index, known): &(usize, &Expectation)| !known.needs_a_fresh_process() && !self.ruled_out.contains(index);
+        self.known.iter().enumerate().filter(is_usable)
+    }
+
+    /// The steps and spots whose fields may be to blame for a spot.
+    fn places(&self, spot: Spot) -> impl Iterator<Item = (Step, Spot)> {
+        let is_shared = self.drawn.leaves_coverage_open(spot.pixel);
+        let slots = self.drawn.case.bound_targets().map(|(slot, _)| slot).filter(move |&slot| is_shared || slot == spot.slot);
+        slots.flat_map(move |slot| self.drawn.steps(spot.pixel).map(move |step| (step, Spot { slot, ..spot })))
+    }
+
+    /// The draws that a bug reaches and that miss a spot, and so may have strayed onto it.
+    fn strays(&self, known: &Expectation, spot: Spot) -> Vec<usize> {
+        let covering = self.drawn.layers.at(spot.pixel);
+        let others = (0..self.drawn.case.draws.len()).filter(|&draw| !covering.contains(&(draw as u32)));
+        others.filter(|&draw| known.region_at(&self.drawn.case, Step::Draw(draw), spot).is_some()).collect()
+    }
+
+    /// The steps at which a bug reaches a spot, each with the region that holds it.
+    fn regions<'a>(&'a self, known: &'a Expectation, spot: Spot) -> impl Iterator<Item = (Step, &'a Region)> {
+        let case = &self.drawn.case;
+        // A plain copy is to blame only where nothing else happened.
+        let is_copied = |spot: Spot| case.samples == 1 && case.target(spot.slot).is_some_and(|target| target.start == Start::Upload);
+        let is_innocent = move |step, spot: Spot| {
+            step == Step::Start && known.effect.is_weak() && is_copied(spot) && !self.drawn.layers.at(spot.pixel).is_empty()
+        };
+        let places = self.places(spot).filter(move |&(step, spot)| !is_innocent(step, spot));
+        places.filter_map(|(step, spot)| Some((step, known.region_at(case, step, spot)?)))
+    }
+
+    fn reaches(&self, known: &Expectation, spot: Spot) -> bool {
+        self.regions(known, spot).next().is_some()
+    }
+
+    fn error_fits(&self, known: &Expectation, spot: Spot) -> bool {
+        let Effect::Error { kind, channels } = known.effect else { return false };
+        let is_shared = self.drawn.leaves_coverage_open(spot.pixel);
+        is_shared || (channels.contains(spot.channel) && (kind >= ErrorKind::Gross || kind.covers(self.drawn.error_at(spot))))
+    }
+
+    fn fits(&self, claim: &Claim, spot: Spot) -> bool {
+        let case = &self.drawn.case;
+        match claim {
+            Claim::Models(parts) => self.drawn.fits(spot, &|step, at: Spot, fragment: &mut Fragment| {
+                let at = Spot { channel: spot.channel, ..at };
+                let reached = parts.iter().filter(|(index, _)| self.known[*index].region_at(case, step, at).is_some());
+                Model::predict(reached.filter_map(|(_, part)| part.at(step)), Scene { case, step, spot: at }, fragment);
+            }),
+            &Claim::Error(index) => {
+                let known = &self.known[index];
+                let may_stray = known.error_kind() >= Some(ErrorKind::Stray);
+                self.error_fits(known, spot)
+                    && ((known.error_kind() != Some(ErrorKind::Stray) && self.reaches(known, spot))
+                        || (may_stray && !self.strays(known, spot).is_empty()))
+            }
+        }
+    }
+
+    /// Each model alone, then several together, and last the bare kinds of error.
+    fn claims(&self, spot: Spot) -> impl Iterator<Item = Claim> {
+        let modelled = self.candidates().filter_map(|(index, known)| match known.effect {
+            Effect::Model(model) if self.reaches(known, spot) => {
+                Some(Vec::from_iter(Supposition::all(model, self.drawn, spot).map(|part| (index, part))))
+            }
+            _ => None,
+        });
+        let mut modelled: Vec<_> = modelled.filter(|parts| !parts.is_empty()).collect();
+        modelled.sort_by_key(|parts| !self.known[parts[0].0].recurs.is_always());
+        let alone = modelled.concat().into_iter().map(|part| ArrayVec::from_iter([part]));
+        let together = std::iter::once(modelled).flat_map(move |mut modelled| {
+            modelled.retain(|parts| parts.iter().take(VARIANTS_TOGETHER).any(|&part| self.changes(part.1, spot)));
+            combinations(&modelled)
+        });
+        let errors = self.candidates().filter(|(_, known)| known.effect.is_weak()).map(|(index, _)| Claim::Error(index));
+        alone.chain(together).map(Claim::Models).chain(errors)
+    }
+
+    /// Whether a model changes anything that reaches a spot.
+    fn changes(&self, part: Supposition, spot: Spot) -> bool {
+        let case = &self.drawn.case;
+        self.places(spot).any(|(step, spot)| {
+            let Step::Draw(draw) = step else { return part.at(step).is_some() };
+            let before = self.drawn.oracle().fragment(draw, spot);
+            let mut after = before;
+            Model::predict(part.at(step).into_iter(), Scene { case, step, spot }, &mut after);
+            after != before && before.source.is_some() || after.source != before.source
+        })
+    }
+
+    /// Removes the spots that known bugs accept, and returns each bug with a spot that it accepted.
+    fn remove_accepted(&self, spots: &mut Vec<Spot>) -> Vec<(usize, Spot)> {
+        let (mut waiting, mut accepted, mut claims) = (std::mem::take(spots), Vec::new(), 0);
+        while let Some(&first) = waiting.first() {
+            let refusals = spots.iter().filter(|spot| spot.channel == first.channel).count();
+            let sample: Vec<_> = waiting.iter().step_by((waiting.len() / 8) | 1).filter(|spot| (spot.channel == ALPHA) == (first.channel == ALPHA)).collect();
+            let mut best: Option<(usize, Claim)> = None;
+            let is_open = claims < MOST_CLAIMS && refusals < MOST_REFUSALS;
+            for claim in is_open.then(|| self.claims(first)).into_iter().flatten().filter(|claim| self.fits(claim, first)) {
+                let fitted = sample.iter().filter(|&&&spot| self.fits(&claim, spot)).count();
+                if best.as_ref().is_none_or(|(most, _)| fitted > *most) {
+                    best = Some((fitted, claim));
+                }
+                if fitted == sample.len() {
+                    break;
+                }
+            }
+            let Some((_, claim)) = best else {
+                spots.push(waiting.remove(0));
+                continue;
+            };
+            claims += 1;
+            waiting.retain(|&spot| !self.fits(&claim, spot));
+            let bugs = match claim {
+                Claim::Models(parts) => parts.iter().map(|part| part.0).collect(),
+                Claim::Error(index) => vec![index],
+            };
+            accepted.extend(bugs.into_iter().map(|index| (index, first)));
+        }
+        accepted
+    }
+
+    /// Whether a failure goes away, as this bug's would, without what the bug needs besides its fields.
+    fn goes_away(&self, index: usize, spot: Spot, redraw: Redraw) -> bool {
+        let (known, drawn) = (&self.known[index], self.drawn);
+        let others = |redrawn: &Drawn, pixel: usize| {
+            let is_here = |wrong: &&Spot| (wrong.slot, wrong.pixel) == (spot.slot, pixel);
+            let mut wrong = redrawn.judgement.wrong.iter().filter(is_here).copied().collect();
+            let ruled_out = (0..self.known.len()).filter(|&other| other == index || !self.known[other].recurs.is_always());
+            Matcher { known: self.known, drawn: redrawn, ruled_out: ruled_out.collect() }.remove_accepted(&mut wrong);
+            wrong
+        };
+        if known.error_kind() >= Some(ErrorKind::Stray) && (known.error_kind() == Some(ErrorKind::Stray) || !self.reaches(known, spot)) {
+            let strays = self.strays(known, spot);
+            let without = drawn.case.with_draws((0..drawn.case.draws.len()).filter(|draw| !strays.contains(draw)));
+            return redraw(without).is_some_and(|redrawn| others(&redrawn, spot.pixel).is_empty());
+        }
+        let tries = if known.recurs.is_always() { 1 } else { TRIES_ALONE };
+        self.regions(known, spot).any(|(step, region)| match step {
+            _ if !region.needs_more_than_its_draw => true,
+            Step::Start => drawn.layers.at(spot.pixel).is_empty(),
+            Step::Draw(draw) => {
+                (0..tries).any(|_| redraw(drawn.alone(draw, spot.pixel)).is_some_and(|alone| others(&alone, 0).is_empty()))
+            }
+        })
+    }
+
+    /// Removes the spots that known bugs accept as they stand, and returns those bugs.
+    fn accept(&mut self, spots: &mut Vec<Spot>, redraw: Redraw) -> Vec<usize> {
+        loop {
+            let mut rest = spots.clone();
+            let mut accepted = self.remove_accepted(&mut rest);
+            accepted.sort_by_key(|accepted| accepted.0);
+            accepted.dedup_by_key(|accepted| accepted.0);
+            match accepted.iter().find(|&&(index, spot)| !self.goes_away(index, spot, redraw)) {
+                Some(&(index, _)) => self.ruled_out.push(index),
+                None => {
+                    *spots = rest;
+                    return accepted.into_iter().map(|accepted| accepted.0).collect();
+                }
+            }
+        }
+    }
+
+    /// Removes the spots whose pixels were wrong, for a known reason, before their last draw.
+    fn accept_passed_on(&self, spots: &mut Vec<Spot>, redraw: Redraw, depth: usize) -> Option<Vec<usize>> {
+        let first = *spots.first()?;
+        let [.., _, last] = *self.drawn.layers.at(first.pixel) else { return None };
+        let before = redraw(self.drawn.case.with_draws(0..last as usize))?;
+        let is_below = |wrong: &Spot, spot: &Spot| (wrong.slot, wrong.pixel, wrong.sample) == (spot.slot, spot.pixel, spot.sample);
+        let mut wrong: Vec<_> = before.judgement.wrong.iter().filter(|wrong| spots.iter().any(|spot| is_below(wrong, spot))).copied().collect();
+        let all = wrong.clone();
+        let accepted = accept_failure(self.known, &before, &mut wrong, redraw, depth + 1);
+        spots.retain(|spot| !all.iter().any(|below| is_below(below, spot)) || wrong.iter().any(|below| is_below(below, spot)));
+        Some(accepted)
+    }
+
+    /// Removes the spots that a bug's effect fits, if the bug also shows with the fields that lie out of
+    /// its reach put back to their defaults.
+    fn accept_reduced(&self, spots: &mut Vec<Spot>, redraw: Redraw) -> Option<usize> {
+        let first = *spots.first()?;
+        let site = self.drawn.site(first);
+        self.candidates().find_map(|(index, known)| {
+            let effect_fits = |spot| match known.effect {
+                Effect::Model(model) => Supposition::all(model, self.drawn, spot).any(|part| part.fits(self.drawn, spot)),
+                _ => self.error_fits(known, spot),
+            };
+            let way_in = |spot| known.regions.iter().filter_map(|region| region.way_in(&self.drawn.case, Site { spot, ..site })).min_by_key(Vec::len);
+            let fields = way_in(first).filter(|_| effect_fits(first))?;
+            let needs_earlier = known.regions.iter().any(|region| region.needs_more_than_its_draw)
+                || matches!(known.effect, Effect::Model(model) if model.is_between_draws());
+            let (mut case, mut at) = self.drawn.excerpt(first, if needs_earlier { EARLIER_DRAWS } else { 0 })?;
+            for field in fields {
+                at = field.set_in_every_draw(&mut case, at, DEFAULT).unwrap_or(at);
+            }
+            let shows = (0..known.recurs.tries_for(20.0)).any(|_| {
+                let Some(reduced) = redraw(case.clone()) else { return false };
+                let is_own = |wrong: &&Spot| wrong.slot == at.spot.slot && reduced.site(**wrong).draw == at.draw;
+                let mut wrong = reduced.judgement.wrong.iter().filter(is_own).copied().collect();
+                let mut matcher = Matcher { known: self.known, drawn: &reduced, ruled_out: Vec::new() };
+                matcher.accept(&mut wrong, redraw).contains(&index) && wrong.is_empty()
+            });
+            shows.then(|| spots.retain(|&spot| way_in(spot).is_none() || !effect_fits(spot)))?;
+            Some(index)
+        })
+    }
+}
+
+/// Two or three of some bugs at once, each in a few variants, and in both orders.
+fn combinations(bugs: &[Vec<(usize, Supposition)>]) -> Vec<ArrayVec<(usize, Supposition), MOST_TOGETHER>> {
+    let mut all = vec![ArrayVec::<_, MOST_TOGETHER>::new()];
+    for parts in bugs.iter().take(2 * MOST_TOGETHER) {
+        for index in 0..all.len() {
+            for &part in parts.iter().take(VARIANTS_TOGETHER) {
+                let mut longer = all[index].clone();
+                all.extend(longer.try_push(part).is_ok().then_some(longer));
+            }
+        }
+    }
+    all.retain(|parts| parts.len() > 1);
+    all.sort_by_key(ArrayVec::len);
+    all.into_iter().flat_map(|parts| [parts.iter().rev().copied().collect(), parts]).collect()
+}
+
+fn accept_failure(known: &[Expectation], drawn: &Drawn, spots: &mut Vec<Spot>, redraw: Redraw, depth: usize) -> Vec<usize> {
+    let mut matcher = Matcher { known, drawn, ruled_out: Vec::new() };
+    let mut accepted = matcher.accept(spots, redraw);
+    if depth < MOST_DEPTH && matcher.candidates().any(|(_, known)| known.effect.kind() == super::Kind::Mismatch) {
+        accepted.extend(matcher.accept_passed_on(spots, redraw, depth).into_iter().flatten());
+        accepted.extend((0..MOST_DEPTH).map_while(|_| matcher.accept_reduced(spots, redraw)));
+    }
+    accepted.sort_unstable();
+    accepted.dedup();
+    accepted
+}
+
+fn sort(drawn: &Drawn, mut accept: impl FnMut(&mut Vec<Spot>) -> Vec<usize>) -> Screening {
+    let mut screening = Screening::default();
+    for Failure { mut spots, .. } in drawn.failures() {
+        let accepted = accept(&mut spots);
+        match spots.first() {
+            Some(&spot) => screening.unknown.push(Failure { site: drawn.site(spot), spots }),
+            None => screening.accepted.extend(accepted),
+        }
+    }
+    screening
+}
+
+/// Sorts an image's failures into those that known bugs accept and the rest.
+pub fn screen(known: &[Expectation], drawn: &Drawn, redraw: Redraw) -> Screening {
+    sort(drawn, |spots| accept_failure(known, drawn, spots, redraw, 0))
+}
+
+/// The same for a case that is minimized already, which is taken as it stands.
+pub fn screen_directly(known: &[Expectation], drawn: &Drawn, redraw: Redraw) -> Screening {
+    sort(drawn, |spots| Matcher { known, drawn, ruled_out: Vec::new() }.accept(spots, redraw))
+}
+
+/// The known bug that accepts a death on a case.
+pub fn accepted_death(known: &[Expectation], case: &Case, death: &Death) -> Option<usize> {
+    known.iter().position(|known| {
+        matches!(&known.effect, Effect::Death(own) if own.covers(death))
+            && known.recurs != Recurrence::Never
+            && known.reaches_any(case)
+    })
+}

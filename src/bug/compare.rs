@@ -1,0 +1,75 @@
+//! Acceptance with no device: what a run would have said of a bug that was stored.
+
+use super::{
+    Bug, Drawn, Effect, ErrorKind, Expectation, Recurrence, Subject, Witness, accepted_death, screen_directly,
+};
+use crate::{
+    case::{Case, RuleSet},
+    field::{Field, Values},
+    kernel, validate,
+};
+
+impl Witness {
+    /// Its case with the pixels that were stored, judged again.
+    pub(super) fn recorded(&self, rules: RuleSet) -> Option<Drawn> {
+        let case = validate::admit(self.case.clone()?, rules).ok()?;
+        let pixels = self.pixels.clone().filter(|pixels| pixels.fits(&case))?;
+        Some(Drawn::judged(case, pixels))
+    }
+
+    fn has_same_state(&self, other: &Self) -> bool {
+        let value = |witness: &Self, field: Field| field.get(witness.case.as_ref()?, witness.site);
+        Field::ALL.iter().all(|&field| value(self, field) == value(other, field))
+    }
+}
+
+/// The known bugs that accept a witness.
+fn accepting(bug: &Bug, witness: &Witness, case: &Case, rules: RuleSet, known: &[Expectation]) -> Vec<usize> {
+    if let Effect::Death(death) = &bug.effect {
+        return Vec::from_iter(accepted_death(known, case, death));
+    }
+    // What the bug needs says whether its draw would pass if it were made alone.
+    let passes_alone = !bug.recurs.is_always()
+        || witness.site.draw > 0
+        || case.pixel_count() > 1
+        || matches!(bug.effect, Effect::Error { kind: ErrorKind::Stray, .. });
+    let mut redraw = |case| {
+        let case = validate::admit(case, rules).ok().filter(|_| passes_alone)?;
+        let image = kernel::run(&case);
+        Some(Drawn::judged(case, image))
+    };
+    let screening = witness.recorded(rules).map(|drawn| screen_directly(known, &drawn, &mut redraw));
+    match screening.filter(|screening| screening.unknown.is_empty() && !screening.accepted.is_empty()) {
+        Some(screening) => screening.accepted,
+        None => Vec::from_iter(known.iter().position(|known| {
+            known.effect.covers(&bug.effect) && known.recurs.is_like(bug.recurs) && known.reaches(case, witness.site)
+        })),
+    }
+}
+
+/// Whether one of a known bug's guards now fails, going by what exploring a witness showed.
+fn fails_a_guard(witness: &Witness, guarded: &Bug, known: &[&Bug]) -> bool {
+    let is_same_witness = !guarded.effect.is_weak() && guarded.witnesses.iter().any(|own| own.has_same_state(witness));
+    witness.conditions.iter().filter(|own| own.subject == Subject::Failing).any(|own| {
+        let of = |bug: &Bug| bug.condition(own.subject, own.field);
+        let alike = known.iter().filter(|other| other.effect == guarded.effect);
+        let excluded = of(guarded).passes - alike.fold(Values::NONE, |seen, other| seen | of(other).fails);
+        let is_comparable = own.field == Field::Format || (is_same_witness && !own.field.is_input());
+        is_comparable && !(excluded & (own.fails - own.passes)).is_empty()
+    })
+}
+
+/// Whether some known bugs accept all of another bug: each of its witnesses, with none of their guards
+/// failing.
+pub fn is_accepted(bug: &Bug, rules: RuleSet, known: &[&Bug]) -> bool {
+    if bug.recurs == Recurrence::Never || bug.note().is_some() {
+        return known.iter().any(|known| known.recurs.is_like(bug.recurs) && known.effect.covers(&bug.effect));
+    }
+    let expectations: Vec<_> = known.iter().map(|known| Expectation::of(known)).collect();
+    bug.witnesses.iter().all(|witness| {
+        // A variant from format version 1 has no case, and goes with the finding that it came in.
+        let Some(case) = &witness.case else { return true };
+        let accepting = accepting(bug, witness, case, rules, &expectations);
+        !accepting.is_empty() && accepting.iter().all(|&index| !fails_a_guard(witness, known[index], known))
+    })
+}

@@ -1,0 +1,211 @@
+//! A judged image, and the questions that are asked of its wrong channels.
+
+use super::{ErrorKind, Model, model::Scene};
+use crate::{
+    case::{Case, Image, Rect, Spot},
+    desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
+    field::Site,
+    format::Format,
+    oracle::{self, Allowed, Fragment, Hypothesis, Judgement, Layers, Oracle, Step},
+    validate::ValidCase,
+};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// A wrong value within this many codes of what is allowed is a slight error.
+const SLIGHT_CODES: f64 = 4.0;
+
+/// A case, what a device drew for it, and the verdict.
+pub struct Drawn {
+    /// The case.
+    pub case: ValidCase,
+    /// Its draws by pixel.
+    pub layers: Layers,
+    /// What the device drew.
+    pub image: Image,
+    /// The verdict.
+    pub judgement: Judgement,
+}
+
+/// The wrong channels that one draw left in one target.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// The first of them, with the last draw over it. If there is none, the case's last draw.
+    pub site: Site,
+    /// All of them.
+    pub spots: Vec<Spot>,
+}
+
+/// What failures of unknown cause are grouped by, so that a rare one is not lost among common ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Bucket {
+    /// The target's format.
+    pub format: Format,
+    /// Whether alpha alone is wrong.
+    pub alpha: bool,
+    /// How it is wrong.
+    pub error: ErrorKind,
+}
+
+impl Drawn {
+    /// Judges an image, which must [fit](Image::fits) the case.
+    pub fn judged(case: ValidCase, image: Image) -> Self {
+        let layers = Layers::of(&case);
+        let judgement = oracle::judge(&case, &layers, &image);
+        Self { case, layers, image, judgement }
+    }
+
+    /// The case's oracle.
+    pub fn oracle(&self) -> Oracle<'_> {
+        Oracle::new(&self.case, &self.layers)
+    }
+
+    /// The number that the device left at a spot.
+    pub fn observed(&self, spot: Spot) -> Option<f64> {
+        let encoding = self.case.target(spot.slot)?.format.encodings()[spot.channel]?;
+        let texel = self.image.targets[spot.slot][spot.pixel * self.case.samples as usize + spot.sample];
+        Some(encoding.number(texel.0[spot.channel]))
+    }
+
+    /// A spot with the last draw over it, or else the case's last draw.
+    pub fn site(&self, spot: Spot) -> Site {
+        let last = self.case.draws.len().saturating_sub(1);
+        Site { draw: self.layers.at(spot.pixel).last().map_or(last, |&draw| draw as usize), spot }
+    }
+
+    /// The wrong channels, grouped by draw and target.
+    pub fn failures(&self) -> Vec<Failure> {
+        let mut groups = BTreeMap::new();
+        for &spot in &self.judgement.wrong {
+            let site = self.site(spot);
+            let key = (site.draw, spot.slot, self.layers.at(spot.pixel).len());
+            groups.entry(key).or_insert_with(|| Failure { site, spots: Vec::new() }).spots.push(spot);
+        }
+        groups.into_values().collect()
+    }
+
+    /// How the value at a wrong spot differs from what was allowed.
+    pub fn error_at(&self, spot: Spot) -> ErrorKind {
+        let target = self.case.target(spot.slot).expect("a failure is in a bound target");
+        let encoding = target.format.encodings()[spot.channel].expect("a failure is in a stored channel");
+        let observed = self.observed(spot).unwrap_or(f64::NAN);
+        let near = |&(low, high): &(f64, f64)| {
+            encoding.distance(low, observed).min(encoding.distance(high, observed)) <= SLIGHT_CODES
+        };
+        match () {
+            () if !observed.is_finite() => ErrorKind::NotFinite,
+            () if self.oracle().allowed(spot).ranges().iter().any(near) => ErrorKind::Slight,
+            () => ErrorKind::Gross,
+        }
+    }
+
+    /// The bucket of a failure.
+    pub fn bucket(&self, failure: &Failure) -> Bucket {
+        let spot = failure.site.spot;
+        Bucket {
+            format: self.case.target(spot.slot).expect("a failure is in a bound target").format,
+            alpha: failure.spots.iter().all(|spot| spot.channel == ALPHA),
+            error: if self.layers.at(spot.pixel).is_empty() { ErrorKind::Stray } else { self.error_at(spot) },
+        }
+    }
+
+    /// Whether the driver may choose a pixel's coverage. Its targets are then judged together, so a
+    /// bug in one can show as a wrong value in another.
+    pub(crate) fn leaves_coverage_open(&self, pixel: usize) -> bool {
+        self.layers.at(pixel).iter().any(|&draw| self.case.states()[draw as usize].alpha_to_coverage)
+    }
+
+    /// The steps that write to a pixel, the last first.
+    pub(super) fn steps(&self, pixel: usize) -> impl Iterator<Item = Step> + Clone {
+        self.layers.at(pixel).iter().rev().map(|&draw| Step::Draw(draw as usize)).chain([Step::Start])
+    }
+
+    /// Whether a spot holds what it would under a hypothesis.
+    pub(super) fn fits(&self, spot: Spot, hypothesis: Hypothesis) -> bool {
+        let chooses = self.leaves_coverage_open(spot.pixel);
+        let mut wanted = [if chooses { WRITE_ALL } else { 0 }; TARGET_SLOTS];
+        wanted[spot.slot] |= 1 << spot.channel;
+        let index = spot.pixel * self.case.samples as usize + spot.sample;
+        let oracle = self.oracle().supposing(hypothesis);
+        let verdict = oracle.judge_sample(spot.pixel, spot.sample, wanted, |slot| self.image.targets[slot][index]);
+        verdict.wrong[spot.slot] >> spot.channel & 1 == 0
+    }
+
+    /// Every channel of a site's target that the site's draw covers, or all of them if it misses the site.
+    pub fn spots_around(&self, site: Site) -> Vec<Spot> {
+        let (case, slot) = (&self.case, site.spot.slot);
+        let Some(target) = case.target(slot) else { return Vec::new() };
+        let covers = self.layers.at(site.spot.pixel).contains(&(site.draw as u32));
+        let pixels = if covers { case.draws[site.draw].rect } else { case.area() }.pixels(case.width);
+        let samples = pixels.flat_map(|pixel| (0..case.samples as usize).map(move |sample| (pixel, sample)));
+        let channels = |(pixel, sample)| target.format.channels().map(move |(channel, _)| Spot { slot, pixel, sample, channel });
+        samples.flat_map(channels).collect()
+    }
+
+    /// The draws over a spot, cropped to the last of them, with some `earlier` draws before them.
+    /// Returns where the spot then is.
+    pub fn excerpt(&self, spot: Spot, earlier: usize) -> Option<(Case, Site)> {
+        let covering = self.layers.at(spot.pixel);
+        let (first, last) = (*covering.first()? as usize, *covering.last()? as usize);
+        let kept = (first.saturating_sub(earlier)..=last).filter(|&draw| earlier > 0 || covering.contains(&(draw as u32)));
+        let window = self.case.draws[last].rect;
+        let case = self.case.with_draws(kept).cropped(window);
+        let (x, y) = self.case.position(spot.pixel);
+        let site = Site { draw: case.draws.len() - 1, spot: Spot { pixel: window.offset_of(x, y)?, ..spot } };
+        Some((case, site))
+    }
+
+    /// One draw by itself, on one pixel.
+    pub fn alone(&self, draw: usize, pixel: usize) -> Case {
+        let (x, y) = self.case.position(pixel);
+        self.case.with_draws([draw]).cropped(Rect { x, y, width: 1, height: 1 })
+    }
+}
+
+/// One variant of a model, supposed of one step or of all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Supposition {
+    model: Model,
+    variant: usize,
+    only: Option<Step>,
+}
+
+impl Supposition {
+    /// The ways in which a model could be at work at a spot, whatever its trigger.
+    pub fn all(model: Model, drawn: &Drawn, spot: Spot) -> impl Iterator<Item = Self> {
+        let scene = move |step| Scene { case: &drawn.case, step, spot };
+        let steps: Vec<_> = drawn.steps(spot.pixel).filter(|&step| model.acts_on(scene(step))).collect();
+        let of = move |step, only| model.variants(scene(step)).map(move |variant| Self { model, variant, only });
+        let together = steps.first().filter(|_| steps.len() > 1).map(|&last| of(last, None));
+        steps.into_iter().flat_map(move |step| of(step, Some(step))).chain(together.into_iter().flatten())
+    }
+
+    /// The same, supposed of another case's draw in place of the one that it was.
+    pub fn of_draw(self, draw: usize) -> Self {
+        Self { only: self.only.map(|step| if step == Step::Start { step } else { Step::Draw(draw) }), ..self }
+    }
+
+    /// Its model.
+    pub fn model(self) -> Model {
+        self.model
+    }
+
+    /// The model, if it is supposed of a step.
+    pub(super) fn at(self, step: Step) -> Option<(Model, usize)> {
+        self.only.is_none_or(|only| only == step).then_some((self.model, self.variant))
+    }
+
+    fn hypothesis(self, case: &ValidCase) -> impl Fn(Step, Spot, &mut Fragment) {
+        move |step, spot, fragment| Model::predict(self.at(step).into_iter(), Scene { case, step, spot }, fragment)
+    }
+
+    /// Whether a spot holds what this predicts.
+    pub fn fits(self, drawn: &Drawn, spot: Spot) -> bool {
+        drawn.fits(spot, &self.hypothesis(&drawn.case))
+    }
+
+    /// What this predicts at a spot.
+    pub fn predicted(self, drawn: &Drawn, spot: Spot) -> Allowed {
+        drawn.oracle().supposing(&self.hypothesis(&drawn.case)).allowed(spot)
+    }
+}

@@ -1,0 +1,480 @@
+//! What a model makes of the fragment that a step brings to a sample.
+//!
+//! A model that leaves something open, such as which earlier draw a value came from, has several
+//! *variants*. Each makes one exact prediction.
+
+use super::{BitChange, Channels, Earlier, ExtraStage, Model, Operand, OtherSlot, Stage, Twin, ValueName};
+use crate::{
+    case::{Boundary, Colour, Spot, Start},
+    desc::{self, ALPHA, Enumeration, Equation, Factor, LogicOp, TARGET_SLOTS, WRITE_ALL, Weight},
+    field::{Field, Fields, Settings},
+    format::Scalar,
+    oracle::{Deviations, Distortion, Fragment, Place, Step, Transform},
+    validate::{TargetState, ValidCase},
+};
+
+/// How far back a stale value is sought, which keeps the work linear in a batch's size.
+const LOOK_BACK: usize = 32;
+
+/// A step at a spot of a case.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub case: &'a ValidCase,
+    pub step: Step,
+    pub spot: Spot,
+}
+
+impl Scene<'_> {
+    fn starts_by(self, start: Start, slot: usize) -> bool {
+        self.case.target(slot).is_some_and(|target| target.start == start)
+    }
+
+    /// Backends fill multisampled targets with a plain draw, which a driver's bug can strike or recall.
+    fn fills(self, slot: usize) -> bool {
+        self.case.samples > 1 && self.starts_by(Start::Upload, slot)
+    }
+
+    fn output(self, step: Step, slot: usize) -> Option<(Scalar, Colour)> {
+        let Step::Draw(draw) = step else {
+            let target = self.case.target(slot)?;
+            return Some((target.format.scalar(), target.colour_at(self.spot.pixel)));
+        };
+        let ((x, y), draw) = (self.case.position(self.spot.pixel), &self.case.draws[draw]);
+        let (output, offset) = (draw.output(slot)?, draw.rect.offset_of(x, y).unwrap_or(0));
+        Some((output.scalar, output.colour_at(draw.rect, offset, self.spot.sample)))
+    }
+
+    /// A step's settings for a slot. `lowered` masks off a target that has no output, as backends do.
+    fn settings(self, step: Step, slot: usize, lowered: bool) -> Settings {
+        let samples = self.case.samples;
+        let (settings, is_written) = match step {
+            Step::Start => (Settings::plain(samples), self.fills(slot)),
+            Step::Draw(draw) => (
+                Settings::of(&self.case.draws[draw], slot, samples),
+                !lowered || (self.case.target(slot).is_some() && self.case.output_for(draw, slot).is_some()),
+            ),
+        };
+        Settings { write_mask: if is_written { settings.write_mask } else { 0 }, ..settings }
+    }
+
+    /// The steps that a stale value may come from, latest first.
+    fn earlier(self, from: Earlier, fields: Fields) -> Vec<Step> {
+        let Step::Draw(own) = self.step else { return Vec::new() };
+        let filled = (0..self.case.targets.len()).any(|slot| self.fills(slot));
+        let mut before = (0..own).rev().map(Step::Draw).chain(filled.then_some(Step::Start));
+        let first_after = |boundary: Boundary| {
+            let first = (0..=own).rfind(|&draw| self.case.draws[draw].boundary >= boundary);
+            let at_start = if filled && boundary > Boundary::Pass { Step::Start } else { Step::Draw(0) };
+            Some(first.map_or(at_start, Step::Draw)).filter(|&first| first != self.step)
+        };
+        let is_enabled = |step: &Step| {
+            let settings = self.settings(*step, self.spot.slot, false);
+            fields.iter().any(|field| field.value_names().len() == 2 && field.read(&settings) == Some(1))
+        };
+        Vec::from_iter(match from {
+            Earlier::PreviousDraw => before.next(),
+            Earlier::TwoDrawsBack => before.nth(1),
+            Earlier::ThreeDrawsBack => before.nth(2),
+            Earlier::FirstOfPass => first_after(Boundary::Pass),
+            Earlier::FirstOfCommandBuffer => first_after(Boundary::CommandBuffer),
+            Earlier::LastEnabled if is_enabled(&self.step) => None,
+            Earlier::LastEnabled => before.take(LOOK_BACK).find(is_enabled),
+            Earlier::AnyDraw | Earlier::Process => return before.take(LOOK_BACK).collect(),
+        })
+    }
+
+    /// The slot that a target takes after, or `None` if the rule leaves it with none.
+    fn other_slot(self, from: OtherSlot, variant: usize) -> Option<usize> {
+        let (slot, case) = (self.spot.slot, self.case);
+        let mut bound = case.bound_targets().map(|(slot, _)| slot);
+        let mut declared = (0..TARGET_SLOTS).filter(|&slot| self.output(self.step, slot).is_some());
+        let other = match from {
+            OtherSlot::First => Some(0),
+            OtherSlot::Previous => Some(slot.saturating_sub(1)),
+            OtherSlot::Next => Some(slot + 1),
+            OtherSlot::Last => bound.last(),
+            OtherSlot::PlaceAmongBound => Some(bound.filter(|&other| other < slot).count()),
+            OtherSlot::NthBound => bound.nth(slot),
+            OtherSlot::PlaceAmongDeclared => Some(declared.filter(|&other| other < slot).count()),
+            OtherSlot::NthDeclared => declared.nth(slot),
+            OtherSlot::Mirrored => case.targets.len().checked_sub(slot + 1),
+            OtherSlot::Paired => Some(slot ^ 1),
+            OtherSlot::FourBelow => Some(slot % 4),
+            OtherSlot::OwnEntry => Some(slot),
+            OtherSlot::Any => Some(variant),
+        };
+        other.filter(|&other| other < TARGET_SLOTS)
+    }
+}
+
+/// A fragment while models work on it.
+struct Prediction<'a> {
+    scene: Scene<'a>,
+    settings: Settings,
+    fragment: &'a mut Fragment,
+}
+
+impl BitChange {
+    fn apply(self, mask: u32, width: u32) -> u32 {
+        let every = u32::MAX >> (32 - width);
+        match self {
+            Self::Set(bits) => mask | bits,
+            Self::Cleared(bits) => mask & !bits,
+            Self::ReadFrom(places) => {
+                (0..4).fold(mask & !15, |read, bit| read | (mask >> (places[bit] & 3) & 1) << bit)
+            }
+            Self::Inverted => !mask,
+            Self::Shifted(places @ 0..) => mask.unbounded_shl(places.unsigned_abs().into()),
+            Self::Shifted(places) => mask.unbounded_shr(places.unsigned_abs().into()),
+            Self::Reversed => mask.reverse_bits() >> (32 - width),
+            Self::Repeated(low) => {
+                (0..32).fold(0, |read, bit| read | (mask >> (bit % u32::from(low.max(1))) & 1) << bit)
+            }
+            Self::AnyMeansAll(bits) if mask & bits & every != 0 => mask | bits,
+            Self::AllOrNothing(bits) if !mask & bits & every != 0 => mask & !bits,
+            Self::AnyMeansAll(_) | Self::AllOrNothing(_) => mask,
+        }
+    }
+}
+
+impl ValueName {
+    /// The factor that is 1 − this one.
+    pub fn inverse(self) -> Option<Self> {
+        let factor = Factor::ALL.iter().find(|factor| factor.name() == self.0)?;
+        let inverse = match factor.weight(0) {
+            Weight::Zero => Weight::One,
+            Weight::One => Weight::Zero,
+            Weight::Plain(operand, channel) => Weight::Inverse(operand, channel),
+            Weight::Inverse(operand, channel) => Weight::Plain(operand, channel),
+            Weight::Saturate => return None,
+        };
+        Factor::ALL.iter().find(|other| other.weight(0) == inverse).map(|other| Self(other.name()))
+    }
+}
+
+/// The fields whose values a [`Earlier::Process`] variant counts through, each with how many it has.
+/// Colour and alpha are judged apart, so they can share one count.
+fn unknown_values(fields: Fields) -> impl Iterator<Item = (Field, usize)> {
+    let follows = move |field: Field| Fields::ALPHA.contains(field) && fields.contains(field.in_other_equation());
+    fields.iter().filter(move |&field| field.is_state() && !follows(field)).map(move |field| match field {
+        // Each channel or sample is either written or not.
+        Field::SampleMask | Field::Coverage => (field, 2),
+        Field::WriteMask if fields.single().is_none() => (field, 2),
+        _ => (field, field.value_names().len()),
+    })
+}
+
+impl Prediction<'_> {
+    fn deviate(&mut self, deviations: Deviations) {
+        self.fragment.deviations |= deviations;
+    }
+
+    fn distort(&mut self, place: Place, channels: Channels, transform: Transform) {
+        self.fragment.distort(Distortion { place, channels: channels.mask(), transform });
+    }
+
+    fn input(&mut self, operand: Operand) -> Option<&mut Colour> {
+        match operand {
+            Operand::Source | Operand::Clear => self.fragment.source.as_mut(),
+            Operand::SecondSource => Some(&mut self.fragment.second_source),
+            Operand::Constant => Some(&mut self.settings.blend_factor),
+            Operand::CoverageOutput => self.fragment.first_output.as_mut(),
+            _ => None,
+        }
+    }
+
+    fn take_output(&mut self, output: Option<(Scalar, Colour)>) {
+        let own = self.scene.case.target(self.scene.spot.slot).map(|target| target.format.scalar());
+        match output.filter(|output| Some(output.0) == own && self.fragment.source.is_some()) {
+            Some((_, colour)) => self.fragment.source = Some(colour),
+            None if output.is_none() && self.fragment.source.is_none() => {}
+            None => self.leave_undefined(),
+        }
+    }
+
+    fn leave_undefined(&mut self) {
+        if self.fragment.source.is_none() {
+            self.settings.write_mask = WRITE_ALL;
+        }
+        self.deviate(Deviations::UNDEFINED);
+    }
+
+    fn take(&mut self, fields: Fields, from: &Settings) {
+        let was_dual_source = self.settings.target().is_dual_source();
+        fields.iter().for_each(|field| field.copy(&mut self.settings, from));
+        if self.settings.target().is_dual_source() && !was_dual_source {
+            self.distort(Place::Operand(desc::Operand::SecondSource), Channels::All, Transform::Unknown);
+        }
+    }
+
+    fn misread(&mut self, fields: Fields, pairs: &[(Option<ValueName>, ValueName)]) {
+        for field in fields.iter() {
+            let own = field.read(&self.settings).map(|own| ValueName(field.value_names()[own]));
+            let read_as = pairs.iter().find(|(value, _)| value.is_none() || *value == own);
+            if let Some(value) = read_as.and_then(|(_, acts_as)| field.value_named(acts_as.0)) {
+                field.write(&mut self.settings, value);
+            }
+        }
+    }
+
+    fn change_bits(&mut self, field: Field, change: BitChange) {
+        let settings = &mut self.settings;
+        match field {
+            Field::WriteMask => settings.write_mask = change.apply(settings.write_mask.into(), 4) as u8 & WRITE_ALL,
+            Field::SampleMask => settings.sample_mask = change.apply(settings.sample_mask, settings.samples),
+            _ => settings.coverage = settings.coverage.map(|mask| change.apply(mask, settings.samples)),
+        }
+    }
+
+    fn use_twins(&mut self, fields: Fields, twin: Twin, weighs_min_max: bool) {
+        // Drivers give MIN and MAX factors of 1, which another op then inherits.
+        if weighs_min_max {
+            for equation in [&mut self.settings.colour, &mut self.settings.alpha] {
+                if !equation.op.uses_factors() {
+                    (equation.src, equation.dest) = (Factor::One, Factor::One);
+                }
+            }
+            self.deviate(Deviations::WEIGHTED_MIN_MAX);
+        }
+        let Settings { colour, alpha, .. } = self.settings;
+        let swapped = |equation: Equation| Equation::new(equation.dest, equation.src, equation.op);
+        let (colour, alpha) = match twin {
+            Twin::OtherEquation => (alpha, colour),
+            Twin::OtherTerm => (swapped(colour), swapped(alpha)),
+        };
+        self.take(fields, &Settings { colour, alpha, ..self.settings });
+    }
+
+    fn recall_from_process(&mut self, fields: Fields, mut variant: usize) {
+        let mut recalled = self.settings;
+        for (field, count) in unknown_values(fields) {
+            let value = variant % count;
+            variant /= count;
+            match field {
+                Field::WriteMask if count == 2 => recalled.write_mask = [WRITE_ALL, 0][value],
+                Field::Coverage => recalled.coverage = Some([u32::MAX, 0][value]),
+                Field::BlendFactor => {
+                    self.distort(Place::Operand(desc::Operand::Constant), Channels::All, Transform::Unknown);
+                }
+                _ => [field, field.in_other_equation()].into_iter().for_each(|field| field.write(&mut recalled, value)),
+            }
+        }
+        self.take(fields, &recalled);
+    }
+
+    fn recall(&mut self, fields: Fields, from: Earlier, variant: usize) {
+        let (scene, slot) = (self.scene, self.scene.spot.slot);
+        let Some(&step) = scene.earlier(from, fields).get(variant / 2) else { return };
+        self.take(fields, &scene.settings(step, slot, variant % 2 == 1));
+        if fields.contains(Field::Output) {
+            self.take_output(scene.output(step, slot));
+        }
+        if let (true, Step::Draw(own), Step::Draw(earlier)) =
+            (fields.contains(Field::IndependentBlendEnable), scene.step, step)
+        {
+            let index = scene.case.draws[earlier].blend.entry_index(slot);
+            self.settings = self.settings.with_entry(&scene.case.draws[own].blend.RenderTarget[index]);
+        }
+    }
+
+    fn use_slot(&mut self, fields: Fields, from: OtherSlot, variant: usize) {
+        let (scene, slot) = (self.scene, self.scene.spot.slot);
+        let other = scene.other_slot(from, variant / 2);
+        if let (OtherSlot::OwnEntry, Step::Draw(draw)) = (from, scene.step) {
+            let entry = &scene.case.draws[draw].blend.RenderTarget[slot];
+            return self.take(fields, &self.settings.with_entry(entry));
+        }
+        let Some(other) = other else { return self.leave_undefined() };
+        if other == slot {
+            return;
+        }
+        if scene.step == Step::Start && fields.contains(Field::Start) {
+            match [slot, other].map(|slot| scene.starts_by(Start::Clear, slot)) {
+                [_, true] if !scene.fills(slot) => return self.take_output(scene.output(Step::Start, other)),
+                [true, _] => return self.leave_undefined(),
+                _ => {}
+            }
+        }
+        if scene.step == Step::Start && !scene.fills(slot) {
+            return;
+        }
+        self.take(fields, &scene.settings(scene.step, other, variant % 2 == 1));
+        if fields.contains(Field::Output) {
+            self.take_output(scene.output(scene.step, other));
+        }
+        if fields.contains(Field::AlphaToCoverageEnable) {
+            let output = scene.output(scene.step, other).filter(|output| output.0 == Scalar::Float);
+            self.fragment.first_output = Some(output.map_or(Colour::from_floats([0.5; 4]), |output| output.1));
+        }
+    }
+
+    fn skip(&mut self, stage: Stage, channels: Channels, variant: usize) {
+        let settings = &mut self.settings;
+        match stage {
+            Stage::Write => settings.write_mask &= !channels.mask(),
+            Stage::Blending if channels == Channels::All => settings.blend_enable = false,
+            Stage::Blending if channels == Channels::Alpha => settings.alpha = Equation::REPLACE,
+            Stage::Blending => settings.colour = Equation::REPLACE,
+            Stage::LogicOp => settings.logic_op = LogicOp::Copy,
+            Stage::WriteMask => settings.write_mask |= channels.mask(),
+            Stage::SampleMask => settings.sample_mask = u32::MAX,
+            Stage::ShaderCoverage => settings.coverage = settings.coverage.map(|_| u32::MAX),
+            Stage::AlphaToCoverage => settings.alpha_to_coverage = false,
+            Stage::SampleShading => {
+                if let Step::Draw(draw) = self.scene.step {
+                    let (case, spot) = (self.scene.case, self.scene.spot);
+                    let (x, y) = case.position(spot.pixel);
+                    let offset = case.draws[draw].rect.offset_of(x, y).unwrap_or(0);
+                    let Fragment { source, second_source, first_output, .. } =
+                        Fragment::of(case, draw, spot.slot, offset, variant);
+                    *self.fragment = Fragment { source, second_source, first_output, ..*self.fragment };
+                }
+            }
+            Stage::SrgbDecode => self.deviate(Deviations::NO_SRGB_DECODE),
+            Stage::SrgbEncode => self.deviate(Deviations::NO_SRGB_ENCODE),
+            Stage::Srgb => self.deviate(Deviations::NO_SRGB_DECODE | Deviations::NO_SRGB_ENCODE),
+            Stage::SourceClamp => self.deviate(Deviations::UNCLAMPED_SOURCE),
+            Stage::SecondSourceClamp => self.deviate(Deviations::UNCLAMPED_SECOND_SOURCE),
+            Stage::ConstantClamp => self.deviate(Deviations::UNCLAMPED_CONSTANT),
+            Stage::InputClamps => self.deviate(
+                Deviations::UNCLAMPED_SOURCE | Deviations::UNCLAMPED_SECOND_SOURCE | Deviations::UNCLAMPED_CONSTANT,
+            ),
+            Stage::ResultClamp => self.deviate(Deviations::WRAPPED_RESULT),
+            Stage::Clear => self.leave_undefined(),
+        }
+    }
+
+    fn add(&mut self, stage: ExtraStage) {
+        match stage {
+            ExtraStage::FactorsInMinMax => self.deviate(Deviations::WEIGHTED_MIN_MAX),
+            ExtraStage::FactorClamp => self.deviate(Deviations::CLAMPED_FACTORS),
+            ExtraStage::AlphaToCoverageWithExport => self.deviate(Deviations::COVERAGES_COMBINED),
+            ExtraStage::SecondBlend => self.deviate(Deviations::TWICE),
+            // What an integer alpha would cover is anyone's guess, so any coverage fits.
+            ExtraStage::AlphaToCoverageOfInteger if self.scene.step != Step::Start => {
+                self.fragment.first_output.get_or_insert(Colour::from_floats([0.5; 4]));
+            }
+            ExtraStage::AlphaToCoverageOfInteger => {}
+            ExtraStage::Premultiplication => {
+                if let Some(source) = &mut self.fragment.source {
+                    let [red, green, blue, alpha] = source.floats();
+                    *source = Colour::from_floats([red * alpha, green * alpha, blue * alpha, alpha]);
+                }
+            }
+        }
+    }
+
+    fn transform(&mut self, operand: Operand, channels: Channels, transform: Transform) {
+        let place = match operand {
+            Operand::Source | Operand::Clear => Place::Operand(desc::Operand::Source),
+            Operand::Dest => Place::Operand(desc::Operand::Dest),
+            Operand::Constant => Place::Operand(desc::Operand::Constant),
+            Operand::SecondSource => Place::Operand(desc::Operand::SecondSource),
+            Operand::Factor => Place::Factor,
+            Operand::Result => Place::Result,
+            Operand::Everything => Place::Everywhere,
+            Operand::CoverageOutput => {
+                let alpha = self.fragment.first_output.as_mut().map(|output| &mut output.0[ALPHA]);
+                return alpha.into_iter().for_each(|alpha| *alpha = transform.of_float(f32::from_bits(*alpha)).to_bits());
+            }
+        };
+        self.distort(place, channels, transform);
+    }
+
+    fn apply(&mut self, model: Model, variant: usize) {
+        match model {
+            Model::ActsAs { fields, value, acts_as, inverse_too, exchanged } => {
+                let inverse = value.and_then(ValueName::inverse).zip(acts_as.inverse()).filter(|_| inverse_too);
+                let mut pairs = vec![(value, acts_as)];
+                pairs.extend(inverse.map(|(value, acts_as)| (Some(value), acts_as)));
+                let reversed = pairs.iter().filter_map(|&(value, acts_as)| Some((Some(acts_as), value?)));
+                pairs.extend(Vec::from_iter(reversed.filter(|_| exchanged)));
+                self.misread(fields, &pairs);
+            }
+            Model::Default { fields } => self.take(fields, &Settings::plain(self.settings.samples)),
+            Model::Bits { field, change } => self.change_bits(field, change),
+            Model::UsesTwin { fields, twin } => self.use_twins(fields, twin, variant == 1),
+            Model::Stale { fields, from: Earlier::Process } => self.recall_from_process(fields, variant),
+            Model::Stale { fields, from } => self.recall(fields, from, variant),
+            Model::WrongSlot { fields, from } => self.use_slot(fields, from, variant),
+            Model::Transformed { operand, channels, transform } => self.transform(operand, channels, transform),
+            Model::Reordered { operand, read_from } => {
+                let read_from = read_from.map(|channel| channel & 3);
+                match (operand, self.input(operand)) {
+                    (_, Some(colour)) => *colour = Colour(read_from.map(|channel| colour.0[usize::from(channel)])),
+                    (Operand::Dest, _) => self.fragment.dest_from = read_from,
+                    (Operand::Result, _) => self.fragment.stored_from = read_from,
+                    _ => {}
+                }
+            }
+            Model::Replaced { operand, by, exchanged } => {
+                let colours = [operand, by].map(|operand| self.input(operand).copied());
+                let moves = [(operand, colours[1])].into_iter().chain(exchanged.then_some((by, colours[0])));
+                for (operand, colour) in moves {
+                    self.input(operand).into_iter().zip(colour).for_each(|(own, colour)| *own = colour);
+                }
+            }
+            Model::Skipped { stage, channels } => self.skip(stage, channels, variant),
+            Model::Added { stage } => self.add(stage),
+        }
+    }
+}
+
+impl Settings {
+    fn target(&self) -> TargetState {
+        let &Self { blend_enable, colour, alpha, write_mask, .. } = self;
+        TargetState { blend_enable, colour, alpha, write_mask }
+    }
+}
+
+impl Model {
+    /// Whether the model can act on a step at all.
+    pub(in crate::bug) fn acts_on(self, scene: Scene) -> bool {
+        match (scene.step, self) {
+            (_, Self::WrongSlot { .. }) => true,
+            (Step::Draw(_), _) => !self.is_of_clear(),
+            (Step::Start, _) if self.is_of_clear() => scene.starts_by(Start::Clear, scene.spot.slot),
+            (Step::Start, _) => scene.fills(scene.spot.slot),
+        }
+    }
+
+    /// The variants that may make different predictions in a scene.
+    pub(in crate::bug) fn variants(self, scene: Scene) -> impl Iterator<Item = usize> + Clone + use<> {
+        // An odd variant takes another draw's or slot's write mask as backends lower it.
+        let step = if self.fields().contains(Field::WriteMask) { 1 } else { 2 };
+        let (count, step) = match self {
+            Self::UsesTwin { fields, .. } if fields.meets(Fields::OPS) => (2, 1),
+            Self::Stale { fields, from: Earlier::Process } => (unknown_values(fields).map(|(_, count)| count).product(), 1),
+            Self::Stale { fields, from } => (2 * scene.earlier(from, fields).len().max(1), step),
+            Self::WrongSlot { from: OtherSlot::Any, .. } => (2 * TARGET_SLOTS, step),
+            Self::WrongSlot { .. } => (2, step),
+            Self::Skipped { stage: Stage::SampleShading, .. } => (scene.case.samples as usize, 1),
+            _ => (1, 1),
+        };
+        (0..count).step_by(step)
+    }
+
+    /// Makes a fragment what some models, each in one variant, would make it in turn.
+    pub(in crate::bug) fn predict(models: impl Iterator<Item = (Self, usize)>, scene: Scene, fragment: &mut Fragment) {
+        let mut models = models.filter(|(model, _)| model.acts_on(scene)).peekable();
+        if models.peek().is_none() {
+            return;
+        }
+        let settings = match scene.step {
+            Step::Start => Settings::plain(scene.case.samples),
+            step => scene.settings(step, scene.spot.slot, true),
+        };
+        let mut prediction = Prediction { scene, settings, fragment };
+        models.for_each(|(model, variant)| prediction.apply(model, variant));
+        let Prediction { settings, fragment, .. } = prediction;
+        (fragment.state, fragment.constant) = (settings.target(), settings.blend_factor);
+        fragment.logic_op = settings.logic_op_enable.then_some(settings.logic_op);
+        (fragment.sample_mask, fragment.coverage) = (settings.sample_mask, settings.coverage);
+        fragment.alpha_to_coverage = settings.alpha_to_coverage;
+        // Only its write mask keeps a driver from storing an output that the shader lacks.
+        if fragment.source.is_none() && settings.write_mask != 0 {
+            fragment.source = Some(Colour::default());
+            fragment.deviations |= Deviations::UNDEFINED;
+        }
+    }
+}

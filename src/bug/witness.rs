@@ -1,0 +1,165 @@
+//! A minimized case that fails, and what came of changing it.
+
+use super::{Condition, Subject, notation};
+use crate::{
+    case::{Case, Image, Spot},
+    field::{Field, Site, Value, Values},
+    minimize::Spread,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One field of a witness, given another value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edit {
+    /// Whose field it is.
+    pub subject: Subject,
+    /// The field.
+    pub field: Field,
+    /// The value.
+    pub value: Value,
+}
+
+/// A minimized case that fails, and what came of changing it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "WitnessText", into = "WitnessText")]
+pub struct Witness {
+    /// The case. Its values are ordinary wherever the bug does not need them otherwise. Files of format
+    /// version 1 have none for a variant.
+    pub case: Option<Case>,
+    /// What a fresh process must draw first.
+    pub history: Vec<Case>,
+    /// Where it fails.
+    pub site: Site,
+    /// Which of its values can vary while it still fails.
+    pub spread: Spread,
+    /// For each field that was varied, the values that failed and those that are guards.
+    pub conditions: Vec<Condition>,
+    /// What the device drew.
+    pub pixels: Option<Image>,
+}
+
+/// A minimized case that fails, and what came of changing it.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct WitnessText {
+    /// The case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    case: Option<Case>,
+    /// What a fresh process must draw first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    history: Vec<Case>,
+    /// Where it fails: the draw, slot, pixel, sample and channel.
+    #[serde(default, skip_serializing_if = "is_default")]
+    at: [usize; 5],
+    /// Which of its values can vary while it still fails.
+    #[serde(default, skip_serializing_if = "is_default")]
+    spread: Spread,
+    /// The values with which it still failed, as lines of `field, field: value value`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    fails: Vec<String>,
+    /// The guards, likewise: each value is an edit of the case with which it passed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    passes: Vec<String>,
+    /// What the device drew.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pixels: Option<Image>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl From<Witness> for WitnessText {
+    fn from(Witness { case, history, site: Site { draw, spot }, spread, conditions, pixels }: Witness) -> Self {
+        let lines = |of: fn(&Condition) -> Values| notation::write(conditions.iter().map(|own| (own.subject, own.field, of(own))));
+        let at = [draw, spot.slot, spot.pixel, spot.sample, spot.channel];
+        Self { case, history, at, spread, fails: lines(|own| own.fails), passes: lines(|own| own.passes), pixels }
+    }
+}
+
+impl TryFrom<WitnessText> for Witness {
+    type Error = String;
+
+    fn try_from(text: WitnessText) -> Result<Self, String> {
+        let WitnessText { case, history, at: [draw, slot, pixel, sample, channel], spread, fails, passes, pixels } = text;
+        let site = Site { draw, spot: Spot { slot, pixel, sample, channel } };
+        let is_within = |case: &Case| {
+            draw < case.draws.len().max(1)
+                && slot < case.targets.len().max(1)
+                && pixel < case.pixel_count()
+                && sample < case.samples as usize
+        };
+        if channel > 3 || !case.as_ref().is_none_or(is_within) {
+            return Err(format!("at: expected a place in the case, found {:?}", text.at));
+        }
+        let mut witness = Self { case, history, site, spread, conditions: Vec::new(), pixels };
+        for (subject, field, values) in notation::read(&fails).map_err(|error| format!("fails: {error}"))? {
+            witness.condition_mut(subject, field).fails |= values;
+        }
+        for (subject, field, values) in notation::read(&passes).map_err(|error| format!("passes: {error}"))? {
+            witness.condition_mut(subject, field).passes |= values;
+        }
+        Ok(witness)
+    }
+}
+
+impl Witness {
+    /// A case that fails at a site, of which nothing has been varied yet.
+    pub fn new(case: Case, site: Site) -> Self {
+        let mut witness = Self { site, ..Self::default() };
+        witness.see_failing(&case, site);
+        Self { case: Some(case), ..witness }
+    }
+
+    /// What is known of a field.
+    pub fn condition(&self, subject: Subject, field: Field) -> Option<&Condition> {
+        self.conditions.iter().find(|own| (own.subject, own.field) == (subject, field))
+    }
+
+    /// What is known of a field, to add to.
+    pub fn condition_mut(&mut self, subject: Subject, field: Field) -> &mut Condition {
+        let key = |subject: Subject, field: Field| (subject, field.name());
+        let place = self.conditions.binary_search_by_key(&key(subject, field), |own| key(own.subject, own.field));
+        let index = place.unwrap_or_else(|index| {
+            self.conditions.insert(index, Condition { subject, field, fails: Values::NONE, passes: Values::NONE });
+            index
+        });
+        &mut self.conditions[index]
+    }
+
+    /// Records all the values of a case in which the bug showed.
+    pub fn see_failing(&mut self, case: &Case, site: Site) {
+        for (subject, at) in Subject::ALL.iter().filter_map(|&subject| Some((subject, subject.site(case, site)?))) {
+            for &field in Field::ALL.iter().filter(|&&field| subject.has(field)) {
+                if let Some(value) = field.get(case, at) {
+                    self.condition_mut(subject, field).fails |= Values::only(value);
+                }
+            }
+        }
+    }
+
+    /// The conditions that it needs changed from their defaults.
+    pub fn needs(&self) -> impl Iterator<Item = &Condition> + Clone {
+        self.conditions.iter().filter(|condition| condition.is_needed())
+    }
+
+    /// The edits with which it passed.
+    pub fn guards(&self) -> impl Iterator<Item = Edit> {
+        let edits = |&Condition { subject, field, passes, .. }| passes.iter().map(move |value| Edit { subject, field, value });
+        self.conditions.iter().flat_map(edits)
+    }
+
+    /// Its case with an edit, and where its site then is.
+    pub fn edited(&self, Edit { subject, field, value }: Edit) -> Option<(Case, Site)> {
+        let mut case = self.case.clone()?;
+        let at = subject.site(&case, self.site)?;
+        let moved = field.set(&mut case, at, value)?;
+        Some((case, if subject == Subject::Failing { moved } else { self.site }))
+    }
+
+    /// What is drawn to try an edit: the edited case, spread over many values.
+    pub fn probe(&self, edit: Edit) -> Option<(Case, Site)> {
+        self.edited(edit).map(|(case, site)| (self.spread.apply(&case), site))
+    }
+}

@@ -1,0 +1,214 @@
+//! Bugs in words, and as names.
+
+use super::{Bug, Condition, Effect, ErrorKind, Kind, Recurrence, Subject, model::Channels, notation};
+use crate::{
+    field::{DEFAULT, Field, Values},
+    oracle::Note,
+};
+use std::fmt;
+
+const LONGEST_NAME: usize = 64;
+/// How many conditions a sentence has besides the bug's needs.
+const MOST_EXCLUSIONS: usize = 3;
+
+fn either(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let words: Vec<_> = words.into_iter().map(|word| word.as_ref().to_owned()).collect();
+    match &words[..] {
+        [some @ .., last] if !some.is_empty() => format!("{} or {last}", some.join(", ")),
+        _ => words.concat(),
+    }
+}
+
+/// What a condition calls its field.
+fn noun(field: Field) -> &'static str {
+    match field {
+        Field::Samples => "the sample count",
+        Field::Targets => "the number of slots",
+        Field::Slot => "the target's slot",
+        Field::SampleMask => "the sample mask",
+        Field::Coverage => "the shader's sample mask",
+        Field::Source => "the shader's colour",
+        Field::Boundary => "the draw",
+        Field::SourceValue => "the source",
+        Field::SourceAlpha => "source alpha",
+        Field::DestValue => "the destination",
+        Field::DestAlpha => "destination alpha",
+        Field::ConstantValue => "the blend constant",
+        Field::ConstantAlpha => "the blend constant's alpha",
+        Field::SecondSourceValue => "the second source",
+        Field::SecondSourceAlpha => "the second source's alpha",
+        _ => field.name(),
+    }
+}
+
+/// What a condition calls a value.
+fn adjective(field: Field, name: &str) -> String {
+    let words = match (field, name) {
+        (Field::SampleMask | Field::Coverage, "all") => "all ones",
+        (_, "zero") => "0",
+        (_, "one") => "1",
+        (_, "some_samples") => "set for only some samples",
+        (_, "every_sample") => "set for every sample but not all ones",
+        (_, "no_sample") => "clear for every sample but not 0",
+        (_, "ordinary") => "between 0 and 1",
+        (_, "negative") => "between -1 and 0",
+        (_, "above_one") => "above 1",
+        (_, "below_minus_one") => "below -1",
+        (_, "near_zero") => "within 1/1024 of 0",
+        (_, "near_one") => "within 1/1024 below 1",
+        (_, "negative_zero") => "-0",
+        (_, "huge") => "above 64512",
+        (_, "huge_negative") => "below -64512",
+        (_, "infinite") => "Inf",
+        (_, "negative_infinite") => "-Inf",
+        (_, "nan") => "NaN",
+        (Field::Source, "buffer") => "read from a buffer",
+        (Field::Source, "varying") => "a varying",
+        (Field::Source, _) => "hard-coded",
+        (Field::Boundary, "none") => "within a pass",
+        (Field::Boundary, "pass") => "the first of a later pass",
+        (Field::Boundary, _) => "the first of a later command buffer",
+        (Field::Format, _) if field.value_named(name).is_none() => return format!("any {}", name.replace('_', " ")),
+        _ => name,
+    };
+    words.into()
+}
+
+/// The clause for a field with two values, or for a shader's having a sample mask at all.
+fn statement(field: Field, is_set: bool) -> Option<String> {
+    let [off, on] = match field {
+        Field::Coverage => ["the shader writes no sample mask", "the shader writes a sample mask"],
+        Field::Output => ["the shader has an output for the target", "the shader has no output for the target"],
+        Field::UnboundSlot => ["every lower slot is bound", "a lower slot is unbound"],
+        Field::PerSample => ["the shader runs once a pixel", "the shader runs for each sample"],
+        Field::Scissor => ["the viewport confines the draw", "a scissor confines the draw"],
+        Field::Start => ["the target starts with an upload", "the target starts with a clear"],
+        _ => {
+            let piece = field.name().strip_prefix("dynamic.")?.replace('_', " ").replace("factor", "constant");
+            return Some(format!("the {piece} is {}", if is_set { "dynamic state" } else { "baked into the pipeline" }));
+        }
+    };
+    Some(if is_set { on } else { off }.into())
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (field, default) = (self.field, Values::only(DEFAULT));
+        f.write_str(match self.subject {
+            Subject::Failing => "",
+            Subject::EarlierDraw => "in an earlier draw ",
+            Subject::OtherTarget => "for another target ",
+        })?;
+        let excluded = if self.is_needed() { self.passes | default } else { self.passes };
+        let is_all_or_nothing = self.fails == default || excluded == default;
+        if let Some(statement) = statement(field, self.is_needed()).filter(|_| is_all_or_nothing) {
+            return f.write_str(&statement);
+        }
+        // A value in neither set may fail too, so "is" needs most of the values to have been ruled out.
+        let [failing, passing] = [self.fails, excluded].map(|values| notation::words(field, values));
+        let by_failing = failing.len() <= passing.len() || (self.is_needed() && failing.len() <= 4);
+        let (verb, names) = if by_failing { ("is", failing) } else { ("is not", passing) };
+        write!(f, "{} {verb} {}", noun(field), either(names.iter().map(|name| adjective(field, name))))
+    }
+}
+
+impl Effect {
+    fn title(&self) -> String {
+        match self {
+            Self::Model(model) => model.to_string(),
+            Self::Death(death) => match (death.kind, &death.how) {
+                (Kind::Timeout, _) => "the driver hung".into(),
+                (_, Some(how)) => format!("the driver crashed ({how})"),
+                (_, None) => "the driver crashed".into(),
+            },
+            Self::Error { kind, channels } => {
+                let what = if *channels == Channels::All { "result".into() } else { channels.to_string() };
+                match kind {
+                    ErrorKind::Slight => format!("the {what} was a few codes off"),
+                    ErrorKind::NotFinite => format!("the {what} was NaN or infinite"),
+                    ErrorKind::Stray => "a draw changed pixels outside its rectangle".into(),
+                    ErrorKind::Gross | ErrorKind::Any => format!("the {what} was wrong in a way that no model predicts"),
+                }
+            }
+            Self::Legal(Note { difference, formats: Some(class) }) => format!("on {} targets, {}", class.label(), difference.describe()),
+            Self::Legal(note) => note.difference.describe().into(),
+        }
+    }
+}
+
+impl Bug {
+    /// What it does, in a few words.
+    pub fn title(&self) -> String {
+        match (self.recurs, &self.effect) {
+            (Recurrence::Never, Effect::Death(_)) => format!("{}, on cases that were not narrowed down", self.effect.title()),
+            (Recurrence::Never, _) => "wrong results that did not come back when their cases were drawn again".into(),
+            _ => self.effect.title(),
+        }
+    }
+
+    /// What is necessary for it to show, as clauses: its needs, and then the strictest of the rest.
+    pub fn circumstances(&self) -> Vec<String> {
+        let Some(witness) = self.witnesses.first().filter(|_| self.recurs != Recurrence::Never) else { return Vec::new() };
+        let mut conditions = self.trigger().conditions;
+        let share = |own: &Condition| 100 * own.passes.len() / own.field.value_names().len();
+        conditions.sort_by_key(|own| (!own.is_needed(), own.subject, if own.is_needed() { 0 } else { 100 - share(own) }));
+        conditions.truncate(conditions.iter().filter(|own| own.is_needed()).count() + MOST_EXCLUSIONS);
+        let mut clauses: Vec<_> = conditions.iter().map(ToString::to_string).collect();
+        let earlier = self.witnesses.iter().map(|witness| witness.site.draw).min().unwrap_or(0);
+        if earlier > 0 && !self.model().is_some_and(|model| model.is_between_draws()) {
+            clauses.push(if earlier == 1 { "another draw came before".into() } else { format!("{earlier} draws came before") });
+        }
+        clauses.extend((!witness.history.is_empty()).then(|| "the process drew another case first".into()));
+        if let Recurrence::Sometimes(rate) = self.recurs {
+            clauses.push(format!("about one try in {}", (rate.tries / rate.failed.max(1)).max(2)));
+        }
+        clauses
+    }
+
+    /// A name for it that is safe in file names and test names. It holds no pixel values.
+    pub fn signature(&self) -> String {
+        let what = match &self.effect {
+            _ if self.recurs == Recurrence::Never => return format!("unrepeatable-{}", self.kind()),
+            Effect::Legal(Note { difference, formats }) => {
+                return slug(&format!("{} {difference} {}", self.kind(), formats.map(|class| class.label()).unwrap_or_default()));
+            }
+            // Such a bug has many minimal cases, and which one a search meets must not rename it.
+            Effect::Model(model) if !model.is_bare() => return slug(&model.to_string()),
+            Effect::Model(model) => model.to_string(),
+            _ => self.kind().to_string(),
+        };
+        let needs: Vec<_> = self.witnesses.iter().take(1).flat_map(|witness| witness.needs()).collect();
+        let simplest = |need: &Condition| need.fails.names(need.field).first().copied().unwrap_or_default();
+        let words = needs.iter().filter(|need| need.field != Field::BlendEnable || needs.len() == 1).map(|need| {
+            match (need.field, simplest(need)) {
+                (field, "true") => field.to_string(),
+                (Field::Format, value) => value.into(),
+                (field, value) => format!("{field} {value}"),
+            }
+        });
+        let words = Vec::from_iter([what].into_iter().chain(words)).join(" ");
+        let mut name = slug(&words);
+        name.truncate(LONGEST_NAME);
+        let how = if let Effect::Death(death) = &self.effect { death.how.as_deref() } else { None };
+        // FNV-1a, since the name must not change with the platform or a library's version.
+        let identity = words.bytes().chain(how.unwrap_or_default().bytes());
+        let hash = identity.fold(0x811c_9dc5u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        format!("{}-{:06x}", name.trim_end_matches('-'), hash >> 8)
+    }
+}
+
+fn slug(words: &str) -> String {
+    let words = words.replace("'s", "").replace(" -", " minus ").to_ascii_lowercase();
+    let parts = words.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    parts.filter(|part| !part.is_empty() && *part != "the").collect::<Vec<_>>().join("-")
+}
+
+impl fmt::Display for Bug {
+    /// The bug in one sentence.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.circumstances()[..] {
+            [] => f.write_str(&self.title()),
+            clauses => write!(f, "{}, when {}", self.title(), clauses.join("; ")),
+        }
+    }
+}

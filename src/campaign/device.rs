@@ -1,0 +1,249 @@
+//! Searches one device with several workers, investigating what they find as they go.
+
+use super::{
+    Event, Guard, KnownBugs, Options, Stopped,
+    queue::{Stretch, Task, Waiting, WorkQueue},
+    retest,
+};
+use crate::{
+    bug::{Kind, Recurrence},
+    case::Case,
+    diagnose::{Inquiry, Observation, Prober},
+    report::{DeviceSummary, Finding, Folder},
+    worker::{Executor, Job, Suspect, in_parallel},
+};
+use parking_lot::Mutex;
+use std::{
+    ops::Range,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+const JOB_TIME: Duration = Duration::from_secs(1);
+const LARGEST_BATCH: u64 = 4096;
+const MOST_PENDING_FILES: usize = 32;
+/// How many earlier cases are drawn again for a failure that needs them, where states are cheap and where
+/// each is compiled.
+const LONGEST_HISTORY: [usize; 2] = [4096, 256];
+/// After this many failures that their history did not bring back, it is no longer tried.
+const MOST_FRUITLESS_HISTORIES: usize = 4;
+
+/// Saves the findings so far.
+pub(super) type Save<'a> = &'a (dyn Fn(&KnownBugs) -> Result<(), Stopped> + Sync);
+
+pub(super) struct DeviceSearch<'a> {
+    pub options: &'a Options,
+    pub folder: &'a Folder,
+    pub tell: &'a (dyn Fn(Event) + Sync),
+    pub save: Save<'a>,
+    pub threads: usize,
+    pub queue: Mutex<WorkQueue>,
+    /// Held for the whole of an investigation.
+    pub known: Mutex<KnownBugs>,
+}
+
+/// The positions that a worker's present process has searched.
+#[derive(Default)]
+struct Searched {
+    generation: u64,
+    positions: Vec<Range<u64>>,
+}
+
+impl DeviceSearch<'_> {
+    /// Replays the baseline and the corpus, then searches for `time`.
+    pub fn run<E: Executor>(&self, executors: &mut [E], time: Option<Duration>) -> Result<(), Stopped> {
+        self.retest_baseline(&mut executors[0])?;
+        self.try_corpus(&mut executors[0])?;
+        self.queue.lock().start(time);
+        let work = |executor: &mut E| self.work(executor).inspect_err(|_| self.queue.lock().abandoned = true);
+        in_parallel(executors, work).map(drop)
+    }
+
+    /// What the search came to, however it ended.
+    pub fn finish(self) -> (DeviceSummary, KnownBugs) {
+        let unsettled = self.queue.lock().waiting.iter().filter(|waiting| self.is_failure(&waiting.suspect)).count();
+        let (mut queue, mut known) = (self.queue.into_inner(), self.known.into_inner());
+        queue.failures.iter().enumerate().for_each(|(bug, &failures)| known.count(bug, failures));
+        queue.summary.unminimized += (unsettled + queue.rechecks.len()) as u64;
+        queue.summary.derive_figures(&self.options.plan);
+        (queue.summary, known)
+    }
+
+    fn is_failure(&self, suspect: &Suspect) -> bool {
+        self.options.fail_on_portability || suspect.symptom.kind() != Kind::Portability
+    }
+
+    fn retest_baseline(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
+        let (device, mut known) = (executor.identity().clone(), self.known.lock());
+        let entries: Vec<_> = self.options.baseline.entries_for(&device).collect();
+        if entries.is_empty() {
+            return Ok(());
+        }
+        (self.tell)(Event::Retesting(entries.len()));
+        for entry in entries {
+            let mut retested = retest::retest(executor, &entry.effects)?;
+            self.enqueue(executor, std::mem::take(&mut retested.suspects), &[], None)?;
+            known.add_entry(entry.clone(), retested);
+        }
+        self.queue.lock().publish(&known);
+        (self.save)(&known)?;
+        if !self.options.replays_guards {
+            return Ok(());
+        }
+        for (index, bug) in known.bugs().enumerate() {
+            let mut others = known.expectations().to_vec();
+            others.remove(index);
+            for (edit, suspect) in retest::failing_guards(executor, bug, &others)? {
+                self.enqueue(executor, vec![suspect], &[], Some(Guard { bug: index, edit }))?;
+            }
+            let deaths = retest::other_deaths(executor, bug, known.expectations())?;
+            self.enqueue(executor, deaths, &[], None)?;
+        }
+        known.explore_old_entries(|bugs, others| retest::explore_afresh(executor, bugs, others, self.options.budget))?;
+        executor.restart();
+        Ok(())
+    }
+
+    fn try_corpus(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
+        let known = self.known.lock();
+        for case in &self.options.corpus {
+            let probe = Prober::new(executor, known.expectations()).probe(case.clone())?;
+            let suspects = probe.suspects();
+            let died = matches!(probe.observation, Observation::Faulted(..)) && !suspects.is_empty();
+            self.enqueue(executor, suspects, &[], None)?;
+            // The rest might all die of the same, slowly.
+            if died {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Saves failures as pending, and puts them in line.
+    fn enqueue(&self, executor: &dyn Executor, suspects: Vec<Suspect>, searched: &[Range<u64>], guard: Option<Guard>) -> Result<(), Stopped> {
+        for suspect in suspects {
+            let file = self.save_pending(executor, &suspect);
+            let waiting = Waiting { suspect, searched: searched.to_vec(), guard, file: file.as_ref().ok().cloned().flatten() };
+            self.queue.lock().waiting.push(waiting);
+            file?;
+        }
+        Ok(())
+    }
+
+    pub fn save_pending(&self, executor: &dyn Executor, suspect: &Suspect) -> Result<Option<PathBuf>, Stopped> {
+        let queue = self.queue.lock();
+        let saved = || queue.waiting.iter().filter(|waiting| waiting.file.is_some());
+        let is_wanted = self.is_failure(suspect)
+            && saved().count() < MOST_PENDING_FILES
+            && saved().all(|waiting| waiting.suspect.symptom != suspect.symptom);
+        drop(queue);
+        let pending = || Finding::pending(suspect, executor.identity(), executor.capabilities());
+        Ok(is_wanted.then(|| self.folder.save_pending(&pending())).transpose()?)
+    }
+
+    fn work(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
+        let (unit, mut searched) = (self.options.plan.unit(), Searched::default());
+        // Cases to a second, as last measured.
+        let mut rate = 0.0;
+        loop {
+            let mut queue = self.queue.lock();
+            let size = ((rate * queue.time_left().min(JOB_TIME).as_secs_f64()) as u64).next_multiple_of(unit).max(unit);
+            let (task, known) = (queue.next_task(size, unit), queue.known.clone());
+            drop(queue);
+            match task {
+                Task::Stop => return Ok(()),
+                Task::Wait => std::thread::sleep(Duration::from_millis(5)),
+                Task::Settle(waiting) => self.settle_waiting(executor, *waiting)?,
+                Task::Search(stretch) => {
+                    let batch_size = stretch.batch_size.unwrap_or(((rate / 8.0) as u64).clamp(unit, LARGEST_BATCH) as usize);
+                    let (positions, skipped_batches) = (stretch.positions.clone(), stretch.skipped_batches.clone());
+                    let job = Job { plan: self.options.plan.clone(), positions, batch_size, skipped_batches, threads: self.threads, known };
+                    let started = Instant::now();
+                    let result = self.search(executor, stretch, &job, &mut searched);
+                    self.queue.lock().searching -= 1;
+                    result?;
+                    // Cases that cannot be drawn take no time, so a lucky job must not make the next one huge.
+                    let cases = (job.positions.end - job.positions.start) as f64;
+                    let measured = cases / started.elapsed().as_secs_f64().max(1e-4);
+                    let growth = if started.elapsed() < JOB_TIME / 8 { 4.0 } else { 1.5 };
+                    rate = measured.min(growth * cases.max(rate));
+                }
+            }
+        }
+    }
+
+    fn search(&self, executor: &mut dyn Executor, stretch: Stretch, job: &Job, searched: &mut Searched) -> Result<(), Stopped> {
+        let report = match executor.search(job)? {
+            Ok(report) => report,
+            Err(interruption) => return self.recover(executor, stretch, job, interruption),
+        };
+        if std::mem::replace(&mut searched.generation, executor.generation()) != executor.generation() {
+            searched.positions.clear();
+        }
+        searched.positions.push(job.positions.clone());
+        let mut queue = self.queue.lock();
+        let suspects = queue.absorb(stretch, report);
+        queue.summary.derive_figures(&self.options.plan);
+        let (summary, share) = (queue.summary.clone(), queue.share_done());
+        drop(queue);
+        (self.tell)(Event::Progress { device: &summary, share });
+        self.enqueue(executor, suspects, &searched.positions, None)
+    }
+
+    /// The cases at some positions: the first and the last of them, if there are too many. A cache keeps what
+    /// came first, and other state what came last.
+    fn history(&self, searched: &[Range<u64>], most: usize) -> Vec<Case> {
+        let positions = searched.iter().cloned().flatten();
+        let count = searched.iter().map(|range| (range.end - range.start) as usize).sum::<usize>();
+        let last = positions.clone().skip(count.saturating_sub(most / 2).max(most / 2));
+        positions.take(most / 2).chain(last).filter_map(|position| self.options.plan.case(position)).collect()
+    }
+
+    fn settle_waiting(&self, executor: &mut dyn Executor, waiting: Waiting) -> Result<(), Stopped> {
+        let is_note = waiting.suspect.symptom.kind() == Kind::Portability;
+        let result = if is_note { self.settle_note(executor, &waiting.suspect) } else { self.settle(executor, &mut self.known.lock(), &waiting) };
+        let result = result.and_then(|()| waiting.file.iter().try_for_each(|file| Ok(self.folder.clear_pending(file)?)));
+        let mut queue = self.queue.lock();
+        queue.settling &= is_note;
+        result.inspect_err(|_| queue.waiting.push(waiting))
+    }
+
+    /// Notes cannot be mistaken for one another, so they are minimized side by side.
+    fn settle_note(&self, executor: &mut dyn Executor, suspect: &Suspect) -> Result<(), Stopped> {
+        let inquiry = Inquiry { suspect, history: &Vec::new, budget: self.options.budget, is_minimal: false };
+        if let crate::diagnose::Conclusion::Discovered(note) = crate::diagnose::investigate(executor, &[], &inquiry)? {
+            self.known.lock().add(note.bug, note.example, false);
+        }
+        Ok(())
+    }
+
+    pub fn settle(&self, executor: &mut dyn Executor, known: &mut KnownBugs, waiting: &Waiting) -> Result<(), Stopped> {
+        let is_worth_it = self.queue.lock().unrepeatable < MOST_FRUITLESS_HISTORIES;
+        let longest = LONGEST_HISTORY[usize::from(executor.identity().compiles_each_state())];
+        let history = || if is_worth_it { self.history(&waiting.searched, longest) } else { Vec::new() };
+        let inquiry = Inquiry { suspect: &waiting.suspect, history: &history, budget: self.options.budget, is_minimal: waiting.guard.is_some() };
+        let (mut count, generation) = (known.expectations().len(), executor.generation());
+        let leads = known.settle(executor, &inquiry, waiting.guard, |known, index| {
+            let (expectation, is_added) = (&known.expectations()[index], index >= count);
+            count = known.expectations().len();
+            let mut queue = self.queue.lock();
+            if expectation.recurs == Recurrence::Never {
+                queue.unrepeatable += 1;
+            } else {
+                queue.explorations_left = queue.explorations_left.saturating_sub(1);
+            }
+            if expectation.recurs == Recurrence::Never && !is_added {
+                return Ok(());
+            }
+            queue.publish(known);
+            drop(queue);
+            is_added.then(|| (self.tell)(Event::Found(&expectation.name)));
+            (self.save)(known)
+        })?;
+        // What an investigation drew must not spoil the search that follows.
+        if executor.generation() != generation {
+            executor.restart();
+        }
+        self.enqueue(executor, leads, &[], None)
+    }
+}

@@ -1,0 +1,233 @@
+//! What is known of one device's bugs while it is searched.
+
+use super::Retest;
+use crate::{
+    backend::DeviceIdentity,
+    bug::{self, Bug, Edit, Expectation, Kind, Recurrence},
+    diagnose::{self, Conclusion, Discovery, Example, Inquiry},
+    field::Values,
+    lower::Capabilities,
+    report::{Entry, Finding, Listing, Standing},
+    worker::{Executor, Halt, Suspect},
+};
+
+/// How many bugs are sought in one suspect. Minimizing may slip from its bug into another.
+const BUGS_TO_A_SUSPECT: usize = 3;
+/// How many cases are kept of failures that never came back.
+const MOST_EXAMPLES: usize = 4;
+
+/// Where a bug came from.
+#[derive(Clone, Debug)]
+enum Origin {
+    /// The baseline's entry with this index.
+    Entry(usize),
+    /// This search.
+    Found { example: Box<Example>, breaks_a_guard: bool },
+}
+
+#[derive(Clone, Debug)]
+struct Record {
+    bug: Bug,
+    origin: Origin,
+    failures: u64,
+}
+
+#[derive(Clone, Debug)]
+struct Retested {
+    entry: Entry,
+    standing: Standing,
+    example: Option<Example>,
+}
+
+/// A guard of a known bug.
+#[derive(Clone, Copy, Debug)]
+pub struct Guard {
+    /// The bug's index.
+    pub bug: usize,
+    /// The edit of its witness.
+    pub edit: Edit,
+}
+
+/// How a finding or a baseline's entry stands on one device.
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    /// What a summary says of it.
+    pub listing: Listing,
+    /// The finding, with its one sighting, if it showed.
+    pub finding: Option<Finding>,
+}
+
+/// One device's bugs: those that its baseline accepts, and those found since.
+#[derive(Clone, Debug, Default)]
+pub struct KnownBugs {
+    entries: Vec<Retested>,
+    records: Vec<Record>,
+    /// What to expect of each record's bug.
+    expectations: Vec<Expectation>,
+}
+
+impl KnownBugs {
+    /// What to expect of each bug. Their indices never change.
+    pub fn expectations(&self) -> &[Expectation] {
+        &self.expectations
+    }
+
+    /// The bugs, in the same order.
+    pub fn bugs(&self) -> impl Iterator<Item = &Bug> {
+        self.records.iter().map(|record| &record.bug)
+    }
+
+    fn push(&mut self, bug: Bug, origin: Origin, failures: u64) -> usize {
+        self.expectations.push(Expectation::of(&bug));
+        self.records.push(Record { bug, origin, failures });
+        self.records.len() - 1
+    }
+
+    /// Adds a baseline's entry. Its bugs are accepted from now on, unless it is fixed.
+    pub fn add_entry(&mut self, entry: Entry, Retest { standing, example, .. }: Retest) {
+        for bug in entry.effects.iter().filter(|_| standing != Standing::Fixed) {
+            self.push(bug.clone(), Origin::Entry(self.entries.len()), 0);
+        }
+        self.entries.push(Retested { entry, standing, example });
+    }
+
+    /// Gives each entry that still shows to `explore`, with the other entries' bugs, if it has never been
+    /// explored. What is learnt goes into its finding, and accepts nothing until the baseline is updated.
+    pub fn explore_old_entries<E>(&mut self, mut explore: impl FnMut(&[Bug], &[Expectation]) -> Result<Vec<(Bug, Example)>, E>) -> Result<(), E> {
+        for (index, retested) in self.entries.iter_mut().enumerate() {
+            if retested.standing != Standing::Known || !retested.entry.effects.iter().any(|bug| bug.unexplored) {
+                continue;
+            }
+            let is_other = |(record, _): &(&Record, _)| !matches!(record.origin, Origin::Entry(own) if own == index);
+            let others: Vec<_> = self.records.iter().zip(&self.expectations).filter(is_other).map(|other| other.1.clone()).collect();
+            let mut learnt = explore(&retested.entry.effects, &others)?;
+            learnt.sort_by_key(|(bug, _)| bug::rank(bug));
+            if let Some((_, example)) = learnt.first() {
+                retested.example = Some(example.clone());
+                retested.entry.effects = learnt.into_iter().map(|(bug, _)| bug).collect();
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts failures that a bug accepted.
+    pub fn count(&mut self, bug: usize, failures: u64) {
+        self.records[bug].failures += failures;
+    }
+
+    /// Adds a bug, as more witnesses of an earlier one if it has that one's effect. Returns its index.
+    pub fn add(&mut self, bug: Bug, example: Example, breaks_a_guard: bool) -> usize {
+        let is_never = bug.recurs == Recurrence::Never;
+        let is_same = |(record, known): (&Record, &Expectation)| match record.origin {
+            // What a baseline accepts grows only when it is updated.
+            Origin::Entry(_) => known.is_same_unrepeatable(&bug),
+            Origin::Found { .. } => record.bug.effect == bug.effect && record.bug.recurs.is_like(bug.recurs) && bug::has_same_symptom(&record.bug, &bug),
+        };
+        let Some(index) = self.records.iter().zip(&self.expectations).position(is_same) else {
+            return self.push(bug, Origin::Found { example: example.into(), breaks_a_guard }, 1);
+        };
+        let record = &mut self.records[index];
+        record.failures += 1;
+        match &mut record.origin {
+            &mut Origin::Entry(entry) => {
+                let retested = &mut self.entries[entry];
+                retested.standing = Standing::Known;
+                retested.example.get_or_insert(example);
+            }
+            Origin::Found { breaks_a_guard: own, .. } => {
+                *own |= breaks_a_guard;
+                record.bug.witnesses.extend(bug.witnesses);
+                record.bug.witnesses.truncate(if is_never { MOST_EXAMPLES } else { usize::MAX });
+                self.expectations[index] = Expectation::of(&record.bug);
+            }
+        }
+        index
+    }
+
+    /// The expectations, with a guard's value out of its bug's reach in any company.
+    fn keeping(&self, Guard { bug: index, edit }: Guard) -> Vec<Expectation> {
+        let (mut bug, mut known) = (self.records[index].bug.clone(), self.expectations.clone());
+        for own in bug.witnesses.iter_mut().map(|witness| witness.condition_mut(edit.subject, edit.field)) {
+            (own.fails, own.passes) = (own.fails - Values::only(edit.value), own.passes | Values::only(edit.value));
+        }
+        known[index] = Expectation::of(&bug);
+        known
+    }
+
+    /// Accounts for a suspect, by known bugs or by finding new ones. `guard` is the guard that it is, if any.
+    /// `found` is called with each bug that is added or grows, as soon as it does. Returns other failures
+    /// that turned up on the way.
+    pub fn settle<E: From<Halt>>(
+        &mut self,
+        executor: &mut dyn Executor,
+        inquiry: &Inquiry,
+        guard: Option<Guard>,
+        mut found: impl FnMut(&Self, usize) -> Result<(), E>,
+    ) -> Result<Vec<Suspect>, E> {
+        let mut all_leads = Vec::new();
+        for round in 0..BUGS_TO_A_SUSPECT {
+            let strict = guard.map(|guard| self.keeping(guard));
+            let discovery = match diagnose::investigate(executor, strict.as_deref().unwrap_or(&self.expectations), inquiry)? {
+                Conclusion::Discovered(discovery) => discovery,
+                Conclusion::Accepted(bugs) => {
+                    bugs.into_iter().filter(|_| round == 0).for_each(|bug| self.count(bug, 1));
+                    break;
+                }
+            };
+            let Discovery { bug, example, leads } = *discovery;
+            let is_last = bug.recurs == Recurrence::Never || bug.kind() != Kind::Mismatch;
+            // The suspect has its finding, which is all that a part of it that never comes back could add.
+            if bug.recurs == Recurrence::Never && round > 0 {
+                break;
+            }
+            let index = self.add(bug, example, guard.is_some());
+            all_leads.extend(leads);
+            found(self, index)?;
+            if is_last {
+                break;
+            }
+        }
+        Ok(all_leads)
+    }
+
+    fn verdict_of_entry(&self, index: usize, device: &DeviceIdentity, capabilities: &Capabilities) -> Verdict {
+        let Retested { entry, standing, example } = &self.entries[index];
+        let own = self.records.iter().filter(|record| matches!(record.origin, Origin::Entry(own) if own == index));
+        let failures = own.map(|record| record.failures).sum::<u64>().max(example.is_some().into());
+        let finding = example.clone().map(|example| {
+            let mut finding = Finding::new(entry.effects.clone(), example, device, capabilities);
+            finding.rename(entry.signature.clone());
+            (finding.sightings[0].failures, finding.sightings[0].entry) = (failures, Some(entry.signature.clone()));
+            finding
+        });
+        let regression = (*standing == Standing::Known).then_some(false);
+        let (signature, summary) = (entry.signature.clone(), entry.summary());
+        Verdict { listing: Listing { standing: *standing, kind: entry.kind, signature, summary, failures, regression }, finding }
+    }
+
+    /// The baseline's entries, and then the new bugs sorted into findings. `is_same_build` says that the
+    /// baseline was made with this very driver.
+    pub fn verdicts(&self, device: &DeviceIdentity, capabilities: &Capabilities, is_same_build: bool) -> Vec<Verdict> {
+        let found = self.records.iter().filter_map(|record| match &record.origin {
+            Origin::Found { example, breaks_a_guard } => Some((record, example, *breaks_a_guard)),
+            Origin::Entry(_) => None,
+        });
+        let found: Vec<_> = found.collect();
+        let sets: Vec<_> = found.iter().map(|(record, ..)| std::slice::from_ref(&record.bug)).collect();
+        let verdict_of_group = |group: Vec<usize>| {
+            let mut faces: Vec<_> = group.into_iter().map(|index| found[index]).collect();
+            faces.sort_by_cached_key(|(record, ..)| bug::rank(&record.bug));
+            let bugs = faces.iter().map(|(record, ..)| record.bug.clone()).collect();
+            let mut finding = Finding::new(bugs, Example::clone(faces[0].1), device, capabilities);
+            finding.sightings[0].failures = faces.iter().map(|(record, ..)| record.failures).sum();
+            let failed_before = |entry: &Retested| entry.entry.effects.iter().flat_map(|bug| &bug.witnesses).any(|witness| witness.case.as_ref() == Some(&finding.original));
+            let regression = match () {
+                () if faces.iter().any(|face| face.2) => Some(true),
+                () => (is_same_build || self.entries.iter().any(failed_before)).then_some(false),
+            };
+            Verdict { listing: Listing { regression, ..finding.listing(&finding.sightings[0], Standing::New) }, finding: Some(finding) }
+        };
+        let of_entries = (0..self.entries.len()).map(|index| self.verdict_of_entry(index, device, capabilities));
+        of_entries.chain(bug::group(&sets, device.backend.rules()).into_iter().map(verdict_of_group)).collect()
+    }
+}

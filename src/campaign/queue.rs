@@ -1,0 +1,224 @@
+//! The state that a device's workers share: what is left to do, and what has been done.
+
+use super::{Guard, KnownBugs};
+use crate::{
+    bug::{Expectation, Kind},
+    report::DeviceSummary,
+    worker::{JobReport, Suspect, Symptom},
+};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    ops::Range,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+/// With this many failures waiting, the search pauses for them to be minimized.
+const MOST_WAITING: usize = 96;
+/// How many bugs are explored on one device. A driver with more is broken past fuzzing.
+const MOST_EXPLORATIONS: usize = 100;
+
+/// A range of positions to search.
+#[derive(Clone, Debug)]
+pub(super) struct Stretch {
+    pub positions: Range<u64>,
+    /// It has been counted, and is searched again only for failures that its sample left out.
+    is_recheck: bool,
+    /// How often the known bugs had changed when it was handed out.
+    revision: u64,
+    /// How often the driver has died on it.
+    pub deaths: u32,
+    /// The batch size that `skipped_batches` are numbered by, once there are any.
+    pub batch_size: Option<usize>,
+    pub skipped_batches: Vec<usize>,
+}
+
+/// A failure that waits to be minimized.
+pub(super) struct Waiting {
+    pub suspect: Suspect,
+    /// The positions that its process had searched, its own last.
+    pub searched: Vec<Range<u64>>,
+    /// The guard that it is, if any.
+    pub guard: Option<Guard>,
+    /// Its file in `pending/`.
+    pub file: Option<PathBuf>,
+}
+
+/// What a worker should do next.
+pub(super) enum Task {
+    Search(Stretch),
+    Settle(Box<Waiting>),
+    Wait,
+    Stop,
+}
+
+pub(super) struct WorkQueue {
+    pub summary: DeviceSummary,
+    /// What to expect of the known bugs, as of their last change.
+    pub known: Vec<Expectation>,
+    /// How often they have changed.
+    revision: u64,
+    /// How many failures each of them accepted.
+    pub failures: Vec<u64>,
+    pub waiting: Vec<Waiting>,
+    /// How many failures of unknown cause had each symptom.
+    frequency: BTreeMap<Symptom, u64>,
+    pub retries: VecDeque<Stretch>,
+    /// Stretches with more unknown failures than they could report. A rare bug may hide among them.
+    pub rechecks: Vec<Stretch>,
+    next: u64,
+    end: u64,
+    started: Instant,
+    deadline: Option<Instant>,
+    /// How many more bugs may be explored.
+    pub explorations_left: usize,
+    /// How many failures never came back.
+    pub unrepeatable: usize,
+    /// Workers that are searching, and so may yet add work.
+    pub searching: usize,
+    /// Whether a worker is minimizing a failure. One at a time does, so that no bug is found twice.
+    pub settling: bool,
+    /// The device is to be left at once.
+    pub abandoned: bool,
+}
+
+impl WorkQueue {
+    /// A queue of so many positions, or of endless ones.
+    pub fn new(summary: DeviceSummary, positions: Option<u64>) -> Self {
+        Self {
+            summary,
+            known: Vec::new(),
+            revision: 0,
+            failures: Vec::new(),
+            waiting: Vec::new(),
+            frequency: BTreeMap::new(),
+            retries: VecDeque::new(),
+            rechecks: Vec::new(),
+            next: 0,
+            end: positions.unwrap_or(u64::MAX),
+            started: Instant::now(),
+            deadline: None,
+            explorations_left: MOST_EXPLORATIONS,
+            unrepeatable: 0,
+            searching: 0,
+            settling: false,
+            abandoned: false,
+        }
+    }
+
+    /// Starts the clock.
+    pub fn start(&mut self, time: Option<Duration>) {
+        self.started = Instant::now();
+        self.deadline = time.and_then(|time| self.started.checked_add(time));
+    }
+
+    pub fn postpone_deadline(&mut self, by: Duration) {
+        self.deadline.iter_mut().for_each(|deadline| *deadline += by);
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// How much of the search is done, from 0 to 1.
+    pub fn share_done(&self) -> f64 {
+        let by_count = self.summary.finished.count() as f64 / self.end as f64;
+        let by_time = self.deadline.map_or(0.0, |deadline| self.started.elapsed().div_duration_f64(deadline - self.started));
+        by_count.max(by_time).min(1.0)
+    }
+
+    /// Gives the known bugs to the jobs that follow.
+    pub fn publish(&mut self, known: &KnownBugs) {
+        self.known = known.expectations().to_vec();
+        self.failures.resize(self.known.len(), 0);
+        self.revision += 1;
+        if self.known.iter().any(Expectation::kills_everything) {
+            self.end = self.next;
+        }
+    }
+
+    fn has_fresh_work(&self) -> bool {
+        // Every device gets at least one batch, however short its time.
+        let has_tried_enough = self.summary.counts.drawn > 0 || self.next >= 4096;
+        self.next < self.end && (!self.time_left().is_zero() || !has_tried_enough)
+    }
+
+    /// A guard goes first, so that its finding is known for a regression, and then the rarest failure. Notes
+    /// wait until the search is over.
+    fn most_urgent(&self, notes: bool) -> Option<usize> {
+        let wanted = self.waiting.iter().enumerate().filter(|(_, waiting)| (waiting.suspect.symptom.kind() == Kind::Portability) == notes);
+        let urgency = |waiting: &Waiting| (waiting.guard.is_none(), self.frequency.get(&waiting.suspect.symptom).copied());
+        wanted.min_by_key(|(_, waiting)| urgency(waiting)).map(|(index, _)| index)
+    }
+
+    /// The next stretch to search again. If nothing was learnt from its sample it would only give the same, so
+    /// it is halved until its sample holds all its failures.
+    fn next_recheck(&mut self, unit: u64) -> Option<Stretch> {
+        loop {
+            let stretch = self.rechecks.pop()?;
+            if stretch.revision < self.revision {
+                return Some(stretch);
+            }
+            let Range { start, end } = stretch.positions;
+            let middle = start + (end - start) / 2 / unit * unit;
+            // Failures that only a fresh process can tell apart are too many to try each.
+            if middle > start && stretch.skipped_batches.is_empty() && !self.known.iter().any(Expectation::needs_a_fresh_process) {
+                self.retries.push_back(Stretch { positions: middle..end, ..stretch.clone() });
+                return Some(Stretch { positions: start..middle, ..stretch });
+            }
+        }
+    }
+
+    fn next_fresh(&mut self, size: u64) -> Stretch {
+        let start = self.next;
+        self.next = self.end.min(start.saturating_add(size));
+        Stretch { positions: start..self.next, is_recheck: false, revision: 0, deaths: 0, batch_size: None, skipped_batches: Vec::new() }
+    }
+
+    /// Hands out the next task. A fresh stretch has at most `size` positions, in batches of `unit`.
+    pub fn next_task(&mut self, size: u64, unit: u64) -> Task {
+        if self.abandoned {
+            return Task::Stop;
+        }
+        let may_settle = self.explorations_left > 0;
+        let failure = self.most_urgent(false).filter(|_| may_settle);
+        let note = self.most_urgent(true).filter(|_| !self.has_fresh_work());
+        if let Some(index) = failure.filter(|_| !self.settling).or(note) {
+            self.settling |= Some(index) == failure;
+            return Task::Settle(Box::new(self.waiting.remove(index)));
+        }
+        let caught_up = may_settle && failure.is_none() && !self.settling;
+        let has_room = self.has_fresh_work() && (self.waiting.len() < MOST_WAITING || !may_settle);
+        let again = self.retries.pop_front().or_else(|| caught_up.then(|| self.next_recheck(unit))?);
+        match again.or_else(|| has_room.then(|| self.next_fresh(size))) {
+            Some(stretch) => {
+                self.searching += 1;
+                Task::Search(Stretch { revision: self.revision, ..stretch })
+            }
+            None if self.searching > 0 || self.settling => Task::Wait,
+            None => Task::Stop,
+        }
+    }
+
+    /// Takes in a job's counts, and returns those of its suspects that should wait to be minimized.
+    pub fn absorb(&mut self, stretch: Stretch, mut report: JobReport) -> Vec<Suspect> {
+        if !stretch.is_recheck {
+            self.summary.counts.add(&report.counts);
+            self.summary.finished.insert(stretch.positions.clone());
+            self.summary.seconds = self.started.elapsed().as_secs_f64();
+        }
+        report.buckets.iter().for_each(|&(bucket, count)| *self.frequency.entry(Symptom::Wrong(bucket)).or_default() += count);
+        let unknown: u64 = report.buckets.iter().map(|bucket| bucket.1).sum();
+        let is_new_note = |suspect: &Suspect| matches!(suspect.symptom, Symptom::Note(_)) && !self.frequency.contains_key(&suspect.symptom);
+        let keeps_failures = self.explorations_left > 0;
+        report.suspects.retain(|suspect| is_new_note(suspect) || (keeps_failures && suspect.symptom.kind() != Kind::Portability));
+        report.suspects.iter().for_each(|suspect| *self.frequency.entry(suspect.symptom).or_default() += 1);
+        if report.overflowed() && keeps_failures {
+            self.rechecks.push(Stretch { is_recheck: true, deaths: 0, ..stretch });
+        } else {
+            self.summary.unminimized += if keeps_failures { 0 } else { unknown };
+            self.failures.iter_mut().zip(&report.known_failures).for_each(|(total, count)| *total += count);
+        }
+        report.suspects
+    }
+}

@@ -1,0 +1,210 @@
+//! Cases near a witness, in which several things differ at once.
+
+use crate::{
+    bug::{Edit, Subject},
+    case::{Boundary, Case, Colour, Draw, DynamicState, Rect, RuleSet},
+    desc::{ALPHA, Equation},
+    field::{DEFAULT, Field, Fields, Scope, Site, Value},
+    generate::for_alpha,
+    validate,
+};
+use fastrand::Rng;
+
+/// A case of one short row, and the draw and target that are watched in it.
+#[derive(Clone)]
+pub(super) struct Variation {
+    pub case: Case,
+    pub site: Site,
+    rules: RuleSet,
+}
+
+/// One of a field's other values. Simple ones come up more, since drivers treat them apart.
+fn other_value(rng: &mut Rng, field: Field) -> Value {
+    let count = field.value_names().len();
+    let highest = if rng.bool() { count.min(4) } else { count };
+    rng.usize(DEFAULT + 1..highest.max(2)).min(count - 1)
+}
+
+impl Variation {
+    pub fn new(case: &Case, site: Site, rules: RuleSet) -> Self {
+        Self { case: case.clone(), site, rules }
+    }
+
+    /// Makes a change, unless that leaves the case invalid.
+    fn attempt(&mut self, change: impl FnOnce(&mut Case, Site) -> Option<Site>) -> bool {
+        let mut case = self.case.clone();
+        let changed = change(&mut case, self.site).and_then(|site| Some((validate::admit(case, self.rules).ok()?.into_case(), site)));
+        changed.map(|changed| (self.case, self.site) = changed).is_some()
+    }
+
+    fn set_at(&mut self, at: Site, field: Field, value: Value) -> bool {
+        self.attempt(|case, site| field.set(case, at, value).map(|moved| if at == site { moved } else { site }))
+    }
+
+    /// Makes an edit, in the subject's draw or in all.
+    pub fn edit(&mut self, Edit { subject, field, value }: Edit, in_every_draw: bool) -> bool {
+        match subject.site(&self.case, self.site) {
+            Some(_) if in_every_draw && subject != Subject::OtherTarget => self.attempt(|case, site| field.set_in_every_draw(case, site, value)),
+            Some(at) => self.set_at(at, field, value),
+            None => false,
+        }
+    }
+
+    fn edit_equations(&mut self, edit: impl Fn(Equation, Equation) -> (Equation, Equation)) -> bool {
+        self.attempt(|case, site| {
+            for entry in case.draws.iter_mut().flat_map(|draw| &mut draw.blend.RenderTarget) {
+                let (colour, alpha) = edit(entry.colour(), entry.alpha());
+                entry.set_equations(colour, Equation::new(for_alpha(alpha.src), for_alpha(alpha.dest), alpha.op));
+            }
+            Some(site)
+        })
+    }
+
+    /// Exchanges the colour and alpha equations, and if asked their values and write masks.
+    pub fn swap_equations(&mut self, with_values: bool) {
+        self.edit_equations(|colour, alpha| (alpha, colour));
+        let own = self.site.spot.channel;
+        self.site.spot.channel = if own == ALPHA { 0 } else { ALPHA };
+        if with_values {
+            self.case.swap_channels(own, self.site.spot.channel);
+        }
+    }
+
+    /// Exchanges the source and destination factors.
+    pub fn swap_terms(&mut self) {
+        let swap = |own: Equation| if own == Equation::REPLACE { own } else { Equation::new(own.dest, own.src, own.op) };
+        self.edit_equations(|colour, alpha| (swap(colour), swap(alpha)));
+    }
+
+    /// Moves a factor to the other term, and gives the first its default.
+    pub fn move_factor(&mut self, field: Field) {
+        let (site, twin) = (self.site, field.in_other_term());
+        if let Some(value) = field.get(&self.case, site).and_then(|own| twin.value_named(field.value_names()[own])) {
+            self.set_at(site, twin, value);
+            self.set_at(site, field, DEFAULT);
+        }
+    }
+
+    /// Gives a draw's target new state. With `keeping`, only fields at their defaults change.
+    fn scramble_at(&mut self, rng: &mut Rng, at: Site, keeping: bool) {
+        let blends = rng.u8(..4) > 0 && self.set_at(at, Field::BlendEnable, 1);
+        let fields = Fields::EQUATIONS.iter().filter(|_| blends).chain([Field::LogicOp]);
+        let rare = [Field::WriteMask, Field::SampleMask, Field::AlphaToCoverageEnable, Field::LogicOpEnable];
+        for field in Vec::from_iter(fields.chain(rare.into_iter().filter(|_| rng.u8(..6) == 0))) {
+            if rng.bool() && !(keeping && field.get(&self.case, at) != Some(DEFAULT)) {
+                self.set_at(at, field, other_value(rng, field));
+            }
+        }
+    }
+
+    /// Gives the watched target other equations, around those that it needs.
+    pub fn scramble(&mut self, rng: &mut Rng) {
+        self.scramble_at(rng, self.site, true);
+    }
+
+    /// Changes up to `count` fields. Those that are not at their defaults change less often.
+    pub fn change_fields(&mut self, rng: &mut Rng, count: usize) {
+        for _ in 0..count {
+            let subject = if rng.u8(..4) > 0 { Subject::Failing } else { Subject::ALL[rng.usize(1..3)] };
+            // The switches of dynamic state are many, and alike.
+            let pick = |rng: &mut Rng| Field::ALL[rng.usize(..Field::ALL.len())];
+            let field = Some(pick(rng)).filter(|field| !field.is_dynamic_switch() && !field.is_input()).unwrap_or_else(|| pick(rng));
+            let own = subject.site(&self.case, self.site).filter(|_| subject.has(field)).and_then(|at| field.get(&self.case, at));
+            if own == Some(DEFAULT) || (own.is_some() && rng.u8(..3) == 0) {
+                self.edit(Edit { subject, field, value: other_value(rng, field) }, rng.bool());
+            }
+        }
+    }
+
+    /// Sets all state dynamically.
+    pub fn make_dynamic(&mut self) {
+        self.case.draws.iter_mut().for_each(|draw| draw.dynamic = DynamicState::all());
+    }
+
+    /// Puts draws with other state before the watched one, on a pixel of their own.
+    pub fn add_earlier_draws(&mut self, rng: &mut Rng) {
+        let (column, count) = (self.case.width, rng.usize(1..4));
+        if self.case.height > 1 || column > 3 || self.site.draw >= self.case.draws.len() {
+            return;
+        }
+        for target in self.case.targets.iter_mut().flatten().filter(|target| target.dest.len() > 1) {
+            target.dest.push(target.dest[0]);
+        }
+        self.case.width += 1;
+        for _ in 0..count {
+            let index = rng.usize(..=self.site.draw);
+            let pixel = Rect { width: 1, height: 1, ..self.case.draws[index].rect };
+            let model = self.case.with_draws([index]).cropped(pixel).draws.remove(0);
+            let boundary = if index > 0 && rng.u8(..4) == 0 { Boundary::ALL[rng.usize(1..3)] } else { Boundary::None };
+            let blend_factor = if rng.u8(..4) > 0 { Colour::from_floats([(); 4].map(|()| f32::from(rng.u8(1..15)) / 15.0)) } else { model.blend_factor };
+            self.case.draws.insert(index, Draw { rect: Rect { x: column, ..Rect::sized(1, 1) }, boundary, blend_factor, ..model });
+            self.site.draw += 1;
+            let at = Site { draw: index, ..self.site };
+            self.scramble_at(rng, at, false);
+        }
+        if rng.u8(..4) == 0 {
+            self.set_at(self.site, Field::Boundary, rng.usize(1..3));
+        }
+    }
+
+    /// Surrounds the watched target with others that have their own state, and with unbound slots.
+    pub fn add_targets(&mut self, rng: &mut Rng) {
+        self.edit(Edit { subject: Subject::Failing, field: Field::IndependentBlendEnable, value: 1 }, true);
+        for _ in 0..[1, 2, 3, 6][rng.usize(..4)] {
+            let (at, is_bound) = (rng.usize(..=self.case.targets.len()), rng.u8(..4) > 0);
+            let insert = |case: &mut Case, site: Site| {
+                case.insert_slot(at, site.spot.slot, is_bound)?;
+                Some(site.in_slot(site.spot.slot + usize::from(at <= site.spot.slot)))
+            };
+            if self.attempt(insert) && Field::IndependentBlendEnable.get(&self.case, self.site) == Some(1) {
+                let added = self.site.in_slot(at);
+                for field in Fields::ENTRY.iter().filter(|field| field.scope() == Scope::Entry) {
+                    self.set_at(added, field, DEFAULT);
+                }
+                self.scramble_at(rng, added, false);
+                self.set_at(added, Field::WriteMask, rng.usize(..16) * usize::from(rng.bool()));
+                self.set_at(added, Field::Output, usize::from(rng.u8(..6) == 0));
+            }
+        }
+        if rng.u8(..3) == 0 {
+            self.watch_another_target(rng);
+        }
+    }
+
+    fn watch_another_target(&mut self, rng: &mut Rng) {
+        let slots: Vec<_> = self.case.bound_targets().map(|(slot, _)| slot).collect();
+        if let Some(slot) = rng.choice(slots) {
+            let own = self.site.spot.slot;
+            self.attempt(|case, site| {
+                case.swap_slots(own, slot);
+                Some(site.in_slot(slot))
+            });
+        }
+    }
+
+    /// Makes a few changes of all kinds.
+    pub fn wander(&mut self, rng: &mut Rng) {
+        let mut chance = |in_sixteen| rng.u8(..16) < in_sixteen;
+        let [equations, with_values, terms, scramble, dynamic, earlier, targets] = [2, 8, 2, 7, 2, 3, 3].map(&mut chance);
+        if equations {
+            self.swap_equations(with_values);
+        }
+        if terms {
+            self.swap_terms();
+        }
+        if scramble {
+            self.scramble(rng);
+        }
+        let count = [0, 1, 2, 3, 5, 8, 12, 20][rng.usize(..8)];
+        self.change_fields(rng, count);
+        if dynamic {
+            self.make_dynamic();
+        }
+        if targets {
+            self.add_targets(rng);
+        }
+        if earlier {
+            self.add_earlier_draws(rng);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! How a driver died or hung.
+
+use crate::{
+    backend::DeviceIdentity,
+    bug::{Death, Kind},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+const DEVICE_LOST: &str = "device lost";
+const LONGEST_REASON: usize = 160;
+
+/// How a driver died or hung.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Fault {
+    /// [`Kind::Crash`] or [`Kind::Timeout`].
+    pub kind: Kind,
+    /// The signal, exit status or error.
+    pub detail: String,
+    /// The end of what the driver printed.
+    pub output: String,
+}
+
+/// The last line of a message, without the paths, positions and addresses that differ between builds.
+fn gist(message: &str) -> String {
+    let line = message.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+    let is_lasting = |word: &&str| {
+        !word.contains(['/', '\\']) && !word.contains("0x") && !word.trim_start_matches(['(', '[']).starts_with(|first: char| first.is_ascii_digit())
+    };
+    let words = line.split_whitespace().filter(is_lasting).map(|word| word.split(':').filter(|part| part.parse::<u32>().is_err()));
+    let gist = Vec::from_iter(words.map(|parts| Vec::from_iter(parts).join(":"))).join(" ").replace(char::is_control, "");
+    // What went wrong comes last, after where it did.
+    gist[gist.ceil_char_boundary(gist.len().saturating_sub(LONGEST_REASON))..].to_owned()
+}
+
+impl Fault {
+    pub(super) fn refusal(detail: impl ToString) -> Self {
+        Self { kind: Kind::Crash, detail: detail.to_string(), output: String::new() }
+    }
+
+    /// What tells this death from others, and stays the same from one case and build to the next.
+    pub fn death(&self) -> Death {
+        let mut words = self.detail.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let how = match words.clone().find(|word| word.starts_with("SIG")) {
+            _ if self.kind == Kind::Timeout => None,
+            // Whichever call comes next is the one to report it.
+            _ if words.any(|word| word.eq_ignore_ascii_case("lost")) => Some(DEVICE_LOST.into()),
+            Some(signal @ "SIGABRT") => {
+                let is_complaint = |line: &&str| ["assert", "panic", "fatal", "error:", "corrupt", "invalid", "unreachable"].iter().any(|word| line.to_lowercase().contains(word));
+                // Only what came last can be why: drivers also grumble as they load.
+                let last = self.output.lines().rfind(|line| !line.trim().is_empty() && !line.starts_with("note:"));
+                Some(last.filter(is_complaint).map_or(signal.into(), |line| format!("{signal}: {}", gist(line))))
+            }
+            Some(signal) => Some(signal.into()),
+            None if self.detail.starts_with("the worker") => Some(self.detail.clone()),
+            None => Some(gist(&self.detail)),
+        };
+        Death { kind: self.kind, how }
+    }
+
+    /// Whether bringing it about again could take a real GPU down for all who use it.
+    pub fn is_hazard_on(&self, device: &DeviceIdentity) -> bool {
+        !device.software && (self.kind == Kind::Timeout || self.death().how.as_deref() == Some(DEVICE_LOST))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_death_is_told_by_what_lasts_from_build_to_build() {
+        let how = |detail: &str, output: &str| Fault { output: output.into(), ..Fault::refusal(detail) }.death().how.unwrap();
+        let abort = "the worker ended with signal: 6 (SIGABRT) (core dumped)";
+        assert_eq!(how("the worker ended with signal: 11 (SIGSEGV)", "error: no display\n"), "SIGSEGV");
+        assert_eq!(how(abort, "loading\n"), "SIGABRT");
+        for place in ["../src/lp_state.c:210:", "/build/mesa/lp_state.c:245:"] {
+            let output = format!("loading\nblendfuzz: {place} bind: Assertion `n < 8' failed.\n");
+            assert_eq!(how(abort, &output), "SIGABRT: blendfuzz: bind: Assertion `n < failed.");
+        }
+        assert_eq!(how("cannot submit: ERROR_DEVICE_LOST", ""), how("cannot wait: ERROR_DEVICE_LOST", ""));
+        assert_eq!(how("Error\n  shader: 0:33(2): error: bad type\n\n", ""), "shader: error: bad type");
+    }
+}

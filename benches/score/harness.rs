@@ -8,11 +8,13 @@ use std::{
         Mutex,
         atomic::{AtomicUsize, Ordering},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 /// How many cases a run tries. A GPU draws as many in a few seconds.
-pub const CASES: u32 = 12_000;
+pub const CASES: u32 = 4_000;
+/// A run that takes longer is stopped, and counts as having left work.
+const LONGEST_RUN: Duration = Duration::from_secs(14);
 
 /// A run that has ended.
 pub struct Run {
@@ -24,10 +26,15 @@ pub struct Run {
     pub seconds: f64,
 }
 
+fn command(planted: &str, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_blendfuzz"));
+    command.args(arguments).env("BLENDFUZZ_PLANT", planted).stderr(Stdio::null());
+    command
+}
+
 /// Runs the command, and returns its exit status and what it printed.
 pub fn blendfuzz(planted: &str, arguments: &[&str]) -> (i32, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_blendfuzz"));
-    let output = command.args(arguments).env("BLENDFUZZ_PLANT", planted).stderr(Stdio::null()).output().expect("the command runs");
+    let output = command(planted, arguments).output().expect("the command runs");
     (output.status.code().unwrap_or(-1), String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
@@ -39,13 +46,33 @@ impl Run {
     /// Searches as `run` does, on one core and with the corpus off.
     pub fn new(planted: &str, seed: u64, folder: PathBuf, baseline: Option<&Path>) -> Self {
         let (seed, cases, started) = (seed.to_string(), CASES.to_string(), Instant::now());
-        let mut arguments = vec!["run", "--device", "cpu", "--no-corpus", "--jobs", "1", "--seed", &seed, "--cases", &cases, "--out", text(&folder)];
+        let mut arguments = vec![
+            "run",
+            "--device",
+            "cpu",
+            "--no-corpus",
+            "--jobs",
+            "1",
+            "--seed",
+            &seed,
+            "--cases",
+            &cases,
+            "--out",
+            text(&folder),
+        ];
         arguments.extend(baseline.into_iter().flat_map(|file| ["--baseline", text(file)]));
-        let status = blendfuzz(planted, &arguments).0;
+        let mut child = command(planted, &arguments).stdout(Stdio::null()).spawn().expect("the command runs");
+        while matches!(child.try_wait(), Ok(None)) && started.elapsed() < LONGEST_RUN {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let _ = child.kill();
+        let status = child.wait().ok().and_then(|status| status.code()).unwrap_or(-1);
         let stored = report::Run::read(&folder).expect("a run leaves its folder");
         let summary = stored.summary.expect("a run leaves its summary");
         let listings = summary.devices.iter().flat_map(|device| &device.findings);
-        let is_new = |(_, finding): &(_, Finding)| listings.clone().any(|own| own.signature == finding.signature && own.standing == Standing::New);
+        let is_new = |(_, finding): &(_, Finding)| {
+            !listings.clone().any(|own| own.signature == finding.signature && own.standing == Standing::Known)
+        };
         let findings = stored.findings.into_iter().filter(is_new).collect();
         Self { folder, status, summary, findings, seconds: started.elapsed().as_secs_f64() }
     }
@@ -53,6 +80,7 @@ impl Run {
     /// Whether it left a failure pending or a finding unminimized, or could not finish.
     pub fn left_work(&self) -> bool {
         self.summary.devices.iter().any(|device| device.unminimized > 0)
+            || !self.summary.complete
             || !self.summary.problems.is_empty()
             || self.findings.iter().any(|(_, finding)| !finding.minimized)
     }

@@ -57,17 +57,25 @@ fn faults(wanted: &[String]) -> Vec<Fault> {
 }
 
 fn single(fault: &Fault, seed: u64, scratch: &Path) -> (Single, Run, Truth) {
-    let (run, truth) = (Run::new(&fault.name, seed, scratch.join(format!("{}-{seed}", fault.name)), None), Truth::of(fault));
+    let (run, truth) =
+        (Run::new(&fault.name, seed, scratch.join(format!("{}-{seed}", fault.name)), None), Truth::of(fault));
     let bugs: Vec<_> = run.findings.iter().flat_map(|(_, finding)| &finding.sightings[0].effects).collect();
     let ((named, share), left_work) = (truth.judge(&bugs), run.left_work());
     let remark = if left_work { "\tunminimized" } else { "" };
     let counts = format!("{} findings\t{} effects", run.findings.len(), bugs.len());
-    println!("{}\t{seed}\t{:.1} s\t{counts}\t{named:?} {share:.2}\t{}{remark}", fault.name, run.seconds, run.signatures());
+    println!(
+        "{}\t{seed}\t{:.1} s\t{counts}\t{named:?} {share:.2}\t{}{remark}",
+        fault.name,
+        run.seconds,
+        run.signatures()
+    );
     (Single { kind: kind_of(fault), findings: run.findings.len(), named, left_work }, run, truth)
 }
 
 fn print_singles(singles: &[&Single]) {
-    println!("\n| Kind | Trials | Found | Findings for each | Exactly one | Most | Cause named | Wrongly | Unminimized |");
+    println!(
+        "\n| Kind | Trials | Found | Findings for each | Exactly one | Most | Cause named | Wrongly | Unminimized |"
+    );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     let mut kinds = BTreeMap::<_, Vec<_>>::new();
     singles.iter().for_each(|&single| kinds.entry(single.kind).or_default().push(single));
@@ -111,15 +119,23 @@ fn mix(faults: &[&Fault], seed: u64, scratch: &Path) -> [usize; 4] {
         Vec::from_iter((0..run.findings.len()).filter(fails))
     };
     let apart = most_matched(&Vec::from_iter(faults.iter().map(shown_by)), &mut Vec::new());
-    println!("{planted}\t{seed}\t{:.1} s\t{apart} told apart\t{} findings\t{}", run.seconds, run.findings.len(), run.signatures());
+    println!(
+        "{planted}\t{seed}\t{:.1} s\t{apart} told apart\t{} findings\t{}",
+        run.seconds,
+        run.findings.len(),
+        run.signatures()
+    );
     [faults.len(), apart, run.findings.len(), run.left_work().into()]
 }
 
 fn print_mixes(mixes: &[[usize; 4]]) {
-    println!("\n| Planted at once | Trials | Faults | With a finding of their own | Findings | Unminimized |\n|---|--:|--:|--:|--:|--:|");
+    println!(
+        "\n| Planted at once | Trials | Faults | With a finding of their own | Findings | Unminimized |\n|---|--:|--:|--:|--:|--:|"
+    );
     for size in [2, 3] {
         let own = mixes.iter().filter(|mix| mix[0] == size);
-        let [faults, apart, findings, left] = [0, 1, 2, 3].map(|column| own.clone().map(|mix| mix[column]).sum::<usize>());
+        let [faults, apart, findings, left] =
+            [0, 1, 2, 3].map(|column| own.clone().map(|mix| mix[column]).sum::<usize>());
         println!("| {size} | {} | {faults} | {apart} | {findings} | {left} |", own.count());
     }
 }
@@ -130,7 +146,11 @@ fn print_nights(nights: &[&Night]) {
     nights.iter().for_each(|night| kinds.entry(night.news).or_default().push(night.is_right));
     for (news, own) in kinds {
         let colour = if news == News::Nothing { "green" } else { "red" };
-        println!("| {news:?} | {colour} | {} | {} |", own.len(), own.iter().filter(|&&is_right| is_right).count());
+        println!(
+            "| {news:?} | {colour} | {} | {} |",
+            own.len(),
+            own.iter().filter(|&&is_right| is_right).count()
+        );
     }
 }
 
@@ -140,7 +160,9 @@ fn main() -> ExitCode {
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
             "--bench" => {}
-            "--seeds" => seeds = arguments.next().and_then(|count| count.parse().ok()).expect("--seeds takes a number"),
+            "--seeds" => {
+                seeds = arguments.next().and_then(|count| count.parse().ok()).expect("--seeds takes a number")
+            }
             "--keep" => kept = arguments.next().map(PathBuf::from),
             "singles" | "mixes" | "nights" => parts.push(argument),
             _ => names.push(argument),
@@ -158,8 +180,12 @@ fn main() -> ExitCode {
     };
     let mut has_failed = false;
 
-    let trials = (1..=seeds).flat_map(|seed| faults.iter().map(move |fault| (fault, seed))).filter(|_| wants("singles") || wants("nights"));
-    let other_than = |(fault, seed): (&Fault, u64)| several(2).into_iter().find(|other| *other != fault).cloned().map(|other| (other, seed));
+    let trials = (1..=seeds)
+        .flat_map(|seed| faults.iter().map(move |fault| (fault, seed)))
+        .filter(|_| wants("singles") || wants("nights"));
+    let other_than = |(fault, seed): (&Fault, u64)| {
+        several(2).into_iter().find(|other| *other != fault).cloned().map(|other| (other, seed))
+    };
     let trials: Vec<_> = trials.clone().zip(trials.map(other_than)).collect();
     let results = on_all_cores(&trials, |((fault, seed), other)| {
         let (single, run, truth) = single(fault, *seed, scratch);
@@ -167,10 +193,16 @@ fn main() -> ExitCode {
         let nights = other.map(|(other, _)| nights::of(fault, &truth, &run, other, *seed, scratch));
         (single, nights.unwrap_or_default())
     });
-    let is_enumerated = |fault: &&Fault| matches!(fault.group, Group::Factor | Group::Op | Group::LogicOp) && wants("nights");
-    let deaths: Vec<_> = (1..=seeds).flat_map(|seed| faults.iter().filter(is_enumerated).take(DEATHS).map(move |fault| (fault, seed))).collect();
-    let deaths = on_all_cores(&deaths, |(fault, seed)| nights::of_death(fault, &Truth::of(fault), *seed, scratch));
-    let sizes = (1..=seeds).flat_map(|seed| [vec![2; PAIRS], vec![3; TRIPLES]].concat().into_iter().map(move |size| (size, seed)));
+    let is_enumerated =
+        |fault: &&Fault| matches!(fault.group, Group::Factor | Group::Op | Group::LogicOp) && wants("nights");
+    let deaths: Vec<_> = (1..=seeds)
+        .flat_map(|seed| faults.iter().filter(is_enumerated).take(DEATHS).map(move |fault| (fault, seed)))
+        .collect();
+    let deaths =
+        on_all_cores(&deaths, |(fault, seed)| nights::of_death(fault, &Truth::of(fault), *seed, scratch));
+    let sizes = (1..=seeds).flat_map(|seed| {
+        [vec![2; PAIRS], vec![3; TRIPLES]].concat().into_iter().map(move |size| (size, seed))
+    });
     let mixes: Vec<_> = sizes.filter(|_| wants("mixes")).map(|(size, seed)| (several(size), seed)).collect();
     let mixes = on_all_cores(&mixes, |(faults, seed)| mix(faults, *seed, scratch));
 
@@ -182,7 +214,8 @@ fn main() -> ExitCode {
         print_mixes(&mixes);
     }
     if wants("nights") {
-        let nights: Vec<_> = results.iter().flat_map(|(_, nights)| nights).chain(deaths.iter().flatten()).collect();
+        let nights: Vec<_> =
+            results.iter().flat_map(|(_, nights)| nights).chain(deaths.iter().flatten()).collect();
         print_nights(&nights);
         has_failed |= nights.iter().any(|night| !night.is_right);
     }

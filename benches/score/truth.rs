@@ -37,7 +37,11 @@ fn predicts(model: Model, drawn: &Drawn, failure: &Failure) -> bool {
     // Colour and alpha may each take one of a model's variants.
     while let (Some(&first), 0..2) = (spots.first(), variants) {
         let fitting = Supposition::all(model, drawn, first).filter(|part| part.fits(drawn, first));
-        let Some(best) = fitting.max_by_key(|part| spots.iter().take(24).filter(|&&spot| part.fits(drawn, spot)).count()) else { break };
+        let Some(best) =
+            fitting.max_by_key(|part| spots.iter().take(24).filter(|&&spot| part.fits(drawn, spot)).count())
+        else {
+            break;
+        };
         spots.retain(|&spot| !best.fits(drawn, spot));
         variants += 1;
     }
@@ -49,7 +53,10 @@ impl Truth {
         let (device, plan) = (Planted::new(vec![fault.clone()]), Plan::run(SEED));
         let admit = |case| validate::admit(case, RuleSet::Direct3d).ok();
         let batches = plan.batches(0..MOST_CASES, 1).into_iter().filter_map(|positions| {
-            let cases: Vec<_> = positions.into_iter().filter_map(|position| Some(admit(plan.case(position)?)?.into_case())).collect();
+            let cases: Vec<_> = positions
+                .into_iter()
+                .filter_map(|position| Some(admit(plan.case(position)?)?.into_case()))
+                .collect();
             let batch = admit(generate::pack(Some(cases).filter(|cases| !cases.is_empty())?))?;
             let image = device.draw(&batch).ok()?;
             Some(Drawn::judged(batch, image))
@@ -59,25 +66,30 @@ impl Truth {
 
     /// The failures that no later draw has passed over.
     fn failures(&self) -> impl Iterator<Item = (&Drawn, Failure)> {
-        let all = self.0.iter().flat_map(|drawn| drawn.failures().into_iter().map(move |failure| (drawn, failure)));
+        let all =
+            self.0.iter().flat_map(|drawn| drawn.failures().into_iter().map(move |failure| (drawn, failure)));
         all.filter(|(drawn, failure)| drawn.layers.at(failure.site.spot.pixel).len() <= 1)
     }
 
     /// The formats that the fault shows on.
     pub fn formats(&self) -> Vec<Format> {
-        let formats = self.failures().filter_map(|(drawn, failure)| Some(drawn.case.target(failure.site.spot.slot)?.format));
+        let formats = self
+            .failures()
+            .filter_map(|(drawn, failure)| Some(drawn.case.target(failure.site.spot.slot)?.format));
         BTreeSet::from_iter(formats).into_iter().collect()
     }
 
     /// The verdict on some bugs' models, with the share of failures that they predict.
     pub fn judge(&self, bugs: &[&Bug]) -> (Named, f64) {
-        let models: Vec<_> = bugs.iter().filter_map(|bug| Some((bug.model()?, Expectation::of(bug)))).collect();
+        let models: Vec<_> =
+            bugs.iter().filter_map(|bug| Some((bug.model()?, Expectation::of(bug)))).collect();
         let (mut total, mut predicted, mut claims) = (0, 0, vec![(0, 0); models.len()]);
         for (drawn, failure) in self.failures() {
             let spot = failure.site.spot;
             let fits: Vec<_> = models.iter().map(|(model, _)| predicts(*model, drawn, &failure)).collect();
             for (((model, reach), fits), (claimed, missed)) in models.iter().zip(&fits).zip(&mut claims) {
-                let speaks = Supposition::all(*model, drawn, spot).any(|part| part.predicted(drawn, spot) != drawn.oracle().allowed(spot));
+                let speaks = Supposition::all(*model, drawn, spot)
+                    .any(|part| part.predicted(drawn, spot) != drawn.oracle().allowed(spot));
                 if speaks && reach.reaches(&drawn.case, failure.site) {
                     *claimed += 1;
                     *missed += usize::from(!fits);
@@ -87,7 +99,9 @@ impl Truth {
             predicted += usize::from(fits.contains(&true));
         }
         let named = match () {
-            () if claims.iter().any(|&(claimed, missed)| missed > 1 && 5 * missed > claimed) => Named::Wrongly,
+            () if claims.iter().any(|&(claimed, missed)| missed > 1 && 5 * missed > claimed) => {
+                Named::Wrongly
+            }
             () if total > 0 && 10 * predicted >= 9 * total => Named::Rightly,
             () => Named::No,
         };

@@ -15,7 +15,9 @@
 //! a failure only if that goes away when its draw is made alone, which another bug's would not.
 
 use super::{
-    Death, Drawn, Effect, ErrorKind, Expectation, Failure, Model, Recurrence, Supposition, expectation::Region, model::Scene,
+    Death, Drawn, Effect, ErrorKind, Expectation, Failure, Model, Recurrence, Supposition,
+    expectation::Region,
+    model::{Earlier, Scene},
 };
 use crate::{
     case::{Case, Spot, Start},
@@ -70,15 +72,23 @@ struct Matcher<'a> {
 
 impl Matcher<'_> {
     fn candidates(&self) -> impl Iterator<Item = (usize, &Expectation)> + Clone {
-        let is_usable = |(index, known): &(usize, &Expectation)| !known.needs_a_fresh_process() && !self.ruled_out.contains(index);
+        let is_usable = |(index, known): &(usize, &Expectation)| {
+            !known.needs_a_fresh_process() && !self.ruled_out.contains(index)
+        };
         self.known.iter().enumerate().filter(is_usable)
     }
 
     /// The steps and spots whose fields may be to blame for a spot.
     fn places(&self, spot: Spot) -> impl Iterator<Item = (Step, Spot)> {
         let is_shared = self.drawn.leaves_coverage_open(spot.pixel);
-        let slots = self.drawn.case.bound_targets().map(|(slot, _)| slot).filter(move |&slot| is_shared || slot == spot.slot);
-        slots.flat_map(move |slot| self.drawn.steps(spot.pixel).map(move |step| (step, Spot { slot, ..spot })))
+        let slots = self
+            .drawn
+            .case
+            .bound_targets()
+            .map(|(slot, _)| slot)
+            .filter(move |&slot| is_shared || slot == spot.slot);
+        slots
+            .flat_map(move |slot| self.drawn.steps(spot.pixel).map(move |step| (step, Spot { slot, ..spot })))
     }
 
     /// The draws that a bug reaches and that miss a spot, and so may have strayed onto it.
@@ -92,9 +102,14 @@ impl Matcher<'_> {
     fn regions<'a>(&'a self, known: &'a Expectation, spot: Spot) -> impl Iterator<Item = (Step, &'a Region)> {
         let case = &self.drawn.case;
         // A plain copy is to blame only where nothing else happened.
-        let is_copied = |spot: Spot| case.samples == 1 && case.target(spot.slot).is_some_and(|target| target.start == Start::Upload);
+        let is_copied = |spot: Spot| {
+            case.samples == 1 && case.target(spot.slot).is_some_and(|target| target.start == Start::Upload)
+        };
         let is_innocent = move |step, spot: Spot| {
-            step == Step::Start && known.effect.is_weak() && is_copied(spot) && !self.drawn.layers.at(spot.pixel).is_empty()
+            step == Step::Start
+                && known.effect.is_weak()
+                && is_copied(spot)
+                && !self.drawn.layers.at(spot.pixel).is_empty()
         };
         let places = self.places(spot).filter(move |&(step, spot)| !is_innocent(step, spot));
         places.filter_map(|(step, spot)| Some((step, known.region_at(case, step, spot)?)))
@@ -107,7 +122,9 @@ impl Matcher<'_> {
     fn error_fits(&self, known: &Expectation, spot: Spot) -> bool {
         let Effect::Error { kind, channels } = known.effect else { return false };
         let is_shared = self.drawn.leaves_coverage_open(spot.pixel);
-        is_shared || (channels.contains(spot.channel) && (kind >= ErrorKind::Gross || kind.covers(self.drawn.error_at(spot))))
+        is_shared
+            || (channels.contains(spot.channel)
+                && (kind >= ErrorKind::Gross || kind.covers(self.drawn.error_at(spot))))
     }
 
     fn fits(&self, claim: &Claim, spot: Spot) -> bool {
@@ -115,8 +132,13 @@ impl Matcher<'_> {
         match claim {
             Claim::Models(parts) => self.drawn.fits(spot, &|step, at: Spot, fragment: &mut Fragment| {
                 let at = Spot { channel: spot.channel, ..at };
-                let reached = parts.iter().filter(|(index, _)| self.known[*index].region_at(case, step, at).is_some());
-                Model::predict(reached.filter_map(|(_, part)| part.at(step)), Scene { case, step, spot: at }, fragment);
+                let reached =
+                    parts.iter().filter(|(index, _)| self.known[*index].region_at(case, step, at).is_some());
+                Model::predict(
+                    reached.filter_map(|(_, part)| part.at(step)),
+                    Scene { case, step, spot: at },
+                    fragment,
+                );
             }),
             &Claim::Error(index) => {
                 let known = &self.known[index];
@@ -128,11 +150,21 @@ impl Matcher<'_> {
         }
     }
 
+    /// What a stale value that comes and goes does to a case's first draw: it may be that of another case.
+    fn across_cases(&self, known: &Expectation, spot: Spot) -> Option<Model> {
+        let Effect::Model(Model::Stale { fields, .. }) = known.effect else { return None };
+        let is_first = self.drawn.layers.at(spot.pixel).first() == Some(&0);
+        (is_first && matches!(known.recurs, Recurrence::Sometimes(_)))
+            .then_some(Model::Stale { fields, from: Earlier::Process })
+    }
+
     /// Each model alone, then several together, and last the bare kinds of error.
     fn claims(&self, spot: Spot) -> impl Iterator<Item = Claim> {
         let modelled = self.candidates().filter_map(|(index, known)| match known.effect {
             Effect::Model(model) if self.reaches(known, spot) => {
-                Some(Vec::from_iter(Supposition::all(model, self.drawn, spot).map(|part| (index, part))))
+                let models = [model].into_iter().chain(self.across_cases(known, spot));
+                let parts = models.flat_map(|model| Supposition::all(model, self.drawn, spot));
+                Some(Vec::from_iter(parts.map(|part| (index, part))))
             }
             _ => None,
         });
@@ -140,22 +172,43 @@ impl Matcher<'_> {
         modelled.sort_by_key(|parts| !self.known[parts[0].0].recurs.is_always());
         let alone = modelled.concat().into_iter().map(|part| ArrayVec::from_iter([part]));
         let together = std::iter::once(modelled).flat_map(move |mut modelled| {
-            modelled.retain(|parts| parts.iter().take(VARIANTS_TOGETHER).any(|&part| self.changes(part.1, spot)));
+            modelled
+                .retain(|parts| parts.iter().take(VARIANTS_TOGETHER).any(|part| self.places(spot).any(|place| self.changes(part.1, place))));
             combinations(&modelled)
         });
-        let errors = self.candidates().filter(|(_, known)| known.effect.is_weak()).map(|(index, _)| Claim::Error(index));
+        let errors = self
+            .candidates()
+            .filter(|(_, known)| known.effect.is_weak())
+            .map(|(index, _)| Claim::Error(index));
         alone.chain(together).map(Claim::Models).chain(errors)
     }
 
-    /// Whether a model changes anything that reaches a spot.
-    fn changes(&self, part: Supposition, spot: Spot) -> bool {
-        let case = &self.drawn.case;
-        self.places(spot).any(|(step, spot)| {
-            let Step::Draw(draw) = step else { return part.at(step).is_some() };
-            let before = self.drawn.oracle().fragment(draw, spot);
-            let mut after = before;
-            Model::predict(part.at(step).into_iter(), Scene { case, step, spot }, &mut after);
-            after != before && before.source.is_some() || after.source != before.source
+    /// Whether a model changes what a step brings to a spot.
+    fn changes(&self, part: Supposition, (step, spot): (Step, Spot)) -> bool {
+        let Step::Draw(draw) = step else { return part.at(step).is_some() };
+        let before = self.drawn.oracle().fragment(draw, spot);
+        let mut after = before;
+        Model::predict(part.at(step).into_iter(), Scene { case: &self.drawn.case, step, spot }, &mut after);
+        after != before && before.source.is_some() || after.source != before.source
+    }
+
+    /// The known bug that is sure to spoil another draw or target that a spot depends on.
+    fn spoiler_of(&self, spot: Spot) -> Option<usize> {
+        let (case, own) = (&self.drawn.case, (Step::Draw(self.drawn.site(spot).draw), spot.slot));
+        let others = self.places(spot).filter(|&(step, at)| step != Step::Start && (step, at.slot) != own);
+        let spoils = |known: &Expectation, model: Model, (step, at): (Step, Spot)| {
+            let is_definite = |part: Supposition| {
+                let channels = case.target(at.slot).into_iter().flat_map(|target| target.format.channels());
+                channels.map(|(channel, _)| Spot { channel, ..at }).any(|at| part.predicted(self.drawn, at) != self.drawn.oracle().allowed(at))
+            };
+            let mut variants = Supposition::all(model, self.drawn, at).filter(|part| part.is_only_of(step)).take(VARIANTS_TOGETHER).peekable();
+            known.region_at(case, step, at).is_some_and(|region| !region.needs_more_than_its_draw)
+                && variants.peek().is_some()
+                && variants.all(is_definite)
+        };
+        others.into_iter().find_map(|place| {
+            let is_spoiler = |known: &Expectation| known.recurs.is_always() && known.effect.model().is_some_and(|model| spoils(known, model, place));
+            self.candidates().find(|(_, known)| is_spoiler(known)).map(|(index, _)| index)
         })
     }
 
@@ -164,10 +217,19 @@ impl Matcher<'_> {
         let (mut waiting, mut accepted, mut claims) = (std::mem::take(spots), Vec::new(), 0);
         while let Some(&first) = waiting.first() {
             let refusals = spots.iter().filter(|spot| spot.channel == first.channel).count();
-            let sample: Vec<_> = waiting.iter().step_by((waiting.len() / 8) | 1).filter(|spot| (spot.channel == ALPHA) == (first.channel == ALPHA)).collect();
+            let sample: Vec<_> = waiting
+                .iter()
+                .step_by((waiting.len() / 8) | 1)
+                .filter(|spot| (spot.channel == ALPHA) == (first.channel == ALPHA))
+                .collect();
             let mut best: Option<(usize, Claim)> = None;
             let is_open = claims < MOST_CLAIMS && refusals < MOST_REFUSALS;
-            for claim in is_open.then(|| self.claims(first)).into_iter().flatten().filter(|claim| self.fits(claim, first)) {
+            for claim in is_open
+                .then(|| self.claims(first))
+                .into_iter()
+                .flatten()
+                .filter(|claim| self.fits(claim, first))
+            {
                 let fitted = sample.iter().filter(|&&&spot| self.fits(&claim, spot)).count();
                 if best.as_ref().is_none_or(|(most, _)| fitted > *most) {
                     best = Some((fitted, claim));
@@ -197,22 +259,27 @@ impl Matcher<'_> {
         let others = |redrawn: &Drawn, pixel: usize| {
             let is_here = |wrong: &&Spot| (wrong.slot, wrong.pixel) == (spot.slot, pixel);
             let mut wrong = redrawn.judgement.wrong.iter().filter(is_here).copied().collect();
-            let ruled_out = (0..self.known.len()).filter(|&other| other == index || !self.known[other].recurs.is_always());
-            Matcher { known: self.known, drawn: redrawn, ruled_out: ruled_out.collect() }.remove_accepted(&mut wrong);
+            let ruled_out = (0..self.known.len())
+                .filter(|&other| other == index || !self.known[other].recurs.is_always());
+            Matcher { known: self.known, drawn: redrawn, ruled_out: ruled_out.collect() }
+                .remove_accepted(&mut wrong);
             wrong
         };
-        if known.error_kind() >= Some(ErrorKind::Stray) && (known.error_kind() == Some(ErrorKind::Stray) || !self.reaches(known, spot)) {
+        if known.error_kind() >= Some(ErrorKind::Stray)
+            && (known.error_kind() == Some(ErrorKind::Stray) || !self.reaches(known, spot))
+        {
             let strays = self.strays(known, spot);
-            let without = drawn.case.with_draws((0..drawn.case.draws.len()).filter(|draw| !strays.contains(draw)));
+            let without =
+                drawn.case.with_draws((0..drawn.case.draws.len()).filter(|draw| !strays.contains(draw)));
             return redraw(without).is_some_and(|redrawn| others(&redrawn, spot.pixel).is_empty());
         }
         let tries = if known.recurs.is_always() { 1 } else { TRIES_ALONE };
         self.regions(known, spot).any(|(step, region)| match step {
             _ if !region.needs_more_than_its_draw => true,
             Step::Start => drawn.layers.at(spot.pixel).is_empty(),
-            Step::Draw(draw) => {
-                (0..tries).any(|_| redraw(drawn.alone(draw, spot.pixel)).is_some_and(|alone| others(&alone, 0).is_empty()))
-            }
+            Step::Draw(draw) => (0..tries).any(|_| {
+                redraw(drawn.alone(draw, spot.pixel)).is_some_and(|alone| others(&alone, 0).is_empty())
+            }),
         })
     }
 
@@ -238,11 +305,21 @@ impl Matcher<'_> {
         let first = *spots.first()?;
         let [.., _, last] = *self.drawn.layers.at(first.pixel) else { return None };
         let before = redraw(self.drawn.case.with_draws(0..last as usize))?;
-        let is_below = |wrong: &Spot, spot: &Spot| (wrong.slot, wrong.pixel, wrong.sample) == (spot.slot, spot.pixel, spot.sample);
-        let mut wrong: Vec<_> = before.judgement.wrong.iter().filter(|wrong| spots.iter().any(|spot| is_below(wrong, spot))).copied().collect();
+        let is_below = |wrong: &Spot, spot: &Spot| {
+            (wrong.pixel, wrong.sample) == (spot.pixel, spot.sample) && (wrong.slot == spot.slot || self.drawn.leaves_coverage_open(spot.pixel))
+        };
+        let mut wrong: Vec<_> = before
+            .judgement
+            .wrong
+            .iter()
+            .filter(|wrong| spots.iter().any(|spot| is_below(wrong, spot)))
+            .copied()
+            .collect();
         let all = wrong.clone();
         let accepted = accept_failure(self.known, &before, &mut wrong, redraw, depth + 1);
-        spots.retain(|spot| !all.iter().any(|below| is_below(below, spot)) || wrong.iter().any(|below| is_below(below, spot)));
+        spots.retain(|spot| {
+            !all.iter().any(|below| is_below(below, spot)) || wrong.iter().any(|below| is_below(below, spot))
+        });
         Some(accepted)
     }
 
@@ -253,20 +330,30 @@ impl Matcher<'_> {
         let site = self.drawn.site(first);
         self.candidates().find_map(|(index, known)| {
             let effect_fits = |spot| match known.effect {
-                Effect::Model(model) => Supposition::all(model, self.drawn, spot).any(|part| part.fits(self.drawn, spot)),
+                Effect::Model(model) => {
+                    Supposition::all(model, self.drawn, spot).any(|part| part.fits(self.drawn, spot))
+                }
                 _ => self.error_fits(known, spot),
             };
-            let way_in = |spot| known.regions.iter().filter_map(|region| region.way_in(&self.drawn.case, Site { spot, ..site })).min_by_key(Vec::len);
+            let way_in = |spot| {
+                known
+                    .regions
+                    .iter()
+                    .filter_map(|region| region.way_in(&self.drawn.case, Site { spot, ..site }))
+                    .min_by_key(Vec::len)
+            };
             let fields = way_in(first).filter(|_| effect_fits(first))?;
             let needs_earlier = known.regions.iter().any(|region| region.needs_more_than_its_draw)
                 || matches!(known.effect, Effect::Model(model) if model.is_between_draws());
-            let (mut case, mut at) = self.drawn.excerpt(first, if needs_earlier { EARLIER_DRAWS } else { 0 })?;
+            let (mut case, mut at) =
+                self.drawn.excerpt(first, if needs_earlier { EARLIER_DRAWS } else { 0 })?;
             for field in fields {
                 at = field.set_in_every_draw(&mut case, at, DEFAULT).unwrap_or(at);
             }
             let shows = (0..known.recurs.tries_for(20.0)).any(|_| {
                 let Some(reduced) = redraw(case.clone()) else { return false };
-                let is_own = |wrong: &&Spot| wrong.slot == at.spot.slot && reduced.site(**wrong).draw == at.draw;
+                let is_own =
+                    |wrong: &&Spot| wrong.slot == at.spot.slot && reduced.site(**wrong).draw == at.draw;
                 let mut wrong = reduced.judgement.wrong.iter().filter(is_own).copied().collect();
                 let mut matcher = Matcher { known: self.known, drawn: &reduced, ruled_out: Vec::new() };
                 matcher.accept(&mut wrong, redraw).contains(&index) && wrong.is_empty()
@@ -293,10 +380,22 @@ fn combinations(bugs: &[Vec<(usize, Supposition)>]) -> Vec<ArrayVec<(usize, Supp
     all.into_iter().flat_map(|parts| [parts.iter().rev().copied().collect(), parts]).collect()
 }
 
-fn accept_failure(known: &[Expectation], drawn: &Drawn, spots: &mut Vec<Spot>, redraw: Redraw, depth: usize) -> Vec<usize> {
+fn accept_failure(
+    known: &[Expectation],
+    drawn: &Drawn,
+    spots: &mut Vec<Spot>,
+    redraw: Redraw,
+    depth: usize,
+) -> Vec<usize> {
     let mut matcher = Matcher { known, drawn, ruled_out: Vec::new() };
     let mut accepted = matcher.accept(spots, redraw);
-    if depth < MOST_DEPTH && matcher.candidates().any(|(_, known)| known.effect.kind() == super::Kind::Mismatch) {
+    if depth < MOST_DEPTH
+        && matcher.candidates().any(|(_, known)| known.effect.kind() == super::Kind::Mismatch)
+    {
+        if let Some(index) = spots.first().and_then(|&first| matcher.spoiler_of(first)) {
+            spots.retain(|&spot| matcher.spoiler_of(spot).is_none());
+            accepted.push(index);
+        }
         accepted.extend(matcher.accept_passed_on(spots, redraw, depth).into_iter().flatten());
         accepted.extend((0..MOST_DEPTH).map_while(|_| matcher.accept_reduced(spots, redraw)));
     }
@@ -325,6 +424,20 @@ pub fn screen(known: &[Expectation], drawn: &Drawn, redraw: Redraw) -> Screening
 /// The same for a case that is minimized already, which is taken as it stands.
 pub fn screen_directly(known: &[Expectation], drawn: &Drawn, redraw: Redraw) -> Screening {
     sort(drawn, |spots| Matcher { known, drawn, ruled_out: Vec::new() }.accept(spots, redraw))
+}
+
+/// The bug that would accept an image's failures, if they proved to need the process's history.
+pub fn accepted_if_history(known: &[Expectation], drawn: &Drawn) -> Option<usize> {
+    let is_waiting =
+        |known: &Expectation| known.recurs == Recurrence::WithHistory && known.needs_a_fresh_process();
+    known.iter().any(is_waiting).then_some(())?;
+    let proven = |known: &Expectation| Expectation {
+        recurs: if is_waiting(known) { Recurrence::Always } else { known.recurs },
+        ..known.clone()
+    };
+    let Screening { accepted, unknown } =
+        screen_directly(&Vec::from_iter(known.iter().map(proven)), drawn, &mut |_| None);
+    accepted.into_iter().find(|&index| unknown.is_empty() && is_waiting(&known[index]))
 }
 
 /// The known bug that accepts a death on a case.

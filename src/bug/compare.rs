@@ -42,14 +42,17 @@ fn accepting(bug: &Bug, witness: &Witness, case: &Case, rules: RuleSet, known: &
     match screening.filter(|screening| screening.unknown.is_empty() && !screening.accepted.is_empty()) {
         Some(screening) => screening.accepted,
         None => Vec::from_iter(known.iter().position(|known| {
-            known.effect.covers(&bug.effect) && known.recurs.is_like(bug.recurs) && known.reaches(case, witness.site)
+            known.effect.covers(&bug.effect)
+                && known.recurs.is_like(bug.recurs)
+                && known.reaches(case, witness.site)
         })),
     }
 }
 
 /// Whether one of a known bug's guards now fails, going by what exploring a witness showed.
 fn fails_a_guard(witness: &Witness, guarded: &Bug, known: &[&Bug]) -> bool {
-    let is_same_witness = !guarded.effect.is_weak() && guarded.witnesses.iter().any(|own| own.has_same_state(witness));
+    let is_same_witness =
+        !guarded.effect.is_weak() && guarded.witnesses.iter().any(|own| own.has_same_state(witness));
     witness.conditions.iter().filter(|own| own.subject == Subject::Failing).any(|own| {
         let of = |bug: &Bug| bug.condition(own.subject, own.field);
         let alike = known.iter().filter(|other| other.effect == guarded.effect);
@@ -63,7 +66,9 @@ fn fails_a_guard(witness: &Witness, guarded: &Bug, known: &[&Bug]) -> bool {
 /// failing.
 pub fn is_accepted(bug: &Bug, rules: RuleSet, known: &[&Bug]) -> bool {
     if bug.recurs == Recurrence::Never || bug.note().is_some() {
-        return known.iter().any(|known| known.recurs.is_like(bug.recurs) && known.effect.covers(&bug.effect));
+        return known
+            .iter()
+            .any(|known| known.recurs.is_like(bug.recurs) && known.effect.covers(&bug.effect));
     }
     let expectations: Vec<_> = known.iter().map(|known| Expectation::of(known)).collect();
     bug.witnesses.iter().all(|witness| {

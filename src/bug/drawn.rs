@@ -127,7 +127,8 @@ impl Drawn {
         wanted[spot.slot] |= 1 << spot.channel;
         let index = spot.pixel * self.case.samples as usize + spot.sample;
         let oracle = self.oracle().supposing(hypothesis);
-        let verdict = oracle.judge_sample(spot.pixel, spot.sample, wanted, |slot| self.image.targets[slot][index]);
+        let verdict =
+            oracle.judge_sample(spot.pixel, spot.sample, wanted, |slot| self.image.targets[slot][index]);
         verdict.wrong[spot.slot] >> spot.channel & 1 == 0
     }
 
@@ -138,7 +139,9 @@ impl Drawn {
         let covers = self.layers.at(site.spot.pixel).contains(&(site.draw as u32));
         let pixels = if covers { case.draws[site.draw].rect } else { case.area() }.pixels(case.width);
         let samples = pixels.flat_map(|pixel| (0..case.samples as usize).map(move |sample| (pixel, sample)));
-        let channels = |(pixel, sample)| target.format.channels().map(move |(channel, _)| Spot { slot, pixel, sample, channel });
+        let channels = |(pixel, sample)| {
+            target.format.channels().map(move |(channel, _)| Spot { slot, pixel, sample, channel })
+        };
         samples.flat_map(channels).collect()
     }
 
@@ -147,7 +150,8 @@ impl Drawn {
     pub fn excerpt(&self, spot: Spot, earlier: usize) -> Option<(Case, Site)> {
         let covering = self.layers.at(spot.pixel);
         let (first, last) = (*covering.first()? as usize, *covering.last()? as usize);
-        let kept = (first.saturating_sub(earlier)..=last).filter(|&draw| earlier > 0 || covering.contains(&(draw as u32)));
+        let kept = (first.saturating_sub(earlier)..=last)
+            .filter(|&draw| earlier > 0 || covering.contains(&(draw as u32)));
         let window = self.case.draws[last].rect;
         let case = self.case.with_draws(kept).cropped(window);
         let (x, y) = self.case.position(spot.pixel);
@@ -162,12 +166,19 @@ impl Drawn {
     }
 }
 
-/// One variant of a model, supposed of one step or of all.
+/// One variant of a model, supposed of one step or of several.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Supposition {
     model: Model,
     variant: usize,
-    only: Option<Step>,
+    steps: Steps,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Steps {
+    One(Step),
+    Draws,
+    All,
 }
 
 impl Supposition {
@@ -175,14 +186,26 @@ impl Supposition {
     pub fn all(model: Model, drawn: &Drawn, spot: Spot) -> impl Iterator<Item = Self> {
         let scene = move |step| Scene { case: &drawn.case, step, spot };
         let steps: Vec<_> = drawn.steps(spot.pixel).filter(|&step| model.acts_on(scene(step))).collect();
-        let of = move |step, only| model.variants(scene(step)).map(move |variant| Self { model, variant, only });
-        let together = steps.first().filter(|_| steps.len() > 1).map(|&last| of(last, None));
-        steps.into_iter().flat_map(move |step| of(step, Some(step))).chain(together.into_iter().flatten())
+                let of = move |(step, steps)| model.variants(scene(step)).map(move |variant| Self { model, variant, steps });
+        let draws = steps.iter().filter(|&&step| step != Step::Start).count();
+        let several = [(draws > 1, Steps::Draws), (draws > 0 && steps.len() > draws, Steps::All)];
+        let several = Vec::from_iter(several.into_iter().filter(|own| own.0).map(|own| (steps[0], own.1)));
+        steps.into_iter().map(|step| (step, Steps::One(step))).chain(several).flat_map(of)
+    }
+
+    /// How many different values a model may choose among at a site.
+    pub fn choices(model: Model, drawn: &Drawn, site: Site) -> usize {
+        let step = if site.draw < drawn.case.draws.len() { Step::Draw(site.draw) } else { Step::Start };
+        model.variants(Scene { case: &drawn.case, step, spot: site.spot }).filter(|variant| variant % 2 == 0).count().max(1)
     }
 
     /// The same, supposed of another case's draw in place of the one that it was.
     pub fn of_draw(self, draw: usize) -> Self {
-        Self { only: self.only.map(|step| if step == Step::Start { step } else { Step::Draw(draw) }), ..self }
+        Self { steps: if let Steps::One(Step::Draw(_)) = self.steps { Steps::One(Step::Draw(draw)) } else { self.steps }, ..self }
+    }
+
+    pub(super) fn is_only_of(self, step: Step) -> bool {
+        self.steps == Steps::One(step)
     }
 
     /// Its model.
@@ -192,11 +215,18 @@ impl Supposition {
 
     /// The model, if it is supposed of a step.
     pub(super) fn at(self, step: Step) -> Option<(Model, usize)> {
-        self.only.is_none_or(|only| only == step).then_some((self.model, self.variant))
+        let is_supposed = match self.steps {
+            Steps::One(own) => own == step,
+            Steps::Draws => step != Step::Start,
+            Steps::All => true,
+        };
+        is_supposed.then_some((self.model, self.variant))
     }
 
     fn hypothesis(self, case: &ValidCase) -> impl Fn(Step, Spot, &mut Fragment) {
-        move |step, spot, fragment| Model::predict(self.at(step).into_iter(), Scene { case, step, spot }, fragment)
+        move |step, spot, fragment| {
+            Model::predict(self.at(step).into_iter(), Scene { case, step, spot }, fragment)
+        }
     }
 
     /// Whether a spot holds what this predicts.

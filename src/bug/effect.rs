@@ -96,9 +96,19 @@ impl Effect {
         }
     }
 
+    /// The model, if it is one.
+    pub fn model(&self) -> Option<Model> {
+        if let Self::Model(model) = self { Some(*model) } else { None }
+    }
+
     /// Whether it says too little to reach beyond the values that were seen to fail.
     pub fn is_weak(&self) -> bool {
         matches!(self, Self::Error { .. })
+    }
+
+    /// Whether it names no state, so that unrelated bugs may have it.
+    pub fn is_vague(&self) -> bool {
+        !matches!(self, Self::Model(model) if !model.is_bare())
     }
 
     /// Whether a bug with this effect can have the other.

@@ -1,6 +1,6 @@
 //! Where a known bug reaches, in the form that failures are matched against.
 
-use super::{Bug, Effect, ErrorKind, Recurrence, Subject, Witness};
+use super::{Bug, Effect, ErrorKind, Model, Recurrence, Subject, Witness};
 use crate::{
     case::{Case, Spot},
     field::{DEFAULT, Field, Scope, Site, Values},
@@ -43,24 +43,33 @@ pub struct Expectation {
 }
 
 impl Region {
-    fn of(bug: &Bug, witness: &Witness) -> Self {
-        let by_evidence = bug.effect.is_weak() && !bug.unexplored;
+    fn of(bug: &Bug, witness: &Witness, stands_alone: bool) -> Self {
+        let by_evidence = bug.effect.is_weak() && !bug.unexplored && bug.recurs != Recurrence::WithHistory;
         let limit = |(subject, field): (Subject, Field)| {
-            let own = witness.condition(subject, field);
-            let reached = if by_evidence && subject == Subject::Failing {
-                own.map_or(Values::only(DEFAULT), |own| own.fails)
-            } else {
-                // Two witnesses with different needs must not add up to a bug that needs nothing.
-                let lacking = own.map_or(Values::NONE, |own| (own.passes - own.fails) & Values::only(DEFAULT));
-                Values::all(field) - bug.condition(subject, field).passes - lacking
+            let (own, all) = (witness.condition(subject, field), bug.condition(subject, field));
+            let reached = match (by_evidence && subject == Subject::Failing, stands_alone) {
+                (true, true) => own.map_or(Values::only(DEFAULT), |own| own.fails),
+                (true, false) => all.fails,
+                (false, true) => {
+                    let needed =
+                        own.map_or(Values::NONE, |own| (own.passes - own.fails) & Values::only(DEFAULT));
+                    Values::all(field) - all.passes - needed
+                }
+                (false, false) => Values::all(field) - all.passes,
             };
             (reached != Values::all(field)).then_some(Limit { subject, field, reached })
         };
-        let fields = Subject::ALL.iter().flat_map(|&subject| Field::ALL.iter().map(move |&field| (subject, field)));
-        let is_own = |&(subject, field): &(Subject, Field)| subject == Subject::Failing || witness.condition(subject, field).is_some();
-        let is_told = bug.unexplored || bug.recurs == Recurrence::WithHistory || bug.model().is_some_and(|model| model.is_between_draws() || model.is_of_clear());
+        let fields =
+            Subject::ALL.iter().flat_map(|&subject| Field::ALL.iter().map(move |&field| (subject, field)));
+        let is_own = |&(subject, field): &(Subject, Field)| {
+            subject == Subject::Failing || witness.condition(subject, field).is_some()
+        };
+        let is_told = bug.unexplored
+            || bug.recurs == Recurrence::WithHistory
+            || bug.model().is_some_and(|model| model.is_between_draws() || model.is_of_clear());
         let earlier_draws = if is_told { 0 } else { witness.site.draw };
-        let has_pixels = witness.case.as_ref().is_some_and(|case| case.pixel_count() > 1) && bug.model().is_none_or(|model| model.is_bare());
+        let has_pixels = witness.case.as_ref().is_some_and(|case| case.pixel_count() > 1)
+            && bug.model().is_none_or(|model| model.is_bare());
         let is_flaky = matches!(bug.recurs, Recurrence::Sometimes(_));
         Self {
             limits: fields.filter(is_own).filter_map(limit).collect(),
@@ -75,15 +84,22 @@ impl Region {
 
     /// Whether the case has the earlier draws and the other target that the witness needs.
     fn has_company(&self, case: &Case, site: Site) -> bool {
-        let holds = |subject, at: Site| self.limits_of(subject).all(|limit| limit.field.get(case, at).is_none_or(|value| limit.reached.contains(value)));
+        let holds = |subject, at: Site| {
+            self.limits_of(subject)
+                .all(|limit| limit.field.get(case, at).is_none_or(|value| limit.reached.contains(value)))
+        };
         let some = |subject, sites: &mut dyn Iterator<Item = Site>| {
             let mut sites = sites.peekable();
             // With none to be had, the defaults stand in.
             let by_default = self.limits_of(subject).all(|limit| limit.reached.contains(DEFAULT));
             if sites.peek().is_none() { by_default } else { sites.any(|at| holds(subject, at)) }
         };
-        let mut earlier = (site.draw.saturating_sub(LOOK_BACK)..site.draw).rev().map(|draw| Site { draw, ..site });
-        let mut others = case.bound_targets().filter(|&(slot, _)| slot != site.spot.slot).map(|(slot, _)| site.in_slot(slot));
+        let mut earlier =
+            (site.draw.saturating_sub(LOOK_BACK)..site.draw).rev().map(|draw| Site { draw, ..site });
+        let mut others = case
+            .bound_targets()
+            .filter(|&(slot, _)| slot != site.spot.slot)
+            .map(|(slot, _)| site.in_slot(slot));
         // The draw that fills multisampled targets comes before all others.
         site.draw + usize::from(case.samples > 1) >= self.earlier_draws
             && some(Subject::EarlierDraw, &mut earlier)
@@ -97,7 +113,13 @@ impl Region {
                 Step::Start if limit.field.is_of_draw() => Some(DEFAULT).filter(|_| !limit.field.is_input()),
                 Step::Start => limit.field.get(case, Site { draw: 0, spot }),
                 // The case does not tell what an earlier draw left there.
-                Step::Draw(draw) if limit.field.is_input() && limit.field.scope() == Scope::Target && is_drawn_over(case, draw, spot) => None,
+                Step::Draw(draw)
+                    if limit.field.is_input()
+                        && limit.field.scope() == Scope::Target
+                        && is_drawn_over(case, draw, spot) =>
+                {
+                    None
+                }
                 Step::Draw(draw) => limit.field.get(case, Site { draw, spot }),
             };
             value.is_some_and(|value| !limit.reached.contains(value))
@@ -112,8 +134,11 @@ impl Region {
     /// The fields that would bring a site into the region if they were put back to their defaults. The
     /// format is never one: every format was tried, so another is news.
     pub fn way_in(&self, case: &Case, site: Site) -> Option<Vec<Field>> {
-        let resets = |limit: &Limit| (limit.field != Field::Format && limit.reached.contains(DEFAULT)).then_some(limit.field);
-        let fields: Vec<_> = self.outside(case, Step::Draw(site.draw), site.spot).map(resets).collect::<Option<_>>()?;
+        let resets = |limit: &Limit| {
+            (limit.field != Field::Format && limit.reached.contains(DEFAULT)).then_some(limit.field)
+        };
+        let fields: Vec<_> =
+            self.outside(case, Step::Draw(site.draw), site.spot).map(resets).collect::<Option<_>>()?;
         (!fields.is_empty() && self.has_company(case, site)).then_some(fields)
     }
 }
@@ -127,7 +152,9 @@ impl Expectation {
     /// What to expect of a bug.
     pub fn of(bug: &Bug) -> Self {
         let witnesses = bug.witnesses.iter().filter(|_| bug.recurs != Recurrence::Never);
-        let regions = witnesses.map(|witness| Region::of(bug, witness)).collect();
+        let stands_alone = !bug.pools_its_witnesses();
+        let mut regions: Vec<_> = witnesses.map(|witness| Region::of(bug, witness, stands_alone)).collect();
+        regions.dedup();
         Self { name: bug.signature(), effect: bug.effect.clone(), recurs: bug.recurs, regions }
     }
 
@@ -157,10 +184,14 @@ impl Expectation {
     /// Whether drawing a case is sure to kill or hang the driver.
     pub fn would_kill(&self, case: &Case) -> bool {
         // A death that needs more than its fields say could be anywhere, and must not empty the search.
-        let is_told = |region: &Region| !region.needs_more_than_its_draw || region.limits.iter().any(|limit| !limit.reached.contains(DEFAULT));
+        let is_told = |region: &Region| {
+            !region.needs_more_than_its_draw
+                || region.limits.iter().any(|limit| !limit.reached.contains(DEFAULT))
+        };
         matches!(self.effect, Effect::Death(_))
             && self.regions.iter().any(|region| {
-                is_told(region) && Site::all(case).any(|site| region.holds(case, Step::Draw(site.draw), site.spot))
+                is_told(region)
+                    && Site::all(case).any(|site| region.holds(case, Step::Draw(site.draw), site.spot))
             })
     }
 
@@ -172,7 +203,7 @@ impl Expectation {
 
     /// Whether only a fresh process can tell its failures from other bugs'.
     pub fn needs_a_fresh_process(&self) -> bool {
-        self.recurs == Recurrence::Never || (self.recurs == Recurrence::WithHistory && self.effect.is_weak())
+        self.recurs == Recurrence::Never || (self.recurs == Recurrence::WithHistory && !self.effect.model().is_some_and(Model::is_between_draws))
     }
 
     /// Whether it stands for failures that never come back, and a bug is more of those.

@@ -11,39 +11,30 @@
 //! An effect that names no state, such as "nothing was written", counts only together with related needs.
 
 use super::{
-    Bug, Condition, Drawn, Effect, Expectation, Kind, Model, Recurrence, Subject, Supposition, Witness,
+    Bug, Condition, Drawn, Effect, Expectation, Kind, Model, Recurrence, Supposition, Witness,
     model::{OtherSlot, Stage, ValueName},
 };
 use crate::{
     case::RuleSet,
-    field::{DEFAULT, Field, Fields},
+    field::{DEFAULT, Fields},
     kernel, validate,
 };
 
-/// A need for more formats than this is as good as none: most are for any that blends, or any integer.
-const FEW_FORMATS: usize = 10;
 /// With this many values of one field misread, a wrong table is simpler than so many wrong entries.
 const MISREADINGS_OF_A_TABLE: usize = 3;
+/// With this many unlike effects, one fault that no model fits is simpler than all of them.
+const UNLIKE_EFFECTS: usize = 3;
 /// How many of a witness's channels two models are compared on.
 const SPOTS_COMPARED: usize = 48;
 
-/// Whether a need says something of the fault. Many only switch on the stage that any fault there needs.
-fn is_unusual(need: &&Condition) -> bool {
-    use Field::*;
-    match need.field {
-        BlendEnable | LogicOpEnable | Samples | Targets | IndependentBlendEnable => false,
-        Format => need.fails.len() <= FEW_FORMATS,
-        Slot => !need.fails.contains(1),
-        _ => need.subject == Subject::Failing,
-    }
-}
-
 fn unusual_needs(witness: &Witness) -> impl Iterator<Item = &Condition> + Clone {
-    witness.needs().filter(is_unusual)
+    witness.needs().filter(|need| need.is_unusual())
 }
 
 fn is_shared(need: &Condition, other: &Witness) -> bool {
-    let shared = |own: &Condition| own.is_needed() && 2 * (own.fails & need.fails).len() >= own.fails.len().min(need.fails.len());
+    let shared = |own: &Condition| {
+        own.is_needed() && 2 * (own.fails & need.fails).len() >= own.fails.len().min(need.fails.len())
+    };
     other.condition(need.subject, need.field).is_some_and(shared)
 }
 
@@ -54,7 +45,8 @@ fn any_witnesses(a: &Bug, b: &Bug, test: impl Fn(&Witness, &Witness) -> bool) ->
 /// Whether at least half of what one needs is needed by the other, or neither needs anything unusual.
 fn have_related_needs(a: &Bug, b: &Bug) -> bool {
     any_witnesses(a, b, |a, b| {
-        let (needs, shared) = (unusual_needs(a).count(), unusual_needs(a).filter(|need| is_shared(need, b)).count());
+        let (needs, shared) =
+            (unusual_needs(a).count(), unusual_needs(a).filter(|need| is_shared(need, b)).count());
         if needs == 0 { unusual_needs(b).count() == 0 } else { 2 * shared >= needs }
     })
 }
@@ -62,7 +54,9 @@ fn have_related_needs(a: &Bug, b: &Bug) -> bool {
 /// Whether both were seen to pass without the same unusual things, apart from the state that their models
 /// speak of.
 fn have_one_fix(a: &Bug, b: &Bug) -> bool {
-    let is_guarded = |need: &&Condition| need.passes.contains(DEFAULT) && !need.field.is_input() && !Fields::ENTRY.contains(need.field);
+    let is_guarded = |need: &&Condition| {
+        need.passes.contains(DEFAULT) && !need.field.is_input() && !Fields::ENTRY.contains(need.field)
+    };
     any_witnesses(a, b, |a, b| {
         let covers = |a, b| unusual_needs(a).filter(is_guarded).all(|need| is_shared(need, b));
         unusual_needs(a).any(|need| is_guarded(&need)) && covers(a, b) && covers(b, a)
@@ -80,16 +74,29 @@ fn sound(witness: &Witness, rules: RuleSet) -> Option<Drawn> {
 fn predicts(model: Model, bug: &Bug, witness: &Witness, rules: RuleSet) -> bool {
     let Some(own) = bug.model() else {
         let Some(drawn) = witness.recorded(rules) else { return false };
-        let fits = |part: Supposition| drawn.judgement.wrong.iter().all(|&spot| part.fits(&drawn, spot) && !part.predicted(&drawn, spot).is_any());
-        return drawn.judgement.wrong.first().is_some_and(|&first| Supposition::all(model, &drawn, first).any(fits));
+        let fits = |part: Supposition| {
+            drawn
+                .judgement
+                .wrong
+                .iter()
+                .all(|&spot| part.fits(&drawn, spot) && !part.predicted(&drawn, spot).is_any())
+        };
+        return drawn
+            .judgement
+            .wrong
+            .first()
+            .is_some_and(|&first| Supposition::all(model, &drawn, first).any(fits));
     };
     let Some(drawn) = sound(witness, rules) else { return false };
     let spots = drawn.spots_around(witness.site);
     let spots: Vec<_> = spots.iter().step_by((spots.len() / SPOTS_COMPARED) | 1).copied().collect();
     let fails = |part: &Supposition| spots.iter().any(|&spot| !part.fits(&drawn, spot));
-    let variants = |model| Supposition::all(model, &drawn, witness.site.spot).take(SPOTS_COMPARED).filter(fails);
+    let variants =
+        |model| Supposition::all(model, &drawn, witness.site.spot).take(SPOTS_COMPARED).filter(fails);
     variants(own).any(|own| {
-        variants(model).any(|other| spots.iter().all(|&spot| other.predicted(&drawn, spot).overlaps(&own.predicted(&drawn, spot))))
+        variants(model).any(|other| {
+            spots.iter().all(|&spot| other.predicted(&drawn, spot).overlaps(&own.predicted(&drawn, spot)))
+        })
     })
 }
 
@@ -101,7 +108,9 @@ fn strikes_within(face: &Bug, bug: &Bug, rules: RuleSet) -> bool {
         let has_needs = |own: &Witness| {
             let has = |need: &Condition| {
                 let subject = need.subject.site(case, witness.site);
-                subject.and_then(|site| need.field.get(case, site)).is_some_and(|value| need.fails.contains(value))
+                subject
+                    .and_then(|site| need.field.get(case, site))
+                    .is_some_and(|value| need.fails.contains(value))
             };
             unusual_needs(own).count() > 0 && own.needs().all(has)
         };
@@ -112,7 +121,12 @@ fn strikes_within(face: &Bug, bug: &Bug, rules: RuleSet) -> bool {
             variants.any(|part| spots.iter().take(SPOTS_COMPARED).any(|&spot| !part.fits(&drawn, spot)))
         };
         match bug.model().filter(|model| !model.is_bare()) {
-            Some(model) => is_vague(face) && is_struck(model) && (Expectation::of(bug).reaches(case, witness.site) || bug.witnesses.iter().any(has_needs)),
+            Some(model) => {
+                is_vague(face)
+                    && is_struck(model)
+                    && (Expectation::of(bug).reaches(case, witness.site)
+                        || bug.witnesses.iter().any(has_needs))
+            }
             None => bug.witnesses.iter().any(has_needs),
         }
     };
@@ -122,19 +136,31 @@ fn strikes_within(face: &Bug, bug: &Bug, rules: RuleSet) -> bool {
 /// Whether two models look like one mistake, made in two places.
 fn are_alike(a: Model, b: Model) -> bool {
     use Model::*;
-    let is_clamp = |stage| matches!(stage, Stage::SourceClamp | Stage::SecondSourceClamp | Stage::ConstantClamp | Stage::InputClamps);
+    let is_clamp = |stage| {
+        matches!(
+            stage,
+            Stage::SourceClamp | Stage::SecondSourceClamp | Stage::ConstantClamp | Stage::InputClamps
+        )
+    };
     match (a, b) {
-        (ActsAs { fields, value, acts_as, .. }, ActsAs { fields: other_fields, value: other_value, acts_as: other_acts_as, .. }) => {
+        (
+            ActsAs { fields, value, acts_as, .. },
+            ActsAs { fields: other_fields, value: other_value, acts_as: other_acts_as, .. },
+        ) => {
             let (own, other) = ([value, Some(acts_as)], [other_value, Some(other_acts_as)]);
             let inverse = own.map(|name| name.and_then(ValueName::inverse));
-            let is_pair = [own, inverse].iter().any(|&[a, b]| b.is_some() && (other == [a, b] || other == [b, a]));
+            let is_pair =
+                [own, inverse].iter().any(|&[a, b]| b.is_some() && (other == [a, b] || other == [b, a]));
             (is_pair && value.is_some()) || (fields.meets(other_fields) && acts_as == other_acts_as)
         }
         (Stale { fields, .. }, Stale { fields: other, .. }) => fields.meets(other),
         (WrongSlot { fields, from }, WrongSlot { fields: other_fields, from: other_from }) => {
-            from == other_from || (fields.meets(other_fields) && (from == OtherSlot::Any || other_from == OtherSlot::Any))
+            from == other_from
+                || (fields.meets(other_fields) && (from == OtherSlot::Any || other_from == OtherSlot::Any))
         }
-        (Skipped { stage, .. }, Skipped { stage: other, .. }) => stage == other || (is_clamp(stage) && is_clamp(other)),
+        (Skipped { stage, .. }, Skipped { stage: other, .. }) => {
+            stage == other || (is_clamp(stage) && is_clamp(other))
+        }
         (Transformed { transform, .. }, Transformed { transform: other, .. }) => transform == other,
         (Reordered { read_from, .. }, Reordered { read_from: other, .. }) => read_from == other,
         _ => a == b,
@@ -151,22 +177,40 @@ pub fn has_same_symptom(a: &Bug, b: &Bug) -> bool {
         && (says_enough || have_related_needs(a, b))
 }
 
-fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
-    let accounts_for = |a: &Bug, b: &Bug| {
-        let is_predicted = |model| b.witnesses.iter().all(|witness| predicts(model, b, witness, rules));
-        let is_reached = || b.witnesses.iter().any(|witness| witness.case.as_ref().is_some_and(|case| Expectation::of(a).reaches(case, witness.site)));
-        a.model().is_some_and(|model| (have_related_needs(a, b) || (!model.is_bare() && is_reached())) && is_predicted(model))
+/// Whether one bug's model predicts another's witnesses, and is likely to be at work in them.
+pub fn accounts_for(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
+    let is_predicted = |model| b.witnesses.iter().all(|witness| predicts(model, b, witness, rules));
+    let is_reached = |witness: &Witness| witness.case.as_ref().is_some_and(|case| Expectation::of(a).reaches(case, witness.site));
+    let is_near = |model: Model| have_related_needs(a, b) || (!model.is_bare() && b.witnesses.iter().any(is_reached));
+    a.model().is_some_and(|model| is_near(model) && is_predicted(model))
+}
+
+/// Whether a fault's faces have so many unlike effects that their models must fit by chance.
+pub fn defies_models(faces: &[&Bug]) -> bool {
+    let is_like = |a: &Bug, b: &Bug| match (a.model(), b.model()) {
+        (Some(a), Some(b)) => are_alike(a, b) || matches!((a, b), (Model::ActsAs { .. }, Model::ActsAs { .. })),
+        (a, b) => a == b,
     };
+    let unlike = faces.iter().enumerate().filter(|&(index, face)| !faces[..index].iter().any(|earlier| is_like(earlier, face)));
+    unlike.count() >= UNLIKE_EFFECTS
+}
+
+fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
     let is_explored_mismatch = |bug: &Bug| bug.kind() == Kind::Mismatch && bug.recurs != Recurrence::Never;
     let is_flaky = |bug: &Bug| matches!(bug.recurs, Recurrence::Sometimes(_));
-    let are_alike = a.model().zip(b.model()).is_some_and(|(own, other)| are_alike(own, other) && (!own.is_bare() || have_related_needs(a, b)));
+    let are_alike = a
+        .model()
+        .zip(b.model())
+        .is_some_and(|(own, other)| are_alike(own, other) && (!own.is_bare() || have_related_needs(a, b)));
     let are_vague = [a, b].iter().all(|bug| matches!(bug.effect, Effect::Error { .. }));
     has_same_symptom(a, b) && (is_flaky(a) == is_flaky(b) || a.model().is_some_and(|model| !model.is_bare()))
         || (is_explored_mismatch(a) && is_explored_mismatch(b) && is_flaky(a) == is_flaky(b))
             && (are_alike
                 || (are_vague && have_related_needs(a, b))
                 || have_one_fix(a, b)
-                || [(a, b), (b, a)].into_iter().any(|(a, b)| accounts_for(a, b) || strikes_within(a, b, rules)))
+                || [(a, b), (b, a)]
+                    .into_iter()
+                    .any(|(a, b)| accounts_for(a, b, rules) || strikes_within(a, b, rules)))
 }
 
 /// Where a bug stands among a finding's faces: the one that says most comes first.
@@ -178,9 +222,13 @@ pub fn rank(bug: &Bug) -> impl Ord + use<> {
 
 /// Sorts sets of one device's bugs into findings. Returns, for each finding, the sets that it joins.
 pub fn group(sets: &[&[Bug]], rules: RuleSet) -> Vec<Vec<usize>> {
-    let misread = |bug: &Bug| bug.model().filter(|model| matches!(model, Model::ActsAs { .. })).map(Model::fields);
+    let misread =
+        |bug: &Bug| bug.model().filter(|model| matches!(model, Model::ActsAs { .. })).map(Model::fields);
     let is_of_one_table = |a: &Bug, b: &Bug| {
-        let Some(fields) = misread(a).filter(|fields| misread(b).is_some_and(|other| fields.meets(other))) else { return false };
+        let Some(fields) = misread(a).filter(|fields| misread(b).is_some_and(|other| fields.meets(other)))
+        else {
+            return false;
+        };
         let others = sets.iter().copied().flatten().filter_map(misread);
         others.filter(|other| fields.meets(*other)).count() >= MISREADINGS_OF_A_TABLE
     };

@@ -19,12 +19,12 @@ mod trigger;
 mod witness;
 mod wording;
 
-pub use accept::{Screening, accepted_death, screen, screen_directly};
+pub use accept::{Screening, accepted_death, accepted_if_history, screen, screen_directly};
 pub use compare::is_accepted;
 pub use drawn::{Bucket, Drawn, Failure, Supposition};
 pub use effect::{Death, Effect, ErrorKind, Kind, Recurrence, Reproduction};
 pub use expectation::Expectation;
-pub use grouping::{group, has_same_symptom, rank};
+pub use grouping::{accounts_for, defies_models, group, has_same_symptom, rank};
 pub use model::Model;
 pub(crate) use notation::fill;
 pub use trigger::{Condition, Subject, Trigger};
@@ -68,7 +68,7 @@ impl Bug {
 
     /// The model, if one predicts its pixels.
     pub fn model(&self) -> Option<Model> {
-        if let Effect::Model(model) = self.effect { Some(model) } else { None }
+        self.effect.model()
     }
 
     /// The legal difference from Direct3D that it is, if it is no bug at all.
@@ -91,17 +91,26 @@ impl Bug {
     /// What is necessary for the bug to show: the fields with a value that is excluded, or that every
     /// witness needs changed from its default.
     pub fn trigger(&self) -> Trigger {
-        let all = Subject::ALL.iter().flat_map(|&subject| Field::ALL.iter().map(move |&field| (subject, field)));
+        let all =
+            Subject::ALL.iter().flat_map(|&subject| Field::ALL.iter().map(move |&field| (subject, field)));
         let conditions = all.map(|(subject, field)| self.condition(subject, field));
         let matters = |condition: &Condition| condition.is_needed() || !condition.passes.is_empty();
         Trigger { conditions: conditions.filter(matters).collect() }
     }
 
+    /// Whether a failure may have one value from this witness and another from that. If the effect is vague
+    /// and the witnesses need different things, they would add up to a bug that needs nothing.
+    pub fn pools_its_witnesses(&self) -> bool {
+        !self.effect.is_vague() || self.trigger().needs().any(Condition::is_unusual)
+    }
+
     /// The fields that were varied to no effect.
     pub fn irrelevant_fields(&self) -> Vec<Field> {
         let is_irrelevant = |&field: &Field| {
-            let mut tried = self.witnesses.iter().filter_map(|witness| witness.condition(Subject::Failing, field));
-            tried.clone().any(|own| own.fails.len() > 1) && tried.all(|own| own.passes.is_empty() && !own.is_needed())
+            let mut tried =
+                self.witnesses.iter().filter_map(|witness| witness.condition(Subject::Failing, field));
+            tried.clone().any(|own| own.fails.len() > 1)
+                && tried.all(|own| own.passes.is_empty() && !own.is_needed())
         };
         Field::ALL.iter().copied().filter(is_irrelevant).collect()
     }
@@ -113,14 +122,17 @@ impl Bug {
             pruned.witnesses.clear();
         }
         let has_guards = |own: &Condition| {
-            self.witnesses.iter().filter_map(|witness| witness.condition(own.subject, own.field)).any(|other| {
-                other.is_needed() || !other.passes.is_empty()
-            })
+            self.witnesses
+                .iter()
+                .filter_map(|witness| witness.condition(own.subject, own.field))
+                .any(|other| other.is_needed() || !other.passes.is_empty())
         };
         for witness in &mut pruned.witnesses {
             witness.pixels = None;
             witness.conditions.retain(|own| {
-                let is_seen = self.effect.is_weak() && own.subject == Subject::Failing && own.fails != Values::only(DEFAULT);
+                let is_seen = self.effect.is_weak()
+                    && own.subject == Subject::Failing
+                    && own.fails != Values::only(DEFAULT);
                 is_seen || own.field == Field::Format || has_guards(own)
             });
         }

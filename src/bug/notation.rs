@@ -16,8 +16,16 @@ type Entry = (Subject, Field, Values);
 /// The words that stand for several formats.
 fn classes(field: Field) -> Vec<(String, Values)> {
     use FormatClass::*;
-    let members = |class| FORMATS.iter().enumerate().filter(|(_, format)| format.class() == class).map(|(value, _)| value).collect();
-    let all = [Unorm, Srgb, Snorm, SmallFloat, Float32, Uint, Sint].into_iter().filter(|_| field == Field::Format);
+    let members = |class| {
+        FORMATS
+            .iter()
+            .enumerate()
+            .filter(|(_, format)| format.class() == class)
+            .map(|(value, _)| value)
+            .collect()
+    };
+    let all =
+        [Unorm, Srgb, Snorm, SmallFloat, Float32, Uint, Sint].into_iter().filter(|_| field == Field::Format);
     all.map(|class| (class.label().replace(' ', "_"), members(class))).collect()
 }
 
@@ -56,9 +64,12 @@ pub(super) fn write(entries: impl Iterator<Item = Entry>) -> Vec<String> {
         let name = name(subject, field);
         let width = LONGEST_LINE - name.len() - 2;
         let (listed, lacking) = (words(field, values), words(field, Values::all(field) - values));
-        let by_exception = if lacking.is_empty() { "any".into() } else { format!("any but {}", lacking.join(" ")) };
+        let by_exception =
+            if lacking.is_empty() { "any".into() } else { format!("any but {}", lacking.join(" ")) };
         let is_shorter = by_exception.len() < listed.join(" ").len() && by_exception.len() <= width;
-        for text in if is_shorter || lacking.is_empty() { vec![by_exception] } else { fill(listed, " ", width) } {
+        for text in
+            if is_shorter || lacking.is_empty() { vec![by_exception] } else { fill(listed, " ", width) }
+        {
             match by_values.iter_mut().find(|(other, _)| *other == text) {
                 Some((_, names)) => names.push(name.clone()),
                 None => by_values.push((text, vec![name.clone()])),
@@ -66,7 +77,9 @@ pub(super) fn write(entries: impl Iterator<Item = Entry>) -> Vec<String> {
         }
     }
     let lines = |(text, names): (String, Vec<String>)| {
-        fill(names, ", ", LONGEST_LINE - text.len() - 2).into_iter().map(move |names| format!("{names}: {text}"))
+        fill(names, ", ", LONGEST_LINE - text.len() - 2)
+            .into_iter()
+            .map(move |names| format!("{names}: {text}"))
     };
     by_values.into_iter().flat_map(lines).collect()
 }
@@ -75,9 +88,13 @@ fn values_of(field: Field, text: &str) -> Result<Values, String> {
     let classes = classes(field);
     let word = |word: &str| {
         let class = classes.iter().find(|(name, _)| name == word).map(|class| class.1);
-        class.or(field.value_named(word).map(Values::only)).ok_or_else(|| format!("expected a value of {field}, found {word:?}"))
+        class
+            .or(field.value_named(word).map(Values::only))
+            .ok_or_else(|| format!("expected a value of {field}, found {word:?}"))
     };
-    let all = |words: &[&str]| words.iter().try_fold(Values::NONE, |all, name| word(name).map(|values| all | values));
+    let all = |words: &[&str]| {
+        words.iter().try_fold(Values::NONE, |all, name| word(name).map(|values| all | values))
+    };
     match &Vec::from_iter(text.split_whitespace())[..] {
         ["any"] => Ok(Values::all(field)),
         ["any", "but", lacking @ ..] => Ok(Values::all(field) - all(lacking)?),
@@ -88,9 +105,11 @@ fn values_of(field: Field, text: &str) -> Result<Values, String> {
 pub(super) fn read(lines: &[String]) -> Result<Vec<Entry>, String> {
     let mut entries = Vec::new();
     for line in lines {
-        let (names, text) = line.split_once(':').ok_or_else(|| format!("expected `field: values`, found {line:?}"))?;
+        let (names, text) =
+            line.split_once(':').ok_or_else(|| format!("expected `field: values`, found {line:?}"))?;
         for name in names.split(',').map(str::trim) {
-            let prefixed = |&subject: &Subject| Some((subject, name.strip_prefix(subject.name())?.strip_prefix('.')?));
+            let prefixed =
+                |&subject: &Subject| Some((subject, name.strip_prefix(subject.name())?.strip_prefix('.')?));
             let (subject, own) = Subject::ALL.iter().find_map(prefixed).unwrap_or((Subject::Failing, name));
             let field = Field::named(own).ok_or_else(|| format!("expected a field, found {name:?}"))?;
             entries.push((subject, field, values_of(field, text)?));
@@ -109,12 +128,18 @@ mod tests {
         for _ in 0..50 {
             let share = rng.f64();
             let some = |field| Values::all(field).iter().filter(|_| rng.f64() < share).collect();
-            let entries: Vec<_> = Field::ALL.iter().copied().zip(Field::ALL.iter().copied().map(some)).collect();
+            let entries: Vec<_> =
+                Field::ALL.iter().copied().zip(Field::ALL.iter().copied().map(some)).collect();
             let lines = write(entries.iter().map(|&(field, values)| (Subject::EarlierDraw, field, values)));
             assert!(lines.iter().all(|line| line.len() <= LONGEST_LINE), "{lines:#?}");
             let read = read(&lines).unwrap();
             for (field, values) in entries {
-                assert_eq!(read.iter().filter(|entry| entry.1 == field).fold(Values::NONE, |all, entry| all | entry.2), values);
+                assert_eq!(
+                    read.iter()
+                        .filter(|entry| entry.1 == field)
+                        .fold(Values::NONE, |all, entry| all | entry.2),
+                    values
+                );
             }
         }
     }

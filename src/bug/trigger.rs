@@ -7,6 +7,9 @@ use crate::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// A need for more formats than this is as good as none: most are for any that blends, or any integer.
+const FEW_FORMATS: usize = 10;
+
 choice! {
     /// Whose field a condition is about.
     Subject {
@@ -35,13 +38,20 @@ impl Subject {
             Self::Failing => Some(site),
             Self::EarlierDraw => {
                 let changed = |earlier: &Site| {
-                    Field::ALL.iter().filter(|&&field| self.has(field) && field.get(case, *earlier) > Some(DEFAULT)).count()
+                    Field::ALL
+                        .iter()
+                        .filter(|&&field| self.has(field) && field.get(case, *earlier) > Some(DEFAULT))
+                        .count()
                 };
-                (0..site.draw.min(case.draws.len())).rev().map(|draw| Site { draw, ..site }).max_by_key(changed)
+                (0..site.draw.min(case.draws.len()))
+                    .rev()
+                    .map(|draw| Site { draw, ..site })
+                    .max_by_key(changed)
             }
-            Self::OtherTarget => {
-                case.bound_targets().find(|&(slot, _)| slot != site.spot.slot).map(|(slot, _)| site.in_slot(slot))
-            }
+            Self::OtherTarget => case
+                .bound_targets()
+                .find(|&(slot, _)| slot != site.spot.slot)
+                .map(|(slot, _)| site.in_slot(slot)),
         }
     }
 }
@@ -86,7 +96,9 @@ impl TryFrom<ConditionText> for Condition {
     type Error = String;
 
     fn try_from(ConditionText { of, field, fails, passes }: ConditionText) -> Result<Self, String> {
-        let value = |name: &String| field.value_named(name).ok_or_else(|| format!("expected a value of {field}, found {name:?}"));
+        let value = |name: &String| {
+            field.value_named(name).ok_or_else(|| format!("expected a value of {field}, found {name:?}"))
+        };
         let values = |names: Vec<String>| names.iter().map(value).collect::<Result<_, _>>();
         Ok(Self { subject: of, field, fails: values(fails)?, passes: values(passes)? })
     }
@@ -96,6 +108,17 @@ impl Condition {
     /// Whether the bug was seen only with the field changed from its default.
     pub fn is_needed(&self) -> bool {
         !self.fails.is_empty() && !self.fails.contains(DEFAULT)
+    }
+
+    /// Whether a need says something of the fault. Many only switch on the stage that any fault there needs.
+    pub fn is_unusual(&self) -> bool {
+        use Field::*;
+        match self.field {
+            BlendEnable | LogicOpEnable | Samples | Targets | IndependentBlendEnable => false,
+            Format => self.fails.len() <= FEW_FORMATS,
+            Slot => !self.fails.contains(1),
+            _ => self.subject == Subject::Failing,
+        }
     }
 }
 

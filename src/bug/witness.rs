@@ -71,10 +71,22 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl From<Witness> for WitnessText {
-    fn from(Witness { case, history, site: Site { draw, spot }, spread, conditions, pixels }: Witness) -> Self {
-        let lines = |of: fn(&Condition) -> Values| notation::write(conditions.iter().map(|own| (own.subject, own.field, of(own))));
+    fn from(
+        Witness { case, history, site: Site { draw, spot }, spread, conditions, pixels }: Witness,
+    ) -> Self {
+        let lines = |of: fn(&Condition) -> Values| {
+            notation::write(conditions.iter().map(|own| (own.subject, own.field, of(own))))
+        };
         let at = [draw, spot.slot, spot.pixel, spot.sample, spot.channel];
-        Self { case, history, at, spread, fails: lines(|own| own.fails), passes: lines(|own| own.passes), pixels }
+        Self {
+            case,
+            history,
+            at,
+            spread,
+            fails: lines(|own| own.fails),
+            passes: lines(|own| own.passes),
+            pixels,
+        }
     }
 }
 
@@ -82,7 +94,15 @@ impl TryFrom<WitnessText> for Witness {
     type Error = String;
 
     fn try_from(text: WitnessText) -> Result<Self, String> {
-        let WitnessText { case, history, at: [draw, slot, pixel, sample, channel], spread, fails, passes, pixels } = text;
+        let WitnessText {
+            case,
+            history,
+            at: [draw, slot, pixel, sample, channel],
+            spread,
+            fails,
+            passes,
+            pixels,
+        } = text;
         let site = Site { draw, spot: Spot { slot, pixel, sample, channel } };
         let is_within = |case: &Case| {
             draw < case.draws.len().max(1)
@@ -120,9 +140,11 @@ impl Witness {
     /// What is known of a field, to add to.
     pub fn condition_mut(&mut self, subject: Subject, field: Field) -> &mut Condition {
         let key = |subject: Subject, field: Field| (subject, field.name());
-        let place = self.conditions.binary_search_by_key(&key(subject, field), |own| key(own.subject, own.field));
+        let place =
+            self.conditions.binary_search_by_key(&key(subject, field), |own| key(own.subject, own.field));
         let index = place.unwrap_or_else(|index| {
-            self.conditions.insert(index, Condition { subject, field, fails: Values::NONE, passes: Values::NONE });
+            self.conditions
+                .insert(index, Condition { subject, field, fails: Values::NONE, passes: Values::NONE });
             index
         });
         &mut self.conditions[index]
@@ -130,7 +152,9 @@ impl Witness {
 
     /// Records all the values of a case in which the bug showed.
     pub fn see_failing(&mut self, case: &Case, site: Site) {
-        for (subject, at) in Subject::ALL.iter().filter_map(|&subject| Some((subject, subject.site(case, site)?))) {
+        for (subject, at) in
+            Subject::ALL.iter().filter_map(|&subject| Some((subject, subject.site(case, site)?)))
+        {
             for &field in Field::ALL.iter().filter(|&&field| subject.has(field)) {
                 if let Some(value) = field.get(case, at) {
                     self.condition_mut(subject, field).fails |= Values::only(value);
@@ -146,7 +170,9 @@ impl Witness {
 
     /// The edits with which it passed.
     pub fn guards(&self) -> impl Iterator<Item = Edit> {
-        let edits = |&Condition { subject, field, passes, .. }| passes.iter().map(move |value| Edit { subject, field, value });
+        let edits = |&Condition { subject, field, passes, .. }| {
+            passes.iter().map(move |value| Edit { subject, field, value })
+        };
         self.conditions.iter().flat_map(edits)
     }
 

@@ -68,7 +68,9 @@ fn adjective(field: Field, name: &str) -> String {
         (Field::Boundary, "none") => "within a pass",
         (Field::Boundary, "pass") => "the first of a later pass",
         (Field::Boundary, _) => "the first of a later command buffer",
-        (Field::Format, _) if field.value_named(name).is_none() => return format!("any {}", name.replace('_', " ")),
+        (Field::Format, _) if field.value_named(name).is_none() => {
+            return format!("any {}", name.replace('_', " "));
+        }
         _ => name,
     };
     words.into()
@@ -78,14 +80,20 @@ fn adjective(field: Field, name: &str) -> String {
 fn statement(field: Field, is_set: bool) -> Option<String> {
     let [off, on] = match field {
         Field::Coverage => ["the shader writes no sample mask", "the shader writes a sample mask"],
-        Field::Output => ["the shader has an output for the target", "the shader has no output for the target"],
+        Field::Output => {
+            ["the shader has an output for the target", "the shader has no output for the target"]
+        }
         Field::UnboundSlot => ["every lower slot is bound", "a lower slot is unbound"],
         Field::PerSample => ["the shader runs once a pixel", "the shader runs for each sample"],
         Field::Scissor => ["the viewport confines the draw", "a scissor confines the draw"],
         Field::Start => ["the target starts with an upload", "the target starts with a clear"],
         _ => {
-            let piece = field.name().strip_prefix("dynamic.")?.replace('_', " ").replace("factor", "constant");
-            return Some(format!("the {piece} is {}", if is_set { "dynamic state" } else { "baked into the pipeline" }));
+            let piece =
+                field.name().strip_prefix("dynamic.")?.replace('_', " ").replace("factor", "constant");
+            return Some(format!(
+                "the {piece} is {}",
+                if is_set { "dynamic state" } else { "baked into the pipeline" }
+            ));
         }
     };
     Some(if is_set { on } else { off }.into())
@@ -127,10 +135,14 @@ impl Effect {
                     ErrorKind::Slight => format!("the {what} was a few codes off"),
                     ErrorKind::NotFinite => format!("the {what} was NaN or infinite"),
                     ErrorKind::Stray => "a draw changed pixels outside its rectangle".into(),
-                    ErrorKind::Gross | ErrorKind::Any => format!("the {what} was wrong in a way that no model predicts"),
+                    ErrorKind::Gross | ErrorKind::Any => {
+                        format!("the {what} was wrong in a way that no model predicts")
+                    }
                 }
             }
-            Self::Legal(Note { difference, formats: Some(class) }) => format!("on {} targets, {}", class.label(), difference.describe()),
+            Self::Legal(Note { difference, formats: Some(class) }) => {
+                format!("on {} targets, {}", class.label(), difference.describe())
+            }
             Self::Legal(note) => note.difference.describe().into(),
         }
     }
@@ -140,23 +152,35 @@ impl Bug {
     /// What it does, in a few words.
     pub fn title(&self) -> String {
         match (self.recurs, &self.effect) {
-            (Recurrence::Never, Effect::Death(_)) => format!("{}, on cases that were not narrowed down", self.effect.title()),
-            (Recurrence::Never, _) => "wrong results that did not come back when their cases were drawn again".into(),
+            (Recurrence::Never, Effect::Death(_)) => {
+                format!("{}, on cases that were not narrowed down", self.effect.title())
+            }
+            (Recurrence::Never, _) => {
+                "wrong results that did not come back when their cases were drawn again".into()
+            }
             _ => self.effect.title(),
         }
     }
 
     /// What is necessary for it to show, as clauses: its needs, and then the strictest of the rest.
     pub fn circumstances(&self) -> Vec<String> {
-        let Some(witness) = self.witnesses.first().filter(|_| self.recurs != Recurrence::Never) else { return Vec::new() };
+        let Some(witness) = self.witnesses.first().filter(|_| self.recurs != Recurrence::Never) else {
+            return Vec::new();
+        };
         let mut conditions = self.trigger().conditions;
         let share = |own: &Condition| 100 * own.passes.len() / own.field.value_names().len();
-        conditions.sort_by_key(|own| (!own.is_needed(), own.subject, if own.is_needed() { 0 } else { 100 - share(own) }));
+        conditions.sort_by_key(|own| {
+            (!own.is_needed(), own.subject, if own.is_needed() { 0 } else { 100 - share(own) })
+        });
         conditions.truncate(conditions.iter().filter(|own| own.is_needed()).count() + MOST_EXCLUSIONS);
         let mut clauses: Vec<_> = conditions.iter().map(ToString::to_string).collect();
         let earlier = self.witnesses.iter().map(|witness| witness.site.draw).min().unwrap_or(0);
         if earlier > 0 && !self.model().is_some_and(|model| model.is_between_draws()) {
-            clauses.push(if earlier == 1 { "another draw came before".into() } else { format!("{earlier} draws came before") });
+            clauses.push(if earlier == 1 {
+                "another draw came before".into()
+            } else {
+                format!("{earlier} draws came before")
+            });
         }
         clauses.extend((!witness.history.is_empty()).then(|| "the process drew another case first".into()));
         if let Recurrence::Sometimes(rate) = self.recurs {
@@ -170,7 +194,11 @@ impl Bug {
         let what = match &self.effect {
             _ if self.recurs == Recurrence::Never => return format!("unrepeatable-{}", self.kind()),
             Effect::Legal(Note { difference, formats }) => {
-                return slug(&format!("{} {difference} {}", self.kind(), formats.map(|class| class.label()).unwrap_or_default()));
+                return slug(&format!(
+                    "{} {difference} {}",
+                    self.kind(),
+                    formats.map(|class| class.label()).unwrap_or_default()
+                ));
             }
             // Such a bug has many minimal cases, and which one a search meets must not rename it.
             Effect::Model(model) if !model.is_bare() => return slug(&model.to_string()),
@@ -179,20 +207,21 @@ impl Bug {
         };
         let needs: Vec<_> = self.witnesses.iter().take(1).flat_map(|witness| witness.needs()).collect();
         let simplest = |need: &Condition| need.fails.names(need.field).first().copied().unwrap_or_default();
-        let words = needs.iter().filter(|need| need.field != Field::BlendEnable || needs.len() == 1).map(|need| {
-            match (need.field, simplest(need)) {
+        let words = needs.iter().filter(|need| need.field != Field::BlendEnable || needs.len() == 1).map(
+            |need| match (need.field, simplest(need)) {
                 (field, "true") => field.to_string(),
                 (Field::Format, value) => value.into(),
                 (field, value) => format!("{field} {value}"),
-            }
-        });
+            },
+        );
         let words = Vec::from_iter([what].into_iter().chain(words)).join(" ");
         let mut name = slug(&words);
         name.truncate(LONGEST_NAME);
         let how = if let Effect::Death(death) = &self.effect { death.how.as_deref() } else { None };
         // FNV-1a, since the name must not change with the platform or a library's version.
         let identity = words.bytes().chain(how.unwrap_or_default().bytes());
-        let hash = identity.fold(0x811c_9dc5u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        let hash =
+            identity.fold(0x811c_9dc5u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
         format!("{}-{:06x}", name.trim_end_matches('-'), hash >> 8)
     }
 }

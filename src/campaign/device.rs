@@ -61,7 +61,8 @@ impl DeviceSearch<'_> {
 
     /// What the search came to, however it ended.
     pub fn finish(self) -> (DeviceSummary, KnownBugs) {
-        let unsettled = self.queue.lock().waiting.iter().filter(|waiting| self.is_failure(&waiting.suspect)).count();
+        let unsettled =
+            self.queue.lock().waiting.iter().filter(|waiting| self.is_failure(&waiting.suspect)).count();
         let (mut queue, mut known) = (self.queue.into_inner(), self.known.into_inner());
         queue.failures.iter().enumerate().for_each(|(bug, &failures)| known.count(bug, failures));
         queue.summary.unminimized += (unsettled + queue.rechecks.len()) as u64;
@@ -99,7 +100,9 @@ impl DeviceSearch<'_> {
             let deaths = retest::other_deaths(executor, bug, known.expectations())?;
             self.enqueue(executor, deaths, &[], None)?;
         }
-        known.explore_old_entries(|bugs, others| retest::explore_afresh(executor, bugs, others, self.options.budget))?;
+        known.explore_old_entries(|bugs, others| {
+            retest::explore_afresh(executor, bugs, others, self.options.budget)
+        })?;
         executor.restart();
         Ok(())
     }
@@ -120,17 +123,32 @@ impl DeviceSearch<'_> {
     }
 
     /// Saves failures as pending, and puts them in line.
-    fn enqueue(&self, executor: &dyn Executor, suspects: Vec<Suspect>, searched: &[Range<u64>], guard: Option<Guard>) -> Result<(), Stopped> {
+    fn enqueue(
+        &self,
+        executor: &dyn Executor,
+        suspects: Vec<Suspect>,
+        searched: &[Range<u64>],
+        guard: Option<Guard>,
+    ) -> Result<(), Stopped> {
         for suspect in suspects {
             let file = self.save_pending(executor, &suspect);
-            let waiting = Waiting { suspect, searched: searched.to_vec(), guard, file: file.as_ref().ok().cloned().flatten() };
+            let waiting = Waiting {
+                suspect,
+                searched: searched.to_vec(),
+                guard,
+                file: file.as_ref().ok().cloned().flatten(),
+            };
             self.queue.lock().waiting.push(waiting);
             file?;
         }
         Ok(())
     }
 
-    pub fn save_pending(&self, executor: &dyn Executor, suspect: &Suspect) -> Result<Option<PathBuf>, Stopped> {
+    pub fn save_pending(
+        &self,
+        executor: &dyn Executor,
+        suspect: &Suspect,
+    ) -> Result<Option<PathBuf>, Stopped> {
         let queue = self.queue.lock();
         let saved = || queue.waiting.iter().filter(|waiting| waiting.file.is_some());
         let is_wanted = self.is_failure(suspect)
@@ -147,7 +165,9 @@ impl DeviceSearch<'_> {
         let mut rate = 0.0;
         loop {
             let mut queue = self.queue.lock();
-            let size = ((rate * queue.time_left().min(JOB_TIME).as_secs_f64()) as u64).next_multiple_of(unit).max(unit);
+            let size = ((rate * queue.time_left().min(JOB_TIME).as_secs_f64()) as u64)
+                .next_multiple_of(unit)
+                .max(unit);
             let (task, known) = (queue.next_task(size, unit), queue.known.clone());
             drop(queue);
             match task {
@@ -155,9 +175,19 @@ impl DeviceSearch<'_> {
                 Task::Wait => std::thread::sleep(Duration::from_millis(5)),
                 Task::Settle(waiting) => self.settle_waiting(executor, *waiting)?,
                 Task::Search(stretch) => {
-                    let batch_size = stretch.batch_size.unwrap_or(((rate / 8.0) as u64).clamp(unit, LARGEST_BATCH) as usize);
-                    let (positions, skipped_batches) = (stretch.positions.clone(), stretch.skipped_batches.clone());
-                    let job = Job { plan: self.options.plan.clone(), positions, batch_size, skipped_batches, threads: self.threads, known };
+                    let batch_size = stretch
+                        .batch_size
+                        .unwrap_or(((rate / 8.0) as u64).clamp(unit, LARGEST_BATCH) as usize);
+                    let (positions, skipped_batches) =
+                        (stretch.positions.clone(), stretch.skipped_batches.clone());
+                    let job = Job {
+                        plan: self.options.plan.clone(),
+                        positions,
+                        batch_size,
+                        skipped_batches,
+                        threads: self.threads,
+                        known,
+                    };
                     let started = Instant::now();
                     let result = self.search(executor, stretch, &job, &mut searched);
                     self.queue.lock().searching -= 1;
@@ -172,7 +202,13 @@ impl DeviceSearch<'_> {
         }
     }
 
-    fn search(&self, executor: &mut dyn Executor, stretch: Stretch, job: &Job, searched: &mut Searched) -> Result<(), Stopped> {
+    fn search(
+        &self,
+        executor: &mut dyn Executor,
+        stretch: Stretch,
+        job: &Job,
+        searched: &mut Searched,
+    ) -> Result<(), Stopped> {
         let report = match executor.search(job)? {
             Ok(report) => report,
             Err(interruption) => return self.recover(executor, stretch, job, interruption),
@@ -201,8 +237,13 @@ impl DeviceSearch<'_> {
 
     fn settle_waiting(&self, executor: &mut dyn Executor, waiting: Waiting) -> Result<(), Stopped> {
         let is_note = waiting.suspect.symptom.kind() == Kind::Portability;
-        let result = if is_note { self.settle_note(executor, &waiting.suspect) } else { self.settle(executor, &mut self.known.lock(), &waiting) };
-        let result = result.and_then(|()| waiting.file.iter().try_for_each(|file| Ok(self.folder.clear_pending(file)?)));
+        let result = if is_note {
+            self.settle_note(executor, &waiting.suspect)
+        } else {
+            self.settle(executor, &mut self.known.lock(), &waiting)
+        };
+        let result = result
+            .and_then(|()| waiting.file.iter().try_for_each(|file| Ok(self.folder.clear_pending(file)?)));
         let mut queue = self.queue.lock();
         queue.settling &= is_note;
         result.inspect_err(|_| queue.waiting.push(waiting))
@@ -211,22 +252,35 @@ impl DeviceSearch<'_> {
     /// Notes cannot be mistaken for one another, so they are minimized side by side.
     fn settle_note(&self, executor: &mut dyn Executor, suspect: &Suspect) -> Result<(), Stopped> {
         let inquiry = Inquiry { suspect, history: &Vec::new, budget: self.options.budget, is_minimal: false };
-        if let crate::diagnose::Conclusion::Discovered(note) = crate::diagnose::investigate(executor, &[], &inquiry)? {
-            self.known.lock().add(note.bug, note.example, false);
+        if let crate::diagnose::Conclusion::Discovered(note) =
+            crate::diagnose::investigate(executor, &[], &inquiry)?
+        {
+            self.known.lock().add(note.bug, note.example, false, executor.identity().backend.rules());
         }
         Ok(())
     }
 
-    pub fn settle(&self, executor: &mut dyn Executor, known: &mut KnownBugs, waiting: &Waiting) -> Result<(), Stopped> {
+    pub fn settle(
+        &self,
+        executor: &mut dyn Executor,
+        known: &mut KnownBugs,
+        waiting: &Waiting,
+    ) -> Result<(), Stopped> {
         let is_worth_it = self.queue.lock().unrepeatable < MOST_FRUITLESS_HISTORIES;
         let longest = LONGEST_HISTORY[usize::from(executor.identity().compiles_each_state())];
         let history = || if is_worth_it { self.history(&waiting.searched, longest) } else { Vec::new() };
-        let inquiry = Inquiry { suspect: &waiting.suspect, history: &history, budget: self.options.budget, is_minimal: waiting.guard.is_some() };
-        let (mut count, generation) = (known.expectations().len(), executor.generation());
+        let inquiry = Inquiry {
+            suspect: &waiting.suspect,
+            history: &history,
+            budget: self.options.budget,
+            is_minimal: waiting.guard.is_some(),
+        };
+        let mut has_found = false;
         let leads = known.settle(executor, &inquiry, waiting.guard, |known, index| {
-            let (expectation, is_added) = (&known.expectations()[index], index >= count);
-            count = known.expectations().len();
+            let expectation = &known.expectations()[index];
+            has_found = true;
             let mut queue = self.queue.lock();
+            let is_added = queue.known.iter().all(|known| known.name != expectation.name);
             if expectation.recurs == Recurrence::Never {
                 queue.unrepeatable += 1;
             } else {
@@ -241,7 +295,7 @@ impl DeviceSearch<'_> {
             (self.save)(known)
         })?;
         // What an investigation drew must not spoil the search that follows.
-        if executor.generation() != generation {
+        if has_found {
             executor.restart();
         }
         self.enqueue(executor, leads, &[], None)

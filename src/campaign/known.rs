@@ -3,8 +3,9 @@
 use super::Retest;
 use crate::{
     backend::DeviceIdentity,
-    bug::{self, Bug, Edit, Expectation, Kind, Recurrence},
-    diagnose::{self, Conclusion, Discovery, Example, Inquiry},
+    case::RuleSet,
+    bug::{self, Bug, Edit, Effect, ErrorKind, model::Channels, Expectation, Kind, Recurrence},
+    diagnose::{self, Conclusion, Discovery, Example, Inquiry, Prober},
     field::Values,
     lower::Capabilities,
     report::{Entry, Finding, Listing, Standing},
@@ -23,6 +24,8 @@ enum Origin {
     Entry(usize),
     /// This search.
     Found { example: Box<Example>, breaks_a_guard: bool },
+    /// This search, and it has since become part of the bug with this index.
+    Merged(usize),
 }
 
 #[derive(Clone, Debug)]
@@ -93,13 +96,25 @@ impl KnownBugs {
 
     /// Gives each entry that still shows to `explore`, with the other entries' bugs, if it has never been
     /// explored. What is learnt goes into its finding, and accepts nothing until the baseline is updated.
-    pub fn explore_old_entries<E>(&mut self, mut explore: impl FnMut(&[Bug], &[Expectation]) -> Result<Vec<(Bug, Example)>, E>) -> Result<(), E> {
+    pub fn explore_old_entries<E>(
+        &mut self,
+        mut explore: impl FnMut(&[Bug], &[Expectation]) -> Result<Vec<(Bug, Example)>, E>,
+    ) -> Result<(), E> {
         for (index, retested) in self.entries.iter_mut().enumerate() {
-            if retested.standing != Standing::Known || !retested.entry.effects.iter().any(|bug| bug.unexplored) {
+            if retested.standing != Standing::Known
+                || !retested.entry.effects.iter().any(|bug| bug.unexplored)
+            {
                 continue;
             }
-            let is_other = |(record, _): &(&Record, _)| !matches!(record.origin, Origin::Entry(own) if own == index);
-            let others: Vec<_> = self.records.iter().zip(&self.expectations).filter(is_other).map(|other| other.1.clone()).collect();
+            let is_other =
+                |(record, _): &(&Record, _)| !matches!(record.origin, Origin::Entry(own) if own == index);
+            let others: Vec<_> = self
+                .records
+                .iter()
+                .zip(&self.expectations)
+                .filter(is_other)
+                .map(|other| other.1.clone())
+                .collect();
             let mut learnt = explore(&retested.entry.effects, &others)?;
             learnt.sort_by_key(|(bug, _)| bug::rank(bug));
             if let Some((_, example)) = learnt.first() {
@@ -112,43 +127,98 @@ impl KnownBugs {
 
     /// Counts failures that a bug accepted.
     pub fn count(&mut self, bug: usize, failures: u64) {
-        self.records[bug].failures += failures;
+        match self.records[bug].origin {
+            Origin::Merged(into) => self.count(into, failures),
+            _ => self.records[bug].failures += failures,
+        }
     }
 
-    /// Adds a bug, as more witnesses of an earlier one if it has that one's effect. Returns its index.
-    pub fn add(&mut self, bug: Bug, example: Example, breaks_a_guard: bool) -> usize {
-        let is_never = bug.recurs == Recurrence::Never;
-        let is_same = |(record, known): (&Record, &Expectation)| match record.origin {
-            // What a baseline accepts grows only when it is updated.
-            Origin::Entry(_) => known.is_same_unrepeatable(&bug),
-            Origin::Found { .. } => record.bug.effect == bug.effect && record.bug.recurs.is_like(bug.recurs) && bug::has_same_symptom(&record.bug, &bug),
+    /// The bugs that this search found.
+    fn found(&self) -> Vec<usize> {
+        (0..self.records.len()).filter(|&index| matches!(self.records[index].origin, Origin::Found { .. })).collect()
+    }
+
+    fn set_bug(&mut self, index: usize, bug: Bug) {
+        self.expectations[index] = Expectation::of(&bug);
+        self.records[index].bug = bug;
+    }
+
+    /// Makes the witnesses of one bug that this search found those of another.
+    fn merge(&mut self, index: usize, into: usize) {
+        let Record { bug, origin, failures } = self.records[index].clone();
+        let mut whole = self.records[into].bug.clone();
+        whole.witnesses.extend(bug.witnesses.iter().cloned());
+        whole.witnesses.truncate(if whole.recurs == Recurrence::Never { MOST_EXAMPLES } else { usize::MAX });
+        self.set_bug(into, whole);
+        self.set_bug(index, Bug { witnesses: Vec::new(), recurs: Recurrence::Always, ..bug });
+        if let (Origin::Found { breaks_a_guard: true, .. }, Origin::Found { breaks_a_guard, .. }) = (origin, &mut self.records[into].origin) {
+            *breaks_a_guard = true;
+        }
+        self.records[index].origin = Origin::Merged(into);
+        self.count(into, failures);
+    }
+
+    /// Adds a bug. If one effect accounts for it and for an earlier one of this search, they become one. What a
+    /// baseline accepts grows only when it is updated. Returns the bug's index.
+    pub fn add(&mut self, bug: Bug, example: Example, breaks_a_guard: bool, rules: RuleSet) -> usize {
+        if let Some(index) = self.expectations.iter().position(|known| known.is_same_unrepeatable(&bug))
+            && let Origin::Entry(entry) = self.records[index].origin
+        {
+            self.count(index, 1);
+            self.entries[entry].standing = Standing::Known;
+            self.entries[entry].example.get_or_insert(example);
+            return index;
+        }
+        let (earlier, mut index) = (self.found(), self.push(bug, Origin::Found { example: example.into(), breaks_a_guard }, 1));
+        let includes = |whole: &Bug, part: &Bug| {
+            whole.recurs.is_like(part.recurs)
+                && ((whole.effect.covers(&part.effect) && bug::has_same_symptom(whole, part))
+                    || (!whole.effect.is_vague() && part.model().is_some() && bug::accounts_for(whole, part, rules)))
         };
-        let Some(index) = self.records.iter().zip(&self.expectations).position(is_same) else {
-            return self.push(bug, Origin::Found { example: example.into(), breaks_a_guard }, 1);
-        };
-        let record = &mut self.records[index];
-        record.failures += 1;
-        match &mut record.origin {
-            &mut Origin::Entry(entry) => {
-                let retested = &mut self.entries[entry];
-                retested.standing = Standing::Known;
-                retested.example.get_or_insert(example);
-            }
-            Origin::Found { breaks_a_guard: own, .. } => {
-                *own |= breaks_a_guard;
-                record.bug.witnesses.extend(bug.witnesses);
-                record.bug.witnesses.truncate(if is_never { MOST_EXAMPLES } else { usize::MAX });
-                self.expectations[index] = Expectation::of(&record.bug);
+        for other in earlier {
+            let (own, theirs) = (&self.records[index].bug, &self.records[other].bug);
+            if includes(theirs, own) {
+                self.merge(index, other);
+                index = other;
+            } else if includes(own, theirs) {
+                self.merge(other, index);
             }
         }
         index
+    }
+
+    /// Gives up on models for a fault with too many unlike faces. They become one bare kind of error, whose
+    /// witnesses can then be pooled, and so the search stops meeting further faces. Returns its index.
+    fn give_up_on_models(&mut self, executor: &mut dyn Executor, index: usize) -> Result<usize, Halt> {
+        let is_like = |&other: &usize| self.records[other].bug.recurs.is_like(self.records[index].bug.recurs);
+        let found = Vec::from_iter(self.found().into_iter().filter(is_like));
+        let sets: Vec<_> = found.iter().map(|&index| std::slice::from_ref(&self.records[index].bug)).collect();
+        let groups = bug::group(&sets, executor.identity().backend.rules()).into_iter();
+        let mut groups = groups.map(|group| Vec::from_iter(group.into_iter().map(|member| found[member])));
+        let Some(faces) = groups.find(|faces| faces.contains(&index)) else { return Ok(index) };
+        let bugs: Vec<_> = faces.iter().map(|&face| &self.records[face].bug).collect();
+        let effect = Effect::Error { kind: ErrorKind::Gross, channels: Channels::All };
+        let has_given_up = bugs.iter().any(|bug| bug.effect == effect && bug.witnesses.len() > 1);
+        if bugs[0].kind() != Kind::Mismatch || bugs[0].recurs == Recurrence::Never || !(has_given_up || bug::defies_models(&bugs)) {
+            return Ok(index);
+        }
+        faces[1..].iter().for_each(|&face| self.merge(face, faces[0]));
+        let mut bug = Bug { effect, ..self.records[faces[0]].bug.clone() };
+        if bug.recurs != Recurrence::WithHistory {
+            let mut others = self.expectations.clone();
+            others.remove(faces[0]);
+            bug = diagnose::widen(&mut Prober::new(executor, &others), bug)?;
+        }
+        self.set_bug(faces[0], bug);
+        Ok(faces[0])
     }
 
     /// The expectations, with a guard's value out of its bug's reach in any company.
     fn keeping(&self, Guard { bug: index, edit }: Guard) -> Vec<Expectation> {
         let (mut bug, mut known) = (self.records[index].bug.clone(), self.expectations.clone());
         for own in bug.witnesses.iter_mut().map(|witness| witness.condition_mut(edit.subject, edit.field)) {
-            (own.fails, own.passes) = (own.fails - Values::only(edit.value), own.passes | Values::only(edit.value));
+            (own.fails, own.passes) =
+                (own.fails - Values::only(edit.value), own.passes | Values::only(edit.value));
         }
         known[index] = Expectation::of(&bug);
         known
@@ -167,7 +237,11 @@ impl KnownBugs {
         let mut all_leads = Vec::new();
         for round in 0..BUGS_TO_A_SUSPECT {
             let strict = guard.map(|guard| self.keeping(guard));
-            let discovery = match diagnose::investigate(executor, strict.as_deref().unwrap_or(&self.expectations), inquiry)? {
+            let discovery = match diagnose::investigate(
+                executor,
+                strict.as_deref().unwrap_or(&self.expectations),
+                inquiry,
+            )? {
                 Conclusion::Discovered(discovery) => discovery,
                 Conclusion::Accepted(bugs) => {
                     bugs.into_iter().filter(|_| round == 0).for_each(|bug| self.count(bug, 1));
@@ -180,7 +254,8 @@ impl KnownBugs {
             if bug.recurs == Recurrence::Never && round > 0 {
                 break;
             }
-            let index = self.add(bug, example, guard.is_some());
+            let index = self.add(bug, example, guard.is_some(), executor.identity().backend.rules());
+ let index = self.give_up_on_models(executor, index)?;
             all_leads.extend(leads);
             found(self, index)?;
             if is_last {
@@ -190,44 +265,81 @@ impl KnownBugs {
         Ok(all_leads)
     }
 
-    fn verdict_of_entry(&self, index: usize, device: &DeviceIdentity, capabilities: &Capabilities) -> Verdict {
+    fn verdict_of_entry(
+        &self,
+        index: usize,
+        device: &DeviceIdentity,
+        capabilities: &Capabilities,
+    ) -> Verdict {
         let Retested { entry, standing, example } = &self.entries[index];
-        let own = self.records.iter().filter(|record| matches!(record.origin, Origin::Entry(own) if own == index));
+        let own =
+            self.records.iter().filter(|record| matches!(record.origin, Origin::Entry(own) if own == index));
         let failures = own.map(|record| record.failures).sum::<u64>().max(example.is_some().into());
         let finding = example.clone().map(|example| {
             let mut finding = Finding::new(entry.effects.clone(), example, device, capabilities);
             finding.rename(entry.signature.clone());
-            (finding.sightings[0].failures, finding.sightings[0].entry) = (failures, Some(entry.signature.clone()));
+            (finding.sightings[0].failures, finding.sightings[0].entry) =
+                (failures, Some(entry.signature.clone()));
             finding
         });
         let regression = (*standing == Standing::Known).then_some(false);
         let (signature, summary) = (entry.signature.clone(), entry.summary());
-        Verdict { listing: Listing { standing: *standing, kind: entry.kind, signature, summary, failures, regression }, finding }
+        Verdict {
+            listing: Listing {
+                standing: *standing,
+                kind: entry.kind,
+                signature,
+                summary,
+                failures,
+                regression,
+            },
+            finding,
+        }
     }
 
     /// The baseline's entries, and then the new bugs sorted into findings. `is_same_build` says that the
     /// baseline was made with this very driver.
-    pub fn verdicts(&self, device: &DeviceIdentity, capabilities: &Capabilities, is_same_build: bool) -> Vec<Verdict> {
+    pub fn verdicts(
+        &self,
+        device: &DeviceIdentity,
+        capabilities: &Capabilities,
+        is_same_build: bool,
+    ) -> Vec<Verdict> {
         let found = self.records.iter().filter_map(|record| match &record.origin {
             Origin::Found { example, breaks_a_guard } => Some((record, example, *breaks_a_guard)),
-            Origin::Entry(_) => None,
+            Origin::Entry(_) | Origin::Merged(_) => None,
         });
         let found: Vec<_> = found.collect();
         let sets: Vec<_> = found.iter().map(|(record, ..)| std::slice::from_ref(&record.bug)).collect();
         let verdict_of_group = |group: Vec<usize>| {
             let mut faces: Vec<_> = group.into_iter().map(|index| found[index]).collect();
-            faces.sort_by_cached_key(|(record, ..)| bug::rank(&record.bug));
+            let failures = faces.iter().map(|(record, ..)| record.failures).sum::<u64>();
+            // A model of one failure in ten is too small a part to name the whole.
+            faces.sort_by_cached_key(|(record, ..)| (10 * record.failures < failures, bug::rank(&record.bug)));
             let bugs = faces.iter().map(|(record, ..)| record.bug.clone()).collect();
             let mut finding = Finding::new(bugs, Example::clone(faces[0].1), device, capabilities);
-            finding.sightings[0].failures = faces.iter().map(|(record, ..)| record.failures).sum();
-            let failed_before = |entry: &Retested| entry.entry.effects.iter().flat_map(|bug| &bug.witnesses).any(|witness| witness.case.as_ref() == Some(&finding.original));
+            finding.sightings[0].failures = failures;
+            let failed_before = |entry: &Retested| {
+                entry
+                    .entry
+                    .effects
+                    .iter()
+                    .flat_map(|bug| &bug.witnesses)
+                    .any(|witness| witness.case.as_ref() == Some(&finding.original))
+            };
             let regression = match () {
                 () if faces.iter().any(|face| face.2) => Some(true),
                 () => (is_same_build || self.entries.iter().any(failed_before)).then_some(false),
             };
-            Verdict { listing: Listing { regression, ..finding.listing(&finding.sightings[0], Standing::New) }, finding: Some(finding) }
+            Verdict {
+                listing: Listing { regression, ..finding.listing(&finding.sightings[0], Standing::New) },
+                finding: Some(finding),
+            }
         };
-        let of_entries = (0..self.entries.len()).map(|index| self.verdict_of_entry(index, device, capabilities));
-        of_entries.chain(bug::group(&sets, device.backend.rules()).into_iter().map(verdict_of_group)).collect()
+        let of_entries =
+            (0..self.entries.len()).map(|index| self.verdict_of_entry(index, device, capabilities));
+        of_entries
+            .chain(bug::group(&sets, device.backend.rules()).into_iter().map(verdict_of_group))
+            .collect()
     }
 }

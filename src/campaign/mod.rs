@@ -24,8 +24,8 @@ use crate::{
     worker::{Device, Executor, Halt, Launcher, in_parallel},
 };
 use device::DeviceSearch;
-use queue::WorkQueue;
 use parking_lot::Mutex;
+use queue::WorkQueue;
 use std::time::{Duration, Instant};
 
 /// How often the summary is saved while a run goes on, so that a killed run leaves its progress.
@@ -169,7 +169,8 @@ impl Campaign<'_> {
             }
             self.folder.save_summary(&self.summary)?;
         }
-        let mut findings: Vec<_> = self.verdicts.iter_mut().flatten().filter_map(|verdict| verdict.finding.as_mut()).collect();
+        let mut findings: Vec<_> =
+            self.verdicts.iter_mut().flatten().filter_map(|verdict| verdict.finding.as_mut()).collect();
         if !findings.is_empty() {
             (self.tell)(Event::Reviewing);
         }
@@ -207,7 +208,15 @@ impl Campaign<'_> {
         };
         let queue = Mutex::new(WorkQueue::new(summary, self.options.plan.positions()));
         let (options, folder) = (self.options, self.folder);
-        let search = DeviceSearch { options, folder, tell: &tell, save: &save, threads, queue, known: Mutex::default() };
+        let search = DeviceSearch {
+            options,
+            folder,
+            tell: &tell,
+            save: &save,
+            threads,
+            queue,
+            known: Mutex::default(),
+        };
         let result = search.run(&mut executors, time);
         let (mut summary, known) = search.finish();
         summary.worker_restarts = executors.iter().map(|executor| executor.restarts()).sum();
@@ -225,7 +234,9 @@ impl Campaign<'_> {
         for (index, device) in self.summary.devices.iter_mut().enumerate() {
             let unsaved = || self.verdicts[index].iter().map(|verdict| verdict.listing.clone()).collect();
             device.findings = saved.as_ref().map_or_else(|_| unsaved(), |listings| listings[index].clone());
-            device.findings.sort_by(|a, b| (a.kind, a.standing, &a.signature).cmp(&(b.kind, b.standing, &b.signature)));
+            device
+                .findings
+                .sort_by(|a, b| (a.kind, a.standing, &a.signature).cmp(&(b.kind, b.standing, &b.signature)));
         }
         Ok(saved.map(drop)?)
     }
@@ -233,10 +244,12 @@ impl Campaign<'_> {
 
 /// Saves some devices' findings, and returns each device's listings, named as their files are.
 fn save_findings(folder: &Folder, devices: &[&Vec<Verdict>]) -> Result<Vec<Vec<Listing>>, StoreError> {
-    let findings: Vec<_> = devices.iter().copied().flatten().filter_map(|verdict| verdict.finding.as_ref()).collect();
+    let findings: Vec<_> =
+        devices.iter().copied().flatten().filter_map(|verdict| verdict.finding.as_ref()).collect();
     let mut signatures = folder.replace_findings(&findings)?.into_iter();
     let mut listing = |Verdict { listing, finding }: &Verdict| {
-        let signature = finding.as_ref().and_then(|_| signatures.next()).unwrap_or_else(|| listing.signature.clone());
+        let signature =
+            finding.as_ref().and_then(|_| signatures.next()).unwrap_or_else(|| listing.signature.clone());
         Listing { signature, ..listing.clone() }
     };
     Ok(devices.iter().map(|verdicts| verdicts.iter().map(&mut listing).collect()).collect())

@@ -123,7 +123,9 @@ impl WorkQueue {
     /// How much of the search is done, from 0 to 1.
     pub fn share_done(&self) -> f64 {
         let by_count = self.summary.finished.count() as f64 / self.end as f64;
-        let by_time = self.deadline.map_or(0.0, |deadline| self.started.elapsed().div_duration_f64(deadline - self.started));
+        let by_time = self
+            .deadline
+            .map_or(0.0, |deadline| self.started.elapsed().div_duration_f64(deadline - self.started));
         by_count.max(by_time).min(1.0)
     }
 
@@ -146,8 +148,14 @@ impl WorkQueue {
     /// A guard goes first, so that its finding is known for a regression, and then the rarest failure. Notes
     /// wait until the search is over.
     fn most_urgent(&self, notes: bool) -> Option<usize> {
-        let wanted = self.waiting.iter().enumerate().filter(|(_, waiting)| (waiting.suspect.symptom.kind() == Kind::Portability) == notes);
-        let urgency = |waiting: &Waiting| (waiting.guard.is_none(), self.frequency.get(&waiting.suspect.symptom).copied());
+        let wanted = self
+            .waiting
+            .iter()
+            .enumerate()
+            .filter(|(_, waiting)| (waiting.suspect.symptom.kind() == Kind::Portability) == notes);
+        let urgency = |waiting: &Waiting| {
+            (waiting.guard.is_none(), self.frequency.get(&waiting.suspect.symptom).copied())
+        };
         wanted.min_by_key(|(_, waiting)| urgency(waiting)).map(|(index, _)| index)
     }
 
@@ -162,7 +170,10 @@ impl WorkQueue {
             let Range { start, end } = stretch.positions;
             let middle = start + (end - start) / 2 / unit * unit;
             // Failures that only a fresh process can tell apart are too many to try each.
-            if middle > start && stretch.skipped_batches.is_empty() && !self.known.iter().any(Expectation::needs_a_fresh_process) {
+            if middle > start
+                && stretch.skipped_batches.is_empty()
+                && !self.known.iter().any(Expectation::needs_a_fresh_process)
+            {
                 self.retries.push_back(Stretch { positions: middle..end, ..stretch.clone() });
                 return Some(Stretch { positions: start..middle, ..stretch });
             }
@@ -172,7 +183,14 @@ impl WorkQueue {
     fn next_fresh(&mut self, size: u64) -> Stretch {
         let start = self.next;
         self.next = self.end.min(start.saturating_add(size));
-        Stretch { positions: start..self.next, is_recheck: false, revision: 0, deaths: 0, batch_size: None, skipped_batches: Vec::new() }
+        Stretch {
+            positions: start..self.next,
+            is_recheck: false,
+            revision: 0,
+            deaths: 0,
+            batch_size: None,
+            skipped_batches: Vec::new(),
+        }
     }
 
     /// Hands out the next task. A fresh stretch has at most `size` positions, in batches of `unit`.
@@ -207,11 +225,18 @@ impl WorkQueue {
             self.summary.finished.insert(stretch.positions.clone());
             self.summary.seconds = self.started.elapsed().as_secs_f64();
         }
-        report.buckets.iter().for_each(|&(bucket, count)| *self.frequency.entry(Symptom::Wrong(bucket)).or_default() += count);
+        report
+            .buckets
+            .iter()
+            .for_each(|&(bucket, count)| *self.frequency.entry(Symptom::Wrong(bucket)).or_default() += count);
         let unknown: u64 = report.buckets.iter().map(|bucket| bucket.1).sum();
-        let is_new_note = |suspect: &Suspect| matches!(suspect.symptom, Symptom::Note(_)) && !self.frequency.contains_key(&suspect.symptom);
+        let is_new_note = |suspect: &Suspect| {
+            matches!(suspect.symptom, Symptom::Note(_)) && !self.frequency.contains_key(&suspect.symptom)
+        };
         let keeps_failures = self.explorations_left > 0;
-        report.suspects.retain(|suspect| is_new_note(suspect) || (keeps_failures && suspect.symptom.kind() != Kind::Portability));
+        report.suspects.retain(|suspect| {
+            is_new_note(suspect) || (keeps_failures && suspect.symptom.kind() != Kind::Portability)
+        });
         report.suspects.iter().for_each(|suspect| *self.frequency.entry(suspect.symptom).or_default() += 1);
         if report.overflowed() && keeps_failures {
             self.rechecks.push(Stretch { is_recheck: true, deaths: 0, ..stretch });

@@ -19,23 +19,38 @@ const GRACE: u32 = 4;
 
 impl DeviceSearch<'_> {
     /// Finds the batch that killed or hung the driver, learns why, and puts the stretch back in line.
-    pub(super) fn recover(&self, executor: &mut dyn Executor, mut stretch: Stretch, job: &Job, interruption: Interruption) -> Result<(), Stopped> {
+    pub(super) fn recover(
+        &self,
+        executor: &mut dyn Executor,
+        mut stretch: Stretch,
+        job: &Job,
+        interruption: Interruption,
+    ) -> Result<(), Stopped> {
         let (mut known, death) = (self.known.lock(), Effect::Death(interruption.fault.death()));
         let is_hazard = interruption.fault.is_hazard_on(executor.identity());
         let mut news = known.expectations().iter().filter(|known| !job.known.contains(known));
         let learnt_since = !is_hazard && news.any(|known| known.effect.covers(&death));
         if !learnt_since && let Some(suspect) = guilty_batch(executor, job, &interruption)? {
-            let waiting = Waiting { file: self.save_pending(executor, &suspect)?, suspect, searched: Vec::new(), guard: None };
+            let waiting = Waiting {
+                file: self.save_pending(executor, &suspect)?,
+                suspect,
+                searched: Vec::new(),
+                guard: None,
+            };
             let started = Instant::now();
             let result = self.settle(executor, &mut known, &waiting);
             // The other workers soon die of the same and wait here, so this is no time spent searching.
             self.queue.lock().postpone_deadline(started.elapsed());
-            let cleared = result.and_then(|()| waiting.file.iter().try_for_each(|file| Ok(self.folder.clear_pending(file)?)));
+            let cleared = result.and_then(|()| {
+                waiting.file.iter().try_for_each(|file| Ok(self.folder.clear_pending(file)?))
+            });
             cleared.inspect_err(|_| self.queue.lock().waiting.push(waiting))?;
         }
         stretch.deaths += u32::from(!learnt_since);
         // A GPU is never given again what hung it or lost it.
-        if stretch.deaths >= MOST_DEATHS || (is_hazard && known.expectations().iter().any(|known| known.effect.covers(&death))) {
+        if stretch.deaths >= MOST_DEATHS
+            || (is_hazard && known.expectations().iter().any(|known| known.effect.covers(&death)))
+        {
             stretch.batch_size = Some(job.batch_size);
             stretch.skipped_batches.extend(interruption.batches);
         }
@@ -51,15 +66,22 @@ impl DeviceSearch<'_> {
 
 /// The batch to blame for a fault: one that repeats it, or else the first that was with the driver. There
 /// is none if the driver was only slow, in which case it gets more time from now on.
-fn guilty_batch(executor: &mut dyn Executor, job: &Job, interruption: &Interruption) -> Result<Option<Suspect>, Stopped> {
+fn guilty_batch(
+    executor: &mut dyn Executor,
+    job: &Job,
+    interruption: &Interruption,
+) -> Result<Option<Suspect>, Stopped> {
     let Interruption { fault, batches } = interruption;
     if fault.is_hazard_on(executor.identity()) && fault.kind != Kind::Timeout {
         // The device may take no more work at all, so the cases are made here.
-        let positions = batches.first().and_then(|&number| job.batches().into_iter().nth(number)).unwrap_or_default();
+        let positions =
+            batches.first().and_then(|&number| job.batches().into_iter().nth(number)).unwrap_or_default();
         let cases: Vec<_> = positions.into_iter().filter_map(|position| job.plan.case(position)).collect();
         let prober = Prober::new(executor, &[]);
         let valid: Vec<_> = cases.into_iter().filter(|case| prober.admit(case.clone()).is_ok()).collect();
-        return Ok((!valid.is_empty()).then(|| Suspect::of_fault(crate::generate::pack(valid), fault.clone())));
+        return Ok(
+            (!valid.is_empty()).then(|| Suspect::of_fault(crate::generate::pack(valid), fault.clone()))
+        );
     }
     let usual = executor.hang_timeout().copied().unwrap_or_default();
     let (mut first, mut guilty, mut longest) = (None, None, Duration::ZERO);
@@ -67,7 +89,9 @@ fn guilty_batch(executor: &mut dyn Executor, job: &Job, interruption: &Interrupt
     'batches: for &number in batches {
         for case in executor.batch(job, number)? {
             let started = Instant::now();
-            if let Observation::Faulted(_, fault) = Prober::new(executor, &[]).probe(case.clone())?.observation {
+            if let Observation::Faulted(_, fault) =
+                Prober::new(executor, &[]).probe(case.clone())?.observation
+            {
                 guilty = Some(Suspect::of_fault(case, fault));
                 break 'batches;
             }

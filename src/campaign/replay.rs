@@ -1,7 +1,7 @@
 //! Draws one given case again.
 
 use crate::{
-    bug::{Bug, Expectation},
+    bug::{self, Bug, Expectation},
     case::{Case, DynamicState},
     diagnose::{Observation, Past, Probe, Prober, Sought},
     report::{Finding, Sighting, dynamic_in, dynamic_names},
@@ -42,7 +42,8 @@ pub struct Replay<'a> {
 pub fn lacks_dynamic_state(executor: &dyn Executor, case: &Case) -> Option<String> {
     let asked = case.draws.iter().map(|draw| draw.dynamic).collect::<DynamicState>();
     let lacking = asked - dynamic_in(case, executor.capabilities());
-    (!lacking.is_empty()).then(|| format!("the device cannot set {} dynamically", dynamic_names(lacking).join(", ")))
+    (!lacking.is_empty())
+        .then(|| format!("the device cannot set {} dynamically", dynamic_names(lacking).join(", ")))
 }
 
 impl<'a> Replay<'a> {
@@ -54,7 +55,12 @@ impl<'a> Replay<'a> {
     /// A finding as one of its sightings showed it.
     pub fn of_sighting(finding: &'a Finding, sighting: &'a Sighting) -> Self {
         let past = sighting.history().map_or(Past::Any, |history| Past::Only(history.to_vec()));
-        Self { case: finding.case_of(sighting), past, bugs: &sighting.effects, tries: sighting.reproduced.tries_for(1e5) }
+        Self {
+            case: finding.case_of(sighting),
+            past,
+            bugs: &sighting.effects,
+            tries: sighting.reproduced.tries_for(1e5),
+        }
     }
 
     /// Draws the case until it fails or its tries are spent.
@@ -62,11 +68,18 @@ impl<'a> Replay<'a> {
         let known: Vec<_> = self.bugs.iter().map(Expectation::of).collect();
         let notes: Vec<_> = self.bugs.iter().filter_map(Bug::note).map(Sought::Note).collect();
         let shown_note = |probe: &Probe| notes.iter().find(|note| probe.shows(note).is_some());
-        let mut prober = Prober { tries: self.tries, past: self.past, is_minimal: true, risks_deaths: true, ..Prober::new(executor, &known) };
-        let probe = prober.probe_until(self.case.clone(), |probe| !probe.passed() || shown_note(probe).is_some())?;
+        let mut prober = Prober {
+            tries: self.tries,
+            past: self.past,
+            is_minimal: true,
+            risks_deaths: true,
+            ..Prober::new(executor, &known)
+        };
+        let probe =
+            prober.probe_until(self.case.clone(), |probe| !probe.passed() || shown_note(probe).is_some())?;
         // Replaying its history in a fresh process is the proof that such a bug asks for.
-        let is_proven = |known: &Expectation| known.needs_a_fresh_process() && known.reaches_any(self.case);
-        let is_by_history = !probe.unknown.is_empty() && known.iter().any(is_proven);
+        let is_by_history = !probe.unknown.is_empty()
+            && probe.drawn().is_some_and(|drawn| bug::accepted_if_history(&known, drawn).is_some());
         let others = if is_by_history { Vec::new() } else { probe.suspects() };
         let known = match shown_note(&probe) {
             _ if is_by_history || !probe.accepted.is_empty() => Some(probe.evidence(None)),

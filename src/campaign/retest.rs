@@ -32,7 +32,9 @@ fn past_of(bug: &Bug, witness: &Witness) -> Past {
 
 fn witnesses(bugs: &[Bug]) -> impl Iterator<Item = (&Bug, &Witness, &Case)> {
     let repeatable = bugs.iter().filter(|bug| bug.recurs != Recurrence::Never);
-    repeatable.flat_map(|bug| bug.witnesses.iter().filter_map(move |witness| Some((bug, witness, witness.case.as_ref()?))))
+    repeatable.flat_map(|bug| {
+        bug.witnesses.iter().filter_map(move |witness| Some((bug, witness, witness.case.as_ref()?)))
+    })
 }
 
 /// Replays the witnesses of an entry's bugs. It is fixed if they all pass.
@@ -47,8 +49,18 @@ pub fn retest(executor: &mut dyn Executor, bugs: &[Bug]) -> Result<Retest, Halt>
         }
         all_pass &= matches!(replayed, Replayed::Passed) && lacks_dynamic_state(executor, case).is_none();
         if let Replayed::Failed { known, others } = replayed {
-            let reproduced = if let Recurrence::Sometimes(rate) = bug.recurs { rate } else { Reproduction { failed: 1, tries: 1 } };
-            let of = |evidence| Example { case: case.clone(), original: case.clone(), evidence, reproduced, is_minimal: true };
+            let reproduced = if let Recurrence::Sometimes(rate) = bug.recurs {
+                rate
+            } else {
+                Reproduction { failed: 1, tries: 1 }
+            };
+            let of = |evidence| Example {
+                case: case.clone(),
+                original: case.clone(),
+                evidence,
+                reproduced,
+                is_minimal: true,
+            };
             example = example.or(known.map(of));
             suspects.extend(others);
         }
@@ -61,14 +73,18 @@ pub fn retest(executor: &mut dyn Executor, bugs: &[Bug]) -> Result<Retest, Halt>
     Ok(Retest { standing, example, suspects })
 }
 
-/// The failures in a guard's own target. Other targets may be struck by the bug that it guards.
+/// The failures in a guard's own draw and target. Others may be struck by the bug that it guards.
 fn failures_of(probe: Probe, site: Site) -> Option<Suspect> {
-    let unknown = probe.unknown.into_iter().filter(|failure| failure.site.spot.slot == site.spot.slot).collect();
+    let unknown = probe.failures_at(site).cloned().collect();
     Probe { unknown, ..probe }.suspects().into_iter().next()
 }
 
 /// Replays a bug's guards, and returns those that fail in a fresh process too and that no `other` bug accepts.
-pub fn failing_guards(executor: &mut dyn Executor, bug: &Bug, others: &[Expectation]) -> Result<Vec<(Edit, Suspect)>, Halt> {
+pub fn failing_guards(
+    executor: &mut dyn Executor,
+    bug: &Bug,
+    others: &[Expectation],
+) -> Result<Vec<(Edit, Suspect)>, Halt> {
     let mut failing = Vec::new();
     let mut prober = Prober { tries: bug.recurs.tries_for(1e3), ..Prober::new(executor, others) };
     for (_, witness, _) in witnesses(std::slice::from_ref(bug)).filter(|_| !bug.unexplored) {
@@ -82,7 +98,8 @@ pub fn failing_guards(executor: &mut dyn Executor, bug: &Bug, others: &[Expectat
         prober.past = past_of(bug, witness);
         for ((edit, (case, site)), probe) in guards.into_iter().zip(probes) {
             // One of a field's guards stands for the rest, which exploring its failure will try.
-            let is_told = failing.iter().filter(|(other, _): &&(Edit, _)| other.field == edit.field).count() >= 2;
+            let is_told =
+                failing.iter().filter(|(other, _): &&(Edit, _)| other.field == edit.field).count() >= 2;
             if !is_told && failures_of(probe, site).is_some() {
                 prober.restart();
                 failing.extend(failures_of(prober.probe(case)?, site).map(|suspect| (edit, suspect)));
@@ -94,14 +111,28 @@ pub fn failing_guards(executor: &mut dyn Executor, bug: &Bug, others: &[Expectat
 
 /// Replays cases that a crash was seen on, and returns those that now fail in another way. A search leaves
 /// them out, so nothing else would notice.
-pub fn other_deaths(executor: &mut dyn Executor, bug: &Bug, known: &[Expectation]) -> Result<Vec<Suspect>, Halt> {
+pub fn other_deaths(
+    executor: &mut dyn Executor,
+    bug: &Bug,
+    known: &[Expectation],
+) -> Result<Vec<Suspect>, Halt> {
     let most = MOST_CRASHES[usize::from(!executor.identity().software)];
     let mut prober = Prober { risks_deaths: true, ..Prober::new(executor, known) };
     let mut cases = Vec::new();
-    for (_, witness, case) in witnesses(std::slice::from_ref(bug)).filter(|_| bug.kind() == Kind::Crash && !bug.unexplored) {
+    for (_, witness, case) in
+        witnesses(std::slice::from_ref(bug)).filter(|_| bug.kind() == Kind::Crash && !bug.unexplored)
+    {
         let own = witness.conditions.iter().filter(|own| own.subject == Subject::Failing);
-        let edits = own.flat_map(|own| (own.fails - own.passes).iter().map(|value| Edit { subject: own.subject, field: own.field, value }));
-        cases.extend(edits.filter_map(|edit| witness.probe(edit)).map(|probe| probe.0).filter(|edited| edited != case));
+        let edits = own.flat_map(|own| {
+            (own.fails - own.passes).iter().map(|value| Edit {
+                subject: own.subject,
+                field: own.field,
+                value,
+            })
+        });
+        cases.extend(
+            edits.filter_map(|edit| witness.probe(edit)).map(|probe| probe.0).filter(|edited| edited != case),
+        );
     }
     let step = cases.len().div_ceil(most).max(1);
     let probes = prober.probe_all(cases.into_iter().step_by(step).collect())?;
@@ -113,8 +144,16 @@ fn case_of_variant(variant: &Witness, of: &Witness) -> Option<Case> {
     let mut made = of.clone();
     for own in &variant.conditions {
         let (case, site) = (made.case.as_ref()?, made.site);
-        let is_met = own.subject.site(case, site).and_then(|at| own.field.get(case, at)).is_some_and(|value| own.fails.contains(value));
-        let edit = Edit { subject: own.subject, field: own.field, value: own.fails.iter().next().unwrap_or(DEFAULT) };
+        let is_met = own
+            .subject
+            .site(case, site)
+            .and_then(|at| own.field.get(case, at))
+            .is_some_and(|value| own.fails.contains(value));
+        let edit = Edit {
+            subject: own.subject,
+            field: own.field,
+            value: own.fails.iter().next().unwrap_or(DEFAULT),
+        };
         if let Some((case, site)) = made.edited(edit).filter(|_| !is_met) {
             (made.case, made.site) = (Some(case), site);
         }
@@ -124,13 +163,22 @@ fn case_of_variant(variant: &Witness, of: &Witness) -> Option<Case> {
 
 /// Explores an entry from format version 1 as if its bugs had just been found. `others` are the bugs of the
 /// other entries.
-pub fn explore_afresh(executor: &mut dyn Executor, bugs: &[Bug], others: &[Expectation], budget: usize) -> Result<Vec<(Bug, Example)>, Halt> {
+pub fn explore_afresh(
+    executor: &mut dyn Executor,
+    bugs: &[Bug],
+    others: &[Expectation],
+    budget: usize,
+) -> Result<Vec<(Bug, Example)>, Halt> {
     let Some((_, first, _)) = witnesses(bugs).next() else { return Ok(Vec::new()) };
     let (mut learnt, mut known) = (Vec::new(), others.to_vec());
-    let faces = bugs.iter().filter(|bug| !matches!(bug.effect, Effect::Legal(_))).flat_map(|bug| bug.witnesses.iter().map(move |witness| (bug, witness)));
+    let faces = bugs
+        .iter()
+        .filter(|bug| !matches!(bug.effect, Effect::Legal(_)))
+        .flat_map(|bug| bug.witnesses.iter().map(move |witness| (bug, witness)));
     for (bug, witness) in faces {
         let Some(case) = witness.case.clone().or_else(|| case_of_variant(witness, first)) else { continue };
-        let mut prober = Prober { tries: bug.recurs.tries_for(1e3), risks_deaths: true, ..Prober::new(executor, &known) };
+        let mut prober =
+            Prober { tries: bug.recurs.tries_for(1e3), risks_deaths: true, ..Prober::new(executor, &known) };
         let Some(suspect) = prober.probe(case)?.suspects().into_iter().next() else { continue };
         let inquiry = Inquiry { suspect: &suspect, history: &Vec::new, budget, is_minimal: false };
         if let Conclusion::Discovered(found) = diagnose::investigate(executor, &known, &inquiry)?

@@ -3,8 +3,8 @@
 use super::{Replay, Replayed};
 use crate::{
     backend::{BackendKind, OpenOptions},
-    case::Case,
     bug::Kind,
+    case::Case,
     diagnose::{Blame, Past, StateSetting, Trial, TrialOutcome},
     lower,
     report::{Finding, Sighting, Validation},
@@ -68,8 +68,16 @@ fn try_on(
     {
         for state in settings(&executor, &finding.case) {
             let (sighting, case) = (&finding.sightings[0], state.apply(&finding.case));
-            let past = sighting.history().map_or(Past::Any, |history| Past::Only(history.iter().map(|case| state.apply(case)).collect()));
-            let outcome = match (Replay { past, tries: sighting.reproduced.tries_for(100.0), ..Replay::of_case(&case) }).on(&mut executor)? {
+            let past = sighting.history().map_or(Past::Any, |history| {
+                Past::Only(history.iter().map(|case| state.apply(case)).collect())
+            });
+            let outcome = match (Replay {
+                past,
+                tries: sighting.reproduced.tries_for(100.0),
+                ..Replay::of_case(&case)
+            })
+            .on(&mut executor)?
+            {
                 Replayed::Passed => TrialOutcome::Passes,
                 Replayed::Failed { .. } => TrialOutcome::Fails,
                 Replayed::Untested(_) => TrialOutcome::Untested,
@@ -84,8 +92,14 @@ fn try_on(
 /// must have one sighting, on one of the `present` devices.
 pub fn review(launcher: &Launcher, present: &[Device], findings: &mut [&mut Finding]) -> Result<(), Halt> {
     // What took a GPU down is not tried again, there or on another.
-    let is_safe = |sighting: &Sighting| !sighting.evidence.fault.as_ref().is_some_and(|fault| fault.is_hazard_on(&sighting.device));
-    let mut findings: Vec<_> = findings.iter_mut().filter(|finding| is_safe(&finding.sightings[0])).map(|finding| &mut **finding).collect();
+    let is_safe = |sighting: &Sighting| {
+        !sighting.evidence.fault.as_ref().is_some_and(|fault| fault.is_hazard_on(&sighting.device))
+    };
+    let mut findings: Vec<_> = findings
+        .iter_mut()
+        .filter(|finding| is_safe(&finding.sightings[0]))
+        .map(|finding| &mut **finding)
+        .collect();
     let findings = &mut findings[..];
     for device in present {
         let is_own = |finding: &&mut &mut Finding| finding.sightings[0].device == device.identity;

@@ -41,4 +41,3 @@ pub fn select(launcher: &Launcher, selectors: &[Selector]) -> Result<Selection, 
     problems.extend(deaths.map(|(_, death)| death));
     Ok(Selection { present: discovery.devices, chosen, problems })
 }
-

@@ -187,12 +187,17 @@ impl Case {
     /// Later slots move up. Returns `None` if there is no room.
     pub fn insert_slot(&mut self, at: usize, copy_of: usize, bound: bool) -> Option<()> {
         let has_room = |length: usize| length < TARGET_SLOTS;
-        (has_room(self.targets.len()) && self.draws.iter().all(|draw| has_room(draw.outputs.len()))).then_some(())?;
+        (has_room(self.targets.len()) && self.draws.iter().all(|draw| has_room(draw.outputs.len())))
+            .then_some(())?;
         self.targets.insert(at, self.target(copy_of).filter(|_| bound).cloned());
         for draw in &mut self.draws {
             // Alpha-to-coverage reads output 0, bound or not.
             let feeds_coverage = at == 0 && draw.blend.AlphaToCoverageEnable.get();
-            let output = if feeds_coverage && !bound { draw.output(0) } else { draw.output(copy_of).filter(|_| bound) };
+            let output = if feeds_coverage && !bound {
+                draw.output(0)
+            } else {
+                draw.output(copy_of).filter(|_| bound)
+            };
             let output = output.cloned();
             if at < draw.outputs.len() {
                 draw.outputs.insert(at, None);

@@ -8,9 +8,9 @@ use super::{
 };
 use crate::{
     backend::{OpenOptions, Selector},
+    bug::{Bug, Effect, Witness},
     campaign::{self, KnownBugs, Replay, Replayed},
     case::json,
-    bug::{Bug, Effect, Witness},
     diagnose::{self, Inquiry, Past},
     report::{Finding, Folder, PENDING, Status, StoreError, read_json},
     worker::{Device, Executor, Halt, Launcher, Symptom},
@@ -61,11 +61,16 @@ impl Minimize {
         let (replay, note) = match drawable {
             Drawable::Finding(finding) => {
                 let sighting = sighting_for(finding, &device.identity);
-                (Replay { bugs: &[], ..Replay::of_sighting(finding, sighting) }, finding.suspect_of_note(sighting))
+                (
+                    Replay { bugs: &[], ..Replay::of_sighting(finding, sighting) },
+                    finding.suspect_of_note(sighting),
+                )
             }
             other => (Replay::of_case(other.case()), None),
         };
-        let notes = note.iter().filter_map(|note| if let Symptom::Note(note) = note.symptom { Some(note) } else { None });
+        let notes = note
+            .iter()
+            .filter_map(|note| if let Symptom::Note(note) = note.symptom { Some(note) } else { None });
         let notes: Vec<_> = notes.map(|note| Bug::new(Effect::Legal(note), Witness::default())).collect();
         let (case, past) = (replay.case, replay.past.clone());
         let suspects: Vec<_> = match (Replay { bugs: &notes, ..replay }).on(&mut executor)? {
@@ -80,7 +85,8 @@ impl Minimize {
         let history = || if let Past::Only(history) = &past { history.clone() } else { Vec::new() };
         let mut known = KnownBugs::default();
         let settled = suspects.iter().try_for_each(|suspect| {
-            let inquiry = Inquiry { suspect, history: &history, budget: self.budget as usize, is_minimal: false };
+            let inquiry =
+                Inquiry { suspect, history: &history, budget: self.budget as usize, is_minimal: false };
             known.settle(&mut executor, &inquiry, None, |_, _| Ok(())).map(drop)
         });
         let verdicts = known.verdicts(&device.identity, executor.capabilities(), false);

@@ -145,7 +145,11 @@ fn replay_on(launcher: &Launcher, device: &Device, drawable: &Drawable) -> Resul
             (Verdict::Fails, "as recorded".into(), evidence)
         }
         Ok(Replayed::Failed { mut others, .. }) => {
-            let remark = if bugs.iter().all(|bug| bug.recurs == Recurrence::Never) { "" } else { "but not in the recorded way" };
+            let remark = if bugs.iter().all(|bug| bug.recurs == Recurrence::Never) {
+                ""
+            } else {
+                "but not in the recorded way"
+            };
             (Verdict::Fails, remark.into(), others.remove(0).evidence)
         }
         Ok(Replayed::Passed) if matches!(drawable, Drawable::Artifact(_)) => {

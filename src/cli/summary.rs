@@ -64,8 +64,11 @@ fn found(summary: &Summary, device: &DeviceSummary, has_baseline: bool, lines: &
         lines.push(format!("  {label:<12} {}", listing.signature));
         if listing.standing == Standing::New {
             lines.push(format!("               {} ({} seen)", listing.summary, HumanCount(listing.failures)));
-            let unknown = has_baseline.then_some("not known to be a regression: its case was not tried on the baseline's driver");
-            lines.extend(listing.regression_remark().or(unknown).map(|remark| format!("               {remark}")));
+            let unknown = has_baseline
+                .then_some("not known to be a regression: its case was not tried on the baseline's driver");
+            lines.extend(
+                listing.regression_remark().or(unknown).map(|remark| format!("               {remark}")),
+            );
         }
     }
     let notes = device

@@ -1,19 +1,30 @@
 //! Chooses the model that fits what a device drew, if one does.
 //!
-//! Many models fit a witness, so each is tried on every probe around it. A model pays for each failure that
-//! it does not predict, less for each pass where it predicts a failure, and a little for each word that
-//! it takes to state. The cheapest wins.
+//! Many models fit a witness, so each is tried on every probe around it. The one that predicts most of the
+//! failures, and most exactly, wins. Among equals, the one that takes least to state does: each of its words
+//! has a cost, and so has each field that its trigger must exclude.
 
 use crate::{
     bug::{Drawn, Model, Supposition},
     case::Spot,
-    field::Site,
+    field::{Field, Fields, Site},
 };
 
-const COST_OF_A_MISS: usize = 6;
-const COST_OF_A_GUARD: usize = 2;
-/// A prediction of "anything" is right, and says nothing.
-const COST_OF_A_BLANK: usize = 1;
+const COST_OF_A_MISS: usize = 1000;
+/// A prediction of "anything" is never wrong, and says nothing.
+const COST_OF_A_BLANK: usize = 300;
+/// One that allows the right value too says little.
+const COST_OF_A_HEDGE: usize = 15;
+/// For each doubling of the variants that a model may choose among.
+const COST_OF_A_CHOICE: usize = 40;
+const COST_OF_A_GUARDED_FIELD: usize = 12;
+/// For each probe in which it predicts a wrong value where there is none.
+const COST_OF_A_FALSE_ALARM: usize = 1;
+/// For a model that does not say why the witness needs an earlier draw.
+const COST_OF_AN_IDLE_DRAW: usize = 200;
+const COST_OF_A_WORD: usize = 8;
+/// For a model that the device is not already known to have.
+const COST_OF_NOVELTY: usize = 40;
 /// A model that fits this many of a probe's wrong channels is taken to fit the rest.
 const WRONG_SPOTS_TRIED: usize = 8;
 const RIGHT_SPOTS_TRIED: usize = 12;
@@ -26,13 +37,17 @@ pub(super) struct Sample<'a> {
     pub site: Site,
     /// The wrong channels of the site's draw and target that no known bug accepts.
     pub wrong: &'a [Spot],
+    /// The one field in which it differs from the witness, if it is just one.
+    pub changed: Option<Field>,
 }
 
-/// What a model says of a probe that fails.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a model says of a probe that fails, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
     /// It predicts the wrong values.
     Predicts,
+    /// It allows the wrong values, and the right ones too.
+    Hedges,
     /// It allows anything there.
     Blank,
     /// It changes nothing there.
@@ -49,7 +64,8 @@ fn some(spots: &[Spot], most: usize) -> impl Iterator<Item = Spot> + Clone {
 impl Sample<'_> {
     /// The variant of a model that predicts all the wrong channels.
     pub fn variant_of(&self, model: Model) -> Option<Supposition> {
-        let fits = |part: &Supposition| some(self.wrong, WRONG_SPOTS_TRIED).all(|spot| part.fits(self.drawn, spot));
+        let fits =
+            |part: &Supposition| some(self.wrong, WRONG_SPOTS_TRIED).all(|spot| part.fits(self.drawn, spot));
         Supposition::all(model, self.drawn, *self.wrong.first()?).find(fits)
     }
 
@@ -60,19 +76,29 @@ impl Sample<'_> {
             let Some(&first) = spots.first() else { break };
             let fitted = |part: &Supposition| spots.iter().filter(|&&spot| part.fits(drawn, spot)).count();
             let mut best = None;
-            for (count, part) in Supposition::all(model, drawn, first).filter(|part| part.fits(drawn, first)).map(|part| (fitted(&part), part)) {
+            for (count, part) in Supposition::all(model, drawn, first)
+                .filter(|part| part.fits(drawn, first))
+                .map(|part| (fitted(&part), part))
+            {
                 best = best.filter(|&(most, _)| most >= count).or(Some((count, part)));
                 if count == spots.len() {
                     break;
                 }
             }
             let Some((_, part)) = best else { break };
-            fit = if part.predicted(drawn, first).is_any() { fit } else { Fit::Predicts };
+            let fit_at = |&spot: &Spot| match part.predicted(drawn, spot) {
+                predicted if predicted.is_any() => Fit::Blank,
+                predicted if !model.is_loose() && predicted.overlaps(&drawn.oracle().allowed(spot)) => Fit::Hedges,
+                _ => Fit::Predicts,
+            };
+            fit = spots.iter().map(fit_at).fold(fit, Fit::min);
             spots.retain(|&spot| !part.fits(drawn, spot));
         }
         let Some(&missed) = spots.first() else { return fit };
         let allowed = drawn.oracle().allowed(missed);
-        let is_silent = Supposition::all(model, drawn, missed).take(16).all(|part| part.predicted(drawn, missed) == allowed);
+        let is_silent = Supposition::all(model, drawn, missed)
+            .take(16)
+            .all(|part| part.predicted(drawn, missed) == allowed);
         if is_silent { Fit::Silent } else { Fit::Contradicted }
     }
 
@@ -80,32 +106,52 @@ impl Sample<'_> {
     pub fn refutes(&self, part: Supposition) -> bool {
         let (drawn, part) = (self.drawn, part.of_draw(self.site.draw));
         let mut right = drawn.spots_around(self.site);
+        // Another channel may have another kind of value, which the bug spares.
+        let is_alike = |spot: &Spot| {
+            let inputs = Field::ALL.iter().filter(|field| field.is_input());
+            let of = |field: &Field, spot| field.get(&drawn.case, Site { spot, ..self.site });
+            let own = Spot { channel: self.site.spot.channel, ..*spot };
+            self.wrong.is_empty() || spot.channel == own.channel || inputs.clone().all(|field| of(field, *spot) == of(field, own))
+        };
         right.retain(|spot| !drawn.judgement.wrong.contains(spot));
         let departs = |spot| match part.model().is_loose() {
             true => part.predicted(drawn, spot) != drawn.oracle().allowed(spot) && self.wrong.is_empty(),
             false => !part.fits(drawn, spot),
         };
-        some(&right, RIGHT_SPOTS_TRIED).any(departs)
+        some(&right, RIGHT_SPOTS_TRIED).any(|spot| departs(spot) && is_alike(&spot))
     }
 }
 
-/// The candidate that fits `own` and costs least on `samples`, with its cost.
-pub(super) fn cheapest(candidates: Vec<Model>, own: &Sample, samples: &[Sample]) -> Option<(Supposition, usize)> {
+/// The candidate that fits `own` and costs least on `samples`. `known` are the models of the device's other bugs.
+pub(super) fn cheapest(candidates: Vec<Model>, known: &[Model], own: &Sample, samples: &[Sample]) -> Option<Supposition> {
     let (failing, passing): (Vec<_>, Vec<_>) = samples.iter().partition(|sample| !sample.wrong.is_empty());
+    let cost_of_words = |model: Model| {
+        COST_OF_A_WORD * model.complexity()
+            + COST_OF_NOVELTY * usize::from(!known.contains(&model))
+            + COST_OF_AN_IDLE_DRAW * usize::from(own.site.draw > 0 && !model.is_between_draws())
+    };
     let mut fitting: Vec<_> = candidates.into_iter().filter_map(|model| own.variant_of(model)).collect();
-    fitting.sort_by_key(|part| part.model().complexity());
+    fitting.sort_by_key(|part| cost_of_words(part.model()));
     let mut best: Option<(Supposition, usize)> = None;
     for part in fitting {
-        let of_failing = failing.iter().map(|sample| match sample.fit(part.model()) {
-            Fit::Predicts => usize::from(sample.refutes(part)),
+        let (model, mut guarded) = (part.model(), Fields::of(&[]));
+        let choices = |sample: &Sample| Supposition::choices(model, sample.drawn, sample.site).ilog2() as usize;
+        // The probes that differ most come last, and are the likeliest to end a candidate.
+        let of_failing = failing.iter().rev().map(|sample| match sample.fit(model) {
+            Fit::Predicts => COST_OF_A_CHOICE * choices(sample) + COST_OF_A_FALSE_ALARM * usize::from(sample.refutes(part)),
+            Fit::Hedges => COST_OF_A_HEDGE,
             Fit::Blank => COST_OF_A_BLANK,
             Fit::Silent | Fit::Contradicted => COST_OF_A_MISS,
         });
-        let of_passing = passing.iter().map(|sample| COST_OF_A_GUARD * usize::from(sample.refutes(part)));
+        let of_passing = passing.iter().filter(|sample| sample.refutes(part)).map(|sample| {
+            let is_news = sample.changed.is_some_and(|field| !guarded.contains(field));
+            guarded = sample.changed.map_or(guarded, |field| guarded.and(field.into()));
+            if is_news { COST_OF_A_GUARDED_FIELD } else { COST_OF_A_FALSE_ALARM * usize::from(sample.changed.is_none()) }
+        });
         let is_cheaper = |cost: &usize| best.is_none_or(|(_, least)| *cost < least);
-        let start = Some(part.model().complexity()).filter(is_cheaper);
-        let cost = start.and_then(|start| of_failing.chain(of_passing).try_fold(start, |sum, cost| Some(sum + cost).filter(is_cheaper)));
-        best = cost.map(|cost| (part, cost)).or(best);
+        let mut costs = [cost_of_words(model)].into_iter().chain(of_failing).chain(of_passing);
+        if std::env::var("DBG2").is_ok() { let c = [Fit::Predicts, Fit::Blank, Fit::Silent, Fit::Contradicted].map(|k| failing.iter().filter(|s| s.fit(model) == k).count()); if c[2] + c[3] < failing.len() / 8 { eprintln!("FIT {c:?} {} {model}", passing.iter().filter(|s| s.refutes(part)).count()); } } //DBG
+        best = costs.try_fold(0, |sum, cost| Some(sum + cost).filter(is_cheaper)).map(|cost| (part, cost)).or(best);
     }
-    best
+    best.map(|(part, _)| part)
 }

@@ -22,13 +22,21 @@ pub(super) struct Shrunk {
     pub minimized: Minimized,
 }
 
-fn shows_after(prober: &mut Prober, history: &[Case], case: &Case, sought: &Sought) -> Result<Option<Site>, Halt> {
+fn shows_after(
+    prober: &mut Prober,
+    history: &[Case],
+    case: &Case,
+    sought: &Sought,
+) -> Result<Option<Site>, Halt> {
     prober.past = Past::Only(history.to_vec());
     Ok(prober.probe(case.clone())?.shows(sought))
 }
 
 /// Keeps as few of some items as `suffices` allows, by halves, then quarters, and so on.
-fn fewest<T: Clone>(mut items: Vec<T>, mut suffices: impl FnMut(&[T]) -> Result<bool, Halt>) -> Result<Vec<T>, Halt> {
+fn fewest<T: Clone>(
+    mut items: Vec<T>,
+    mut suffices: impl FnMut(&[T]) -> Result<bool, Halt>,
+) -> Result<Vec<T>, Halt> {
     let (mut parts, mut tries) = (2, 0);
     while items.len() > 1 && parts < 2 * items.len() && tries < MOST_RESTARTS {
         let length = items.len().div_ceil(parts);
@@ -63,7 +71,12 @@ fn joined(earlier: &Case, case: &Case) -> Option<Case> {
 
 /// Shrinks a case and the history after which it failed. Where it can, it makes them one case, which a
 /// reproducer can then show. Returns `None` if the history does not bring the failure back.
-pub(super) fn shrink(prober: &mut Prober, history: Vec<Case>, case: &ValidCase, sought: &Sought) -> Result<Option<Shrunk>, Halt> {
+pub(super) fn shrink(
+    prober: &mut Prober,
+    history: Vec<Case>,
+    case: &ValidCase,
+    sought: &Sought,
+) -> Result<Option<Shrunk>, Halt> {
     (prober.log, prober.tries) = (None, 1);
     let mut tried = [0, 1, history.len()].map(|recent| history.len().saturating_sub(recent)).to_vec();
     tried.dedup();
@@ -78,7 +91,9 @@ pub(super) fn shrink(prober: &mut Prober, history: Vec<Case>, case: &ValidCase, 
     let mut history = fewest(history, |history| Ok(shows_after(prober, history, case, sought)?.is_some()))?;
     let mut case = case.clone();
     if let [earlier] = &history[..] {
-        let suffices = |draws: &[usize]| Ok(shows_after(prober, &[earlier.with_draws(draws.iter().copied())], &case, sought)?.is_some());
+        let suffices = |draws: &[usize]| {
+            Ok(shows_after(prober, &[earlier.with_draws(draws.iter().copied())], &case, sought)?.is_some())
+        };
         let earlier = earlier.with_draws(fewest(Vec::from_iter(0..earlier.draws.len()), suffices)?);
         let whole = joined(&earlier, &case).and_then(|whole| prober.admit(whole).ok());
         history = vec![earlier];
@@ -89,7 +104,9 @@ pub(super) fn shrink(prober: &mut Prober, history: Vec<Case>, case: &ValidCase, 
         }
     }
     prober.past = Past::Only(history.clone());
-    let minimized = minimize::minimize_roughly(case, site.spot, BUDGET, |cases| prober.first_showing(cases, |probe| probe.shows(sought)))?;
+    let minimized = minimize::minimize_roughly(case, site.spot, BUDGET, |cases| {
+        prober.first_showing(cases, |probe| probe.shows(sought))
+    })?;
     for index in (0..history.len()).filter({
         let is_few = history.len() <= FEW_CASES;
         move |_| is_few
@@ -106,7 +123,8 @@ pub(super) fn shrink(prober: &mut Prober, history: Vec<Case>, case: &ValidCase, 
             Ok(None)
         };
         let spot = first_spot(&earlier);
-        history[index] = minimize::minimize_roughly(earlier, spot, BUDGET / 4, first_sufficient)?.case.into_case();
+        history[index] =
+            minimize::minimize_roughly(earlier, spot, BUDGET / 4, first_sufficient)?.case.into_case();
     }
     prober.past = Past::Only(history.clone());
     Ok(Some(Shrunk { history, minimized }))
@@ -117,14 +135,20 @@ fn first_spot(case: &Case) -> Spot {
 }
 
 /// Whether the draws before a site spoil it from another case too, so that the state outlives its case.
-pub(super) fn outlives_its_case(prober: &mut Prober, case: &Case, site: Site, sought: &Sought) -> Result<bool, Halt> {
+pub(super) fn outlives_its_case(
+    prober: &mut Prober,
+    case: &Case,
+    site: Site,
+    sought: &Sought,
+) -> Result<bool, Halt> {
     if site.draw == 0 || site.draw >= case.draws.len() {
         return Ok(false);
     }
     let (earlier, mut later) = (case.with_draws(0..site.draw), case.with_draws(site.draw..case.draws.len()));
     later.draws[0].boundary = Boundary::None;
     let past = prober.past.clone();
-    let outlives = shows_after(prober, &[earlier], &later, sought)?.is_some() && shows_after(prober, &[], &later, sought)?.is_none();
+    let outlives = shows_after(prober, &[earlier], &later, sought)?.is_some()
+        && shows_after(prober, &[], &later, sought)?.is_none();
     prober.past = past;
     Ok(outlives)
 }

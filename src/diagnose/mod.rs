@@ -8,13 +8,15 @@ mod prober;
 mod variations;
 
 pub use blame::{Blame, Layer, StateSetting, Trial, TrialOutcome};
+pub use explore::widen;
 pub use prober::{Observation, Past, Probe, Prober, Sought};
 
 use crate::{
-    bug::{Bug, Effect, Expectation, Kind, Recurrence, Reproduction, Witness},
+    bug::{self, Bug, Drawn, Effect, Expectation, Kind, Recurrence, Reproduction, Witness},
     case::Case,
     field::Site,
     minimize::{self, Minimized},
+    oracle::Layers,
     validate::ValidCase,
     worker::{Evidence, Executor, Halt, Outcome, Suspect, Symptom},
 };
@@ -106,14 +108,21 @@ fn recurring(prober: &mut Prober, case: &ValidCase, sought: &Sought) -> Result<R
         return Ok(Recurring::Yes(first, example.into()));
     }
     Ok(match prober.measure(case, sought, many)? {
-        (measured, Some(example)) => Recurring::Yes(Reproduction { tries: measured.tries.max(measured.failed + 1), ..measured }, example.into()),
+        (measured, Some(example)) => Recurring::Yes(
+            Reproduction { tries: measured.tries.max(measured.failed + 1), ..measured },
+            example.into(),
+        ),
         _ if first.failed > 0 => Recurring::OnlyAtFirst,
         (measured, None) => Recurring::No(Reproduction { failed: 0, tries: first.tries + measured.tries }),
     })
 }
 
 /// The bugs, learnt since a suspect was seen, that accept what was seen then.
-fn accepted_on_record(prober: &mut Prober, case: &ValidCase, suspect: &Suspect) -> Result<Option<Vec<usize>>, Halt> {
+fn accepted_on_record(
+    prober: &mut Prober,
+    case: &ValidCase,
+    suspect: &Suspect,
+) -> Result<Option<Vec<usize>>, Halt> {
     let outcome = match &suspect.evidence {
         Evidence { pixels: Some(image), .. } if image.fits(case) => Outcome::Drawn(image.clone()),
         Evidence { fault: Some(fault), .. } => Outcome::Faulted(fault.clone()),
@@ -123,6 +132,34 @@ fn accepted_on_record(prober: &mut Prober, case: &ValidCase, suspect: &Suspect) 
     Ok((probe.unknown.is_empty() && !probe.accepted.is_empty()).then_some(probe.accepted))
 }
 
+/// The known bug that needs a process's history and accepts a suspect, which it does if the effect fits and
+/// another process draws the case rightly.
+fn accepted_by_passing(
+    prober: &mut Prober,
+    case: &ValidCase,
+    suspect: &Suspect,
+) -> Result<Option<usize>, Halt> {
+    let Some(image) = suspect.evidence.pixels.clone().filter(|image| image.fits(case)) else {
+        return Ok(None);
+    };
+    let Some(index) = bug::accepted_if_history(prober.known, &Drawn::judged(case.clone(), image)) else {
+        return Ok(None);
+    };
+    for is_fresh in [false, true] {
+        is_fresh.then(|| prober.restart());
+        if prober.probe(Case::clone(case))?.unknown.is_empty() {
+            return Ok(Some(index));
+        }
+    }
+    // Its own earlier draws may be the history.
+    let wrong = suspect.evidence.wrong.first().map(|wrong| wrong.spot).filter(|spot| spot.is_in(case));
+    let alone =
+        wrong.and_then(|spot| Some(case.with_draws([*Layers::of(case).at(spot.pixel).last()? as usize])));
+    let Some(alone) = alone.filter(|_| case.draws.len() > 1) else { return Ok(None) };
+    prober.restart();
+    Ok(prober.probe(alone)?.unknown.is_empty().then_some(index))
+}
+
 /// A failure of which only the suspect can be told.
 fn unrepeatable(suspect: &Suspect, sought: &Sought, reproduced: Reproduction) -> Conclusion {
     let effect = match sought {
@@ -130,7 +167,11 @@ fn unrepeatable(suspect: &Suspect, sought: &Sought, reproduced: Reproduction) ->
         Sought::Death(death) => Effect::Death(death.clone()),
         &Sought::Note(note) => Effect::Legal(note),
     };
-    let witness = Witness { case: Some(suspect.case.clone()), pixels: suspect.evidence.pixels.clone(), ..Witness::default() };
+    let witness = Witness {
+        case: Some(suspect.case.clone()),
+        pixels: suspect.evidence.pixels.clone(),
+        ..Witness::default()
+    };
     let (case, evidence) = (suspect.case.clone(), suspect.evidence.clone());
     let example = Example { original: case.clone(), case, evidence, reproduced, is_minimal: false };
     let bug = Bug { recurs: Recurrence::Never, ..Bug::new(effect, witness) };
@@ -145,11 +186,27 @@ struct Isolated {
 }
 
 /// Minimizes a failure that comes back by itself, at some rate.
-fn shrink(prober: &mut Prober, case: &ValidCase, site: Site, sought: &Sought, rate: Reproduction, budget: usize) -> Result<(Minimized, Vec<Case>), Halt> {
+fn shrink(
+    prober: &mut Prober,
+    case: &ValidCase,
+    site: Site,
+    sought: &Sought,
+    rate: Reproduction,
+    budget: usize,
+) -> Result<(Minimized, Vec<Case>), Halt> {
     // With fewer draws, a bug that strikes at random has fewer chances.
-    let by_draw = Reproduction { tries: rate.tries.saturating_mul(case.draws.len().clamp(1, 16) as u32), ..rate };
-    prober.tries = if rate.is_flaky() { by_draw.tries_for(200.0).min(sought.tries(&case.with_draws([])).1 / 3) } else { 1 };
-    let budget = if matches!(sought, Sought::Note(_)) { budget.min(NOTE_BUDGET) } else { budget + 8 * case.draws.len() };
+    let by_draw =
+        Reproduction { tries: rate.tries.saturating_mul(case.draws.len().clamp(1, 16) as u32), ..rate };
+    prober.tries = if rate.is_flaky() {
+        by_draw.tries_for(200.0).min(sought.tries(&case.with_draws([])).1 / 3)
+    } else {
+        1
+    };
+    let budget = if matches!(sought, Sought::Note(_)) {
+        budget.min(NOTE_BUDGET)
+    } else {
+        budget + 8 * case.draws.len()
+    };
     let mut drawn_before = 0;
     let minimized = minimize::minimize(case.clone(), site.spot, budget, |cases| {
         let hit = prober.first_showing(cases, |probe| probe.shows(sought))?;
@@ -164,18 +221,37 @@ fn shrink(prober: &mut Prober, case: &ValidCase, site: Site, sought: &Sought, ra
     Ok((minimized, log))
 }
 
-fn with_history(prober: &mut Prober, history: Vec<Case>, case: &ValidCase, sought: &Sought) -> Result<Option<Isolated>, Halt> {
+fn with_history(
+    prober: &mut Prober,
+    history: Vec<Case>,
+    case: &ValidCase,
+    sought: &Sought,
+) -> Result<Option<Isolated>, Halt> {
     let shrunk = history::shrink(prober, history, case, sought)?;
-    Ok(shrunk.map(|history::Shrunk { history, minimized }| Isolated { minimized, history, recurs: Recurrence::WithHistory }))
+    Ok(shrunk.map(|history::Shrunk { history, minimized }| Isolated {
+        minimized,
+        history,
+        recurs: Recurrence::WithHistory,
+    }))
 }
 
 /// Minimizes a case that failed in this process, and checks the result in a fresh one.
-fn isolate(prober: &mut Prober, case: &ValidCase, shown: &Probe, sought: &Sought, rate: Reproduction, budget: usize) -> Result<Option<Isolated>, Halt> {
-    let (minimized, log) = shrink(prober, case, shown.shows(sought).unwrap_or_default(), sought, rate, budget)?;
+fn isolate(
+    prober: &mut Prober,
+    case: &ValidCase,
+    shown: &Probe,
+    sought: &Sought,
+    rate: Reproduction,
+    budget: usize,
+) -> Result<Option<Isolated>, Halt> {
+    let (minimized, log) =
+        shrink(prober, case, shown.shows(sought).unwrap_or_default(), sought, rate, budget)?;
     let witness = &minimized.generic.0;
     if let Recurring::Yes(rate, shown) = recurring(prober, witness, sought)? {
         let site = shown.shows(sought).unwrap_or_default();
-        let outlives = !rate.is_flaky() && *sought == Sought::Mismatch && history::outlives_its_case(prober, witness, site, sought)?;
+        let outlives = !rate.is_flaky()
+            && *sought == Sought::Mismatch
+            && history::outlives_its_case(prober, witness, site, sought)?;
         let recurs = if outlives { Recurrence::WithHistory } else { Recurrence::measured(rate) };
         return Ok(Some(Isolated { minimized, history: Vec::new(), recurs }));
     }
@@ -184,7 +260,20 @@ fn isolate(prober: &mut Prober, case: &ValidCase, shown: &Probe, sought: &Sought
     with_history(prober, log[..own].to_vec(), witness, sought)
 }
 
-fn discover(prober: &mut Prober, suspect: &Suspect, sought: &Sought, isolated: Isolated) -> Result<Option<Discovery>, Halt> {
+/// A one-pixel case with its earlier draws moved to a pixel of their own, where what they write cannot blur
+/// what the last one does.
+fn side_by_side(case: &Case) -> Option<Case> {
+    let mut apart = (case.pixel_count() == 1 && case.draws.len() > 1).then(|| Case { width: 2, ..case.clone() })?;
+    apart.draws.iter_mut().rev().skip(1).for_each(|draw| draw.rect.x = 1);
+    Some(apart)
+}
+
+fn discover(
+    prober: &mut Prober,
+    suspect: &Suspect,
+    sought: &Sought,
+    isolated: Isolated,
+) -> Result<Option<Discovery>, Halt> {
     let Isolated { minimized, history, recurs } = isolated;
     let (generic, spot) = minimized.generic;
     let needs_history = recurs == Recurrence::WithHistory;
@@ -193,20 +282,32 @@ fn discover(prober: &mut Prober, suspect: &Suspect, sought: &Sought, isolated: I
     let shown = prober.probe_until(Case::clone(&generic), |probe| probe.shows(sought).is_some())?;
     let Some(site) = shown.shows(sought) else { return Ok(None) };
     let site = if *sought == Sought::Mismatch { site } else { Site { spot, ..site } };
-    let pixels = shown.drawn().map(|drawn| drawn.image.clone());
-    let witness = Witness { history: history.clone(), pixels, ..Witness::new(Case::clone(&generic), site) };
+    let apart = side_by_side(&generic).filter(|_| *sought == Sought::Mismatch && site.draw + 1 == generic.draws.len());
+    let apart = apart.map(|case| prober.probe_until(case, |probe| probe.failures_at(site).next().is_some())).transpose()?;
+    let apart = apart.as_ref().and_then(|probe| Some((probe.drawn()?, probe.failures_at(site).next()?.site)));
+    let (witness_case, site) = apart.map_or((&generic, site), |(drawn, site)| (&drawn.case, site));
+    let pixels = apart.map(|apart| apart.0).or(shown.drawn()).map(|drawn| drawn.image.clone());
+    let witness = Witness { history: history.clone(), pixels, ..Witness::new(Case::clone(witness_case), site) };
 
     // The example has plainer values than the witness, if it fails with them.
     let plain = prober.probe_until(Case::clone(&minimized.case), |probe| probe.shows(sought).is_some())?;
-    let (case, shown) = if plain.shows(sought).is_some() { (minimized.case, plain) } else { (generic.clone(), shown) };
+    let (case, shown) =
+        if plain.shows(sought).is_some() { (minimized.case, plain) } else { (generic.clone(), shown) };
     let reproduced = match recurs {
         Recurrence::Sometimes(rate) => rate,
         _ => prober.measure(&case, sought, if needs_history { 1 } else { sought.tries(&case).0.min(10) })?.0,
     };
     let evidence = shown.evidence(Some(sought));
-    let example = Example { case: case.into_case(), original: suspect.case.clone(), evidence, reproduced, is_minimal: minimized.complete };
+    let example = Example {
+        case: case.into_case(),
+        original: suspect.case.clone(),
+        evidence,
+        reproduced,
+        is_minimal: minimized.complete,
+    };
     if let &Sought::Note(note) = sought {
-        let bug = Bug::new(Effect::Legal(note), Witness { case: Some(example.case.clone()), ..Witness::default() });
+        let bug =
+            Bug::new(Effect::Legal(note), Witness { case: Some(example.case.clone()), ..Witness::default() });
         return Ok(Some(Discovery { bug, example, leads: Vec::new() }));
     }
     if needs_history {
@@ -235,19 +336,23 @@ pub struct Inquiry<'a> {
     pub is_minimal: bool,
 }
 
-fn inquire(prober: &mut Prober, inquiry: &Inquiry, case: &ValidCase, sought: &Sought) -> Result<Conclusion, Halt> {
+fn inquire(
+    prober: &mut Prober,
+    inquiry: &Inquiry,
+    case: &ValidCase,
+    sought: &Sought,
+) -> Result<Conclusion, Halt> {
     let &Inquiry { suspect, history, budget, .. } = inquiry;
+    if let Some(index) = accepted_by_passing(prober, case, suspect)? {
+        return Ok(Conclusion::Accepted(vec![index]));
+    }
     prober.log = Some(Vec::new());
     let (isolated, tried) = match recurring(prober, case, sought)? {
         Recurring::Yes(rate, shown) => (isolate(prober, case, &shown, sought, rate, budget)?, rate),
-        Recurring::OnlyAtFirst => (with_history(prober, Vec::new(), case, sought)?, Reproduction { failed: 1, tries: 2 }),
+        Recurring::OnlyAtFirst => {
+            (with_history(prober, Vec::new(), case, sought)?, Reproduction { failed: 1, tries: 2 })
+        }
         Recurring::No(tried) => {
-            let is_like = |known: &Expectation| {
-                known.recurs == Recurrence::WithHistory && known.needs_a_fresh_process() && *sought == Sought::Mismatch && known.reaches_any(case)
-            };
-            if let Some(index) = prober.known.iter().position(is_like) {
-                return Ok(Conclusion::Accepted(vec![index]));
-            }
             let history = history();
             prober.restart();
             prober.prime(&history)?;
@@ -257,17 +362,27 @@ fn inquire(prober: &mut Prober, inquiry: &Inquiry, case: &ValidCase, sought: &So
             (if is_back { isolate(prober, case, &shown, sought, once, budget)? } else { None }, tried)
         }
     };
-    let discovery = isolated.map(|isolated| discover(prober, suspect, sought, isolated)).transpose()?.flatten();
-    Ok(discovery.map_or_else(|| unrepeatable(suspect, sought, tried), |discovery| Conclusion::Discovered(discovery.into())))
+    let discovery =
+        isolated.map(|isolated| discover(prober, suspect, sought, isolated)).transpose()?.flatten();
+    Ok(discovery.map_or_else(
+        || unrepeatable(suspect, sought, tried),
+        |discovery| Conclusion::Discovered(discovery.into()),
+    ))
 }
 
 /// Finds the bug behind a failure, unless a known one accepts it.
-pub fn investigate(executor: &mut dyn Executor, known: &[Expectation], inquiry: &Inquiry) -> Result<Conclusion, Halt> {
+pub fn investigate(
+    executor: &mut dyn Executor,
+    known: &[Expectation],
+    inquiry: &Inquiry,
+) -> Result<Conclusion, Halt> {
     let (suspect, sought) = (inquiry.suspect, Sought::of(inquiry.suspect));
     let mut prober = Prober { is_minimal: inquiry.is_minimal, ..Prober::new(executor, known) };
     // A death that no known bug accepts may lie under the trigger of another.
     prober.risks_deaths = matches!(sought, Sought::Death(_));
-    let case = prober.admit(suspect.case.clone()).map_err(|violations| Halt::Broken(format!("the failing case is {violations}")))?;
+    let case = prober
+        .admit(suspect.case.clone())
+        .map_err(|violations| Halt::Broken(format!("the failing case is {violations}")))?;
     if let Some(accepted) = accepted_on_record(&mut prober, &case, suspect)? {
         return Ok(Conclusion::Accepted(accepted));
     }
@@ -276,9 +391,12 @@ pub fn investigate(executor: &mut dyn Executor, known: &[Expectation], inquiry: 
     }
     // Every candidate that hangs costs a whole timeout, so they get a shorter one.
     let usual = prober.executor.hang_timeout().copied();
-    let shortened = usual.map(|usual| if suspect.symptom.kind() == Kind::Timeout { usual / 8 } else { usual });
+    let shortened =
+        usual.map(|usual| if suspect.symptom.kind() == Kind::Timeout { usual / 8 } else { usual });
     prober.executor.hang_timeout().into_iter().zip(shortened).for_each(|(timeout, value)| *timeout = value);
+    let t0 = std::time::Instant::now(); //DBG
     let conclusion = inquire(&mut prober, inquiry, &case, &sought);
+    if std::env::var("DBG").is_ok() { match &conclusion { Ok(Conclusion::Discovered(d)) => eprintln!("DBG {:.2?} {:?} w{} leads{} {}\n      {} {:?}", t0.elapsed(), d.bug.recurs, d.bug.witnesses.len(), d.leads.len(), d.bug, if d.bug.recurs == Recurrence::Never { String::new() } else { serde_json::to_string(&d.example.case).unwrap().replace("\"blend_factor\":[1,1,1,1],", "").replace("\"sample_mask\":4294967295,", "").replace('"', "") }, d.example.evidence.wrong.first().map(|w| (w.spot.slot, w.spot.channel, w.observed.0))), Ok(_) => eprintln!("DBG {:.2?} accepted", t0.elapsed()), _ => {} } } //DBG
     prober.executor.hang_timeout().into_iter().zip(usual).for_each(|(timeout, value)| *timeout = value);
     conclusion
 }

@@ -71,15 +71,23 @@ impl Probe {
         self.drawn().is_some_and(|drawn| drawn.judgement.wrong.is_empty())
     }
 
+    /// Those of its unknown failures that are in a site's draw and target.
+    pub fn failures_at(&self, site: Site) -> impl Iterator<Item = &Failure> {
+        self.unknown.iter().filter(move |failure| (failure.site.draw, failure.site.spot.slot) == (site.draw, site.spot.slot))
+    }
+
     /// The failures that no known bug accepts.
     pub fn suspects(&self) -> Vec<Suspect> {
         match &self.observation {
             Observation::Drawn(drawn) => {
-                let mut suspects: Vec<_> = self.unknown.iter().take(8).map(|failure| Suspect::of_failure(drawn, failure)).collect();
+                let mut suspects: Vec<_> =
+                    self.unknown.iter().take(8).map(|failure| Suspect::of_failure(drawn, failure)).collect();
                 suspects.dedup_by_key(|suspect| suspect.symptom);
                 suspects
             }
-            Observation::Faulted(case, fault) if self.accepted.is_empty() => vec![Suspect::of_fault(Case::clone(case), fault.clone())],
+            Observation::Faulted(case, fault) if self.accepted.is_empty() => {
+                vec![Suspect::of_fault(Case::clone(case), fault.clone())]
+            }
             _ => Vec::new(),
         }
     }
@@ -88,10 +96,17 @@ impl Probe {
     pub fn shows(&self, sought: &Sought) -> Option<Site> {
         match (sought, &self.observation) {
             (Sought::Mismatch, _) => self.unknown.first().map(|failure| failure.site),
-            (Sought::Note(note), Observation::Drawn(drawn)) => Some(drawn.site(*drawn.judgement.notes.get(note)?)),
-            (Sought::Death(death), Observation::Faulted(case, fault)) if self.accepted.is_empty() && fault.death() == *death => {
+            (Sought::Note(note), Observation::Drawn(drawn)) => {
+                Some(drawn.site(*drawn.judgement.notes.get(note)?))
+            }
+            (Sought::Death(death), Observation::Faulted(case, fault))
+                if self.accepted.is_empty() && fault.death() == *death =>
+            {
                 let slot = case.bound_targets().next().map_or(0, |(slot, _)| slot);
-                Some(Site { draw: case.draws.len().saturating_sub(1), spot: Spot { slot, ..Spot::default() } })
+                Some(Site {
+                    draw: case.draws.len().saturating_sub(1),
+                    spot: Spot { slot, ..Spot::default() },
+                })
             }
             _ => None,
         }
@@ -103,9 +118,10 @@ impl Probe {
             (Observation::Drawn(drawn), Some(Sought::Note(note))) => {
                 Evidence::of(drawn, &Vec::from_iter(drawn.judgement.notes.get(note).copied()))
             }
-            (Observation::Drawn(drawn), Some(_)) => {
-                Evidence::of(drawn, &Vec::from_iter(self.unknown.iter().flat_map(|failure| failure.spots.iter().copied())))
-            }
+            (Observation::Drawn(drawn), Some(_)) => Evidence::of(
+                drawn,
+                &Vec::from_iter(self.unknown.iter().flat_map(|failure| failure.spots.iter().copied())),
+            ),
             (Observation::Drawn(drawn), None) => Evidence::of(drawn, &drawn.judgement.wrong),
             (Observation::Faulted(_, fault), _) => fault.clone().into(),
             (Observation::Untested(_), _) => Evidence::default(),
@@ -166,7 +182,9 @@ impl<'a> Prober<'a> {
     }
 
     fn redraw(&mut self, case: Case) -> Result<Option<Drawn>, Halt> {
-        let Some(case) = self.admit(case).ok().filter(|case| !self.known.iter().any(|known| known.would_kill(case))) else {
+        let Some(case) =
+            self.admit(case).ok().filter(|case| !self.known.iter().any(|known| known.would_kill(case)))
+        else {
             return Ok(None);
         };
         let outcome = self.submit(std::slice::from_ref(&case))?.pop();
@@ -180,12 +198,22 @@ impl<'a> Prober<'a> {
             Outcome::Unsupported(reason) => return Ok(Probe::untested(reason.0)),
             Outcome::Faulted(fault) => {
                 let accepted = Vec::from_iter(bug::accepted_death(self.known, &case, &fault.death()));
-                return Ok(Probe { observation: Observation::Faulted(case.into(), fault), accepted, unknown: Vec::new() });
+                return Ok(Probe {
+                    observation: Observation::Faulted(case.into(), fault),
+                    accepted,
+                    unknown: Vec::new(),
+                });
             }
         };
         let (mut halt, screen) = (None, if self.is_minimal { bug::screen_directly } else { bug::screen });
-        let screening = screen(self.known, &drawn, &mut |case| self.redraw(case).map_err(|error| halt = Some(error)).ok()?);
-        let probe = Probe { observation: Observation::Drawn(drawn.into()), accepted: screening.accepted, unknown: screening.unknown };
+        let screening = screen(self.known, &drawn, &mut |case| {
+            self.redraw(case).map_err(|error| halt = Some(error)).ok()?
+        });
+        let probe = Probe {
+            observation: Observation::Drawn(drawn.into()),
+            accepted: screening.accepted,
+            unknown: screening.unknown,
+        };
         halt.map_or(Ok(probe), Err)
     }
 
@@ -201,7 +229,12 @@ impl<'a> Prober<'a> {
 
     /// Draws a case up to `tries` times, and gives `see` each outcome with how often it came in a row, until
     /// `see` has had enough.
-    fn repeat(&mut self, case: &ValidCase, tries: u32, mut see: impl FnMut(Probe, u32) -> bool) -> Result<(), Halt> {
+    fn repeat(
+        &mut self,
+        case: &ValidCase,
+        tries: u32,
+        mut see: impl FnMut(Probe, u32) -> bool,
+    ) -> Result<(), Halt> {
         let mut done = 0;
         while done < tries {
             self.recreate_past()?;
@@ -237,7 +270,9 @@ impl<'a> Prober<'a> {
 
     /// Draws a case until it fails in a way that no known bug accepts, or its tries are spent.
     pub fn probe(&mut self, case: Case) -> Result<Probe, Halt> {
-        self.probe_until(case, |probe| !probe.unknown.is_empty() || matches!(probe.observation, Observation::Faulted(..)))
+        self.probe_until(case, |probe| {
+            !probe.unknown.is_empty() || matches!(probe.observation, Observation::Faulted(..))
+        })
     }
 
     /// Does that for several cases, in one submission where it can.
@@ -259,10 +294,16 @@ impl<'a> Prober<'a> {
     }
 
     /// The first of some cases of which `shows` gives a site.
-    pub fn first_showing(&mut self, cases: &[ValidCase], mut shows: impl FnMut(&Probe) -> Option<Site>) -> Result<Option<Hit>, Halt> {
+    pub fn first_showing(
+        &mut self,
+        cases: &[ValidCase],
+        mut shows: impl FnMut(&Probe) -> Option<Site>,
+    ) -> Result<Option<Hit>, Halt> {
         // Drawing past the first failure is waste, which is dear where states compile or workers die.
         for (index, case) in cases.iter().enumerate() {
-            if let Some(site) = shows(&self.probe(Case::clone(case))?) {
+            // One failure in many tries may be what the candidate before left behind.
+            let Some(site) = shows(&self.probe(Case::clone(case))?) else { continue };
+            if self.tries == 1 || shows(&self.probe(Case::clone(case))?).is_some() {
                 return Ok(Some(Hit { index, spot: site.spot }));
             }
         }
@@ -271,7 +312,12 @@ impl<'a> Prober<'a> {
 
     /// Draws a case up to `tries` times, and returns how often it showed what is sought, with one such probe.
     /// It stops early once a rate is plain.
-    pub fn measure(&mut self, case: &ValidCase, sought: &Sought, tries: u32) -> Result<(Reproduction, Option<Probe>), Halt> {
+    pub fn measure(
+        &mut self,
+        case: &ValidCase,
+        sought: &Sought,
+        tries: u32,
+    ) -> Result<(Reproduction, Option<Probe>), Halt> {
         let (mut measured, mut example) = (Reproduction::default(), None);
         self.repeat(case, tries, |probe, count| {
             measured.tries += count;

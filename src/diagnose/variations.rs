@@ -33,18 +33,23 @@ impl Variation {
     /// Makes a change, unless that leaves the case invalid.
     fn attempt(&mut self, change: impl FnOnce(&mut Case, Site) -> Option<Site>) -> bool {
         let mut case = self.case.clone();
-        let changed = change(&mut case, self.site).and_then(|site| Some((validate::admit(case, self.rules).ok()?.into_case(), site)));
+        let changed = change(&mut case, self.site)
+            .and_then(|site| Some((validate::admit(case, self.rules).ok()?.into_case(), site)));
         changed.map(|changed| (self.case, self.site) = changed).is_some()
     }
 
     fn set_at(&mut self, at: Site, field: Field, value: Value) -> bool {
-        self.attempt(|case, site| field.set(case, at, value).map(|moved| if at == site { moved } else { site }))
+        self.attempt(|case, site| {
+            field.set(case, at, value).map(|moved| if at == site { moved } else { site })
+        })
     }
 
     /// Makes an edit, in the subject's draw or in all.
     pub fn edit(&mut self, Edit { subject, field, value }: Edit, in_every_draw: bool) -> bool {
         match subject.site(&self.case, self.site) {
-            Some(_) if in_every_draw && subject != Subject::OtherTarget => self.attempt(|case, site| field.set_in_every_draw(case, site, value)),
+            Some(_) if in_every_draw && subject != Subject::OtherTarget => {
+                self.attempt(|case, site| field.set_in_every_draw(case, site, value))
+            }
             Some(at) => self.set_at(at, field, value),
             None => false,
         }
@@ -54,7 +59,10 @@ impl Variation {
         self.attempt(|case, site| {
             for entry in case.draws.iter_mut().flat_map(|draw| &mut draw.blend.RenderTarget) {
                 let (colour, alpha) = edit(entry.colour(), entry.alpha());
-                entry.set_equations(colour, Equation::new(for_alpha(alpha.src), for_alpha(alpha.dest), alpha.op));
+                entry.set_equations(
+                    colour,
+                    Equation::new(for_alpha(alpha.src), for_alpha(alpha.dest), alpha.op),
+                );
             }
             Some(site)
         })
@@ -72,14 +80,18 @@ impl Variation {
 
     /// Exchanges the source and destination factors.
     pub fn swap_terms(&mut self) {
-        let swap = |own: Equation| if own == Equation::REPLACE { own } else { Equation::new(own.dest, own.src, own.op) };
+        let swap = |own: Equation| {
+            if own == Equation::REPLACE { own } else { Equation::new(own.dest, own.src, own.op) }
+        };
         self.edit_equations(|colour, alpha| (swap(colour), swap(alpha)));
     }
 
     /// Moves a factor to the other term, and gives the first its default.
     pub fn move_factor(&mut self, field: Field) {
         let (site, twin) = (self.site, field.in_other_term());
-        if let Some(value) = field.get(&self.case, site).and_then(|own| twin.value_named(field.value_names()[own])) {
+        if let Some(value) =
+            field.get(&self.case, site).and_then(|own| twin.value_named(field.value_names()[own]))
+        {
             self.set_at(site, twin, value);
             self.set_at(site, field, DEFAULT);
         }
@@ -102,14 +114,39 @@ impl Variation {
         self.scramble_at(rng, self.site, true);
     }
 
+    /// Gives some of the earlier draws and other targets other state.
+    pub fn scramble_company(&mut self, rng: &mut Rng) {
+        let earlier = (self.site.draw.saturating_sub(4)..self.site.draw).map(|draw| Site { draw, ..self.site });
+        let is_independent = Field::IndependentBlendEnable.get(&self.case, self.site) == Some(1);
+        let others = (0..self.case.targets.len()).filter(|&slot| slot != self.site.spot.slot && is_independent);
+        for at in Vec::from_iter(earlier.chain(others.map(|slot| self.site.in_slot(slot)))) {
+            let keeping = rng.bool();
+            if rng.u8(..3) > 0 {
+                self.scramble_at(rng, at, keeping);
+            }
+        }
+    }
+
+    /// Moves the watched colour channel's values and write masks to another.
+    pub fn swap_colours(&mut self, rng: &mut Rng) {
+        let (own, other) = (self.site.spot.channel, rng.usize(..ALPHA));
+        self.case.swap_channels(if own == ALPHA { 0 } else { own }, other);
+        self.site.spot.channel = if own == ALPHA { own } else { other };
+    }
+
     /// Changes up to `count` fields. Those that are not at their defaults change less often.
     pub fn change_fields(&mut self, rng: &mut Rng, count: usize) {
         for _ in 0..count {
             let subject = if rng.u8(..4) > 0 { Subject::Failing } else { Subject::ALL[rng.usize(1..3)] };
             // The switches of dynamic state are many, and alike.
             let pick = |rng: &mut Rng| Field::ALL[rng.usize(..Field::ALL.len())];
-            let field = Some(pick(rng)).filter(|field| !field.is_dynamic_switch() && !field.is_input()).unwrap_or_else(|| pick(rng));
-            let own = subject.site(&self.case, self.site).filter(|_| subject.has(field)).and_then(|at| field.get(&self.case, at));
+            let field = Some(pick(rng))
+                .filter(|field| !field.is_dynamic_switch() && !field.is_input())
+                .unwrap_or_else(|| pick(rng));
+            let own = subject
+                .site(&self.case, self.site)
+                .filter(|_| subject.has(field))
+                .and_then(|at| field.get(&self.case, at));
             if own == Some(DEFAULT) || (own.is_some() && rng.u8(..3) == 0) {
                 self.edit(Edit { subject, field, value: other_value(rng, field) }, rng.bool());
             }
@@ -135,9 +172,17 @@ impl Variation {
             let index = rng.usize(..=self.site.draw);
             let pixel = Rect { width: 1, height: 1, ..self.case.draws[index].rect };
             let model = self.case.with_draws([index]).cropped(pixel).draws.remove(0);
-            let boundary = if index > 0 && rng.u8(..4) == 0 { Boundary::ALL[rng.usize(1..3)] } else { Boundary::None };
-            let blend_factor = if rng.u8(..4) > 0 { Colour::from_floats([(); 4].map(|()| f32::from(rng.u8(1..15)) / 15.0)) } else { model.blend_factor };
-            self.case.draws.insert(index, Draw { rect: Rect { x: column, ..Rect::sized(1, 1) }, boundary, blend_factor, ..model });
+            let boundary =
+                if index > 0 && rng.u8(..4) == 0 { Boundary::ALL[rng.usize(1..3)] } else { Boundary::None };
+            let blend_factor = if rng.u8(..4) > 0 {
+                Colour::from_floats([(); 4].map(|()| f32::from(rng.u8(1..15)) / 15.0))
+            } else {
+                model.blend_factor
+            };
+            self.case.draws.insert(
+                index,
+                Draw { rect: Rect { x: column, ..Rect::sized(1, 1) }, boundary, blend_factor, ..model },
+            );
             self.site.draw += 1;
             let at = Site { draw: index, ..self.site };
             self.scramble_at(rng, at, false);
@@ -185,7 +230,8 @@ impl Variation {
     /// Makes a few changes of all kinds.
     pub fn wander(&mut self, rng: &mut Rng) {
         let mut chance = |in_sixteen| rng.u8(..16) < in_sixteen;
-        let [equations, with_values, terms, scramble, dynamic, earlier, targets] = [2, 8, 2, 7, 2, 3, 3].map(&mut chance);
+        let [equations, with_values, terms, scramble, dynamic, earlier, targets] =
+            [2, 8, 2, 7, 2, 3, 3].map(&mut chance);
         if equations {
             self.swap_equations(with_values);
         }
@@ -194,6 +240,12 @@ impl Variation {
         }
         if scramble {
             self.scramble(rng);
+        }
+        if rng.u8(..4) == 0 {
+            self.scramble_company(rng);
+        }
+        if rng.u8(..4) == 0 {
+            self.swap_colours(rng);
         }
         let count = [0, 1, 2, 3, 5, 8, 12, 20][rng.usize(..8)];
         self.change_fields(rng, count);

@@ -45,7 +45,8 @@ impl Site {
     /// A site for each draw, target and channel of a case, at the draw's first pixel.
     pub fn all(case: &Case) -> impl Iterator<Item = Self> {
         (0..case.draws.len().max(1)).flat_map(move |draw| {
-            let pixel = case.draws.get(draw).and_then(|draw| draw.rect.pixels(case.width).next()).unwrap_or(0);
+            let pixel =
+                case.draws.get(draw).and_then(|draw| draw.rect.pixels(case.width).next()).unwrap_or(0);
             let slots = (0..case.targets.len().max(1))
                 .filter(|&slot| case.target(slot).is_some() || case.bound_targets().next().is_none());
             slots.flat_map(move |slot| {

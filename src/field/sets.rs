@@ -99,7 +99,8 @@ impl Fields {
     /// Both.
     pub const EQUATIONS: Self = Self::COLOUR.and(Self::ALPHA);
     /// Their four factors.
-    pub const FACTORS: Self = Self::of(&[Field::SrcBlend, Field::DestBlend, Field::SrcBlendAlpha, Field::DestBlendAlpha]);
+    pub const FACTORS: Self =
+        Self::of(&[Field::SrcBlend, Field::DestBlend, Field::SrcBlendAlpha, Field::DestBlendAlpha]);
     /// Their two ops.
     pub const OPS: Self = Self::of(&[Field::BlendOp, Field::BlendOpAlpha]);
     /// The equations, and whether they apply.

@@ -76,7 +76,8 @@ impl Settings {
         let first = &mut draw.blend.RenderTarget[0];
         (first.LogicOpEnable, first.LogicOp) = (self.logic_op_enable.into(), self.logic_op.into());
         draw.blend.AlphaToCoverageEnable = self.alpha_to_coverage.into();
-        (draw.blend_factor, draw.sample_mask, draw.coverage) = (self.blend_factor, self.sample_mask, self.coverage);
+        (draw.blend_factor, draw.sample_mask, draw.coverage) =
+            (self.blend_factor, self.sample_mask, self.coverage);
         draw.supply_second_source();
     }
 }

@@ -65,7 +65,8 @@ static LOGIC_OPS: LazyLock<Vec<LogicOp>> = LazyLock::new(|| led_by(&[LogicOp::No
 /// The formats that the values of [`Field::Format`] stand for.
 pub static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
     use Format::*;
-    let first = [R8G8B8A8Unorm, R8G8B8A8UnormSrgb, R16G16B16A16Float, R32G32B32A32Float, R8G8B8A8Snorm, R8G8B8A8Uint];
+    let first =
+        [R8G8B8A8Unorm, R8G8B8A8UnormSrgb, R16G16B16A16Float, R32G32B32A32Float, R8G8B8A8Snorm, R8G8B8A8Uint];
     led_by(&first).into_iter().filter(|format| format.is_drawn()).collect()
 });
 

@@ -80,7 +80,9 @@ impl Records {
         for (file, finding) in read_findings(&self.folder.path().join(FINDINGS))? {
             let report = (self.repeats == Repeats::Report).then(|| reported(&finding, Some(&file)));
             let own = finding.sightings.iter().filter(|sighting| sighting.device == self.device);
-            bugs.extend(own.flat_map(|sighting| &sighting.effects).map(|bug| (Expectation::of(bug), report.clone())));
+            bugs.extend(
+                own.flat_map(|sighting| &sighting.effects).map(|bug| (Expectation::of(bug), report.clone())),
+            );
         }
         let (expectations, reports) = bugs.into_iter().unzip();
         Ok(Known { expectations, reports })
@@ -115,8 +117,10 @@ impl Differential {
         baseline: &Baseline,
         repeats: Repeats,
     ) -> Result<Self, StoreError> {
-        let accepted = baseline.entries_for(device.identity()).flat_map(|entry| entry.effects.clone()).collect();
-        let records = Records { folder: Folder::join(out)?, device: device.identity().clone(), accepted, repeats };
+        let accepted =
+            baseline.entries_for(device.identity()).flat_map(|entry| entry.effects.clone()).collect();
+        let records =
+            Records { folder: Folder::join(out)?, device: device.identity().clone(), accepted, repeats };
         let known = records.read()?;
         let executor = InProcess(Box::new(Guarded::new(device, known.passed_over().to_vec())));
         Ok(Self { executor, records, known })
@@ -158,7 +162,8 @@ impl Differential {
         };
         // Another job may have found the bug since the folder was last read.
         self.known = self.records.read()?;
-        let probe = Prober::new(&mut self.executor, &self.known.expectations).screen(drawn.case, Outcome::Drawn(drawn.image))?;
+        let probe = Prober::new(&mut self.executor, &self.known.expectations)
+            .screen(drawn.case, Outcome::Drawn(drawn.image))?;
         match probe.suspects().first() {
             Some(suspect) => self.investigate(suspect),
             None => Ok(self.verdict_on(&probe.accepted)),
@@ -179,9 +184,18 @@ impl Differential {
         let inquiry = Inquiry { suspect, history: &Vec::new, budget: BUDGET, is_minimal: false };
         let verdict = match diagnose::investigate(&mut self.executor, &self.known.expectations, &inquiry)? {
             Conclusion::Accepted(shown) => self.verdict_on(&shown),
-            Conclusion::Discovered(found) if self.known.passed_over().iter().any(|known| known.is_same_unrepeatable(&found.bug)) => Ok(Reach::Known),
+            Conclusion::Discovered(found)
+                if self.known.passed_over().iter().any(|known| known.is_same_unrepeatable(&found.bug)) =>
+            {
+                Ok(Reach::Known)
+            }
             Conclusion::Discovered(found) => {
-                let finding = Finding::new(vec![found.bug], found.example, self.executor.identity(), self.executor.capabilities());
+                let finding = Finding::new(
+                    vec![found.bug],
+                    found.example,
+                    self.executor.identity(),
+                    self.executor.capabilities(),
+                );
                 let file = self.records.folder.record(&finding)?;
                 Err(reported(&read_json(&file)?, Some(&file)))
             }

@@ -59,8 +59,10 @@ pub fn features(case: &Case) -> Vec<u64> {
             }
             // Coverage, the ways of setting state, and the kind of value in each operand.
             let others = Field::ALL.iter().filter(|&&field| {
- field.is_input() || (matches!(field.scope(), Scope::Draw | Scope::Entry) && !Fields::ENTRY.and(Fields::LOGIC).contains(field))
-});
+                field.is_input()
+                    || (matches!(field.scope(), Scope::Draw | Scope::Entry)
+                        && !Fields::ENTRY.and(Fields::LOGIC).contains(field))
+            });
             found.extend(others.map(|&field| hash("field", (field, reading.get(field), class))));
             if let Some(previous) = &previous {
                 let changes: Vec<_> = reading.changes(previous).filter(|&f| f != Field::Boundary).collect();

@@ -2,8 +2,8 @@
 
 use crate::{
     backend::{Backend, DeviceIdentity, DrawError},
-    case::Image,
     bug::Expectation,
+    case::Image,
     lower::{Capabilities, Unsupported},
     validate::ValidCase,
 };

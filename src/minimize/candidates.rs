@@ -2,20 +2,26 @@
 
 use crate::{
     case::{Api, Boundary, Case, Colour, ColourSource, Draw, DynamicState, Rect},
-    field::{DEFAULT, Field, Input, Scope, Site, ValueClass},
     desc::{ALPHA, BlendDesc, Equation, Operand, RenderTargetBlendDesc},
+    field::{DEFAULT, Field, Input, Scope, Site, ValueClass},
     format::Format,
     oracle::Spot,
 };
 use std::ops::Range;
 
-/// Above this many draws, a case is only halved, since a candidate for each draw would cost too much.
-const FEW_DRAWS: usize = 8;
+/// Above this many draws, a case is only halved and only its last are simplified one by one, since a
+/// candidate for each draw would cost too much.
+const FEW_DRAWS: usize = 12;
 /// Simplest first.
 const SIMPLE_VALUES: [f64; 5] = [0.0, 1.0, 0.5, 0.25, 0.75];
 
 /// Ordinary values that differ from one another and from one another's inverses. They are exact in 4, 8 and 16 bits.
-const GENERIC_FIFTEENTHS: [[f64; 4]; 4] = [[9.0, 3.0, 11.0, 5.0], [2.0, 7.0, 4.0, 12.0], [4.0, 13.0, 6.0, 8.0], [11.0, 5.0, 1.0, 2.0]];
+const GENERIC_FIFTEENTHS: [[f64; 4]; 4] =
+    [[9.0, 3.0, 11.0, 5.0], [2.0, 7.0, 4.0, 12.0], [4.0, 13.0, 6.0, 8.0], [11.0, 5.0, 1.0, 2.0]];
+
+fn last_draws(case: &Case) -> Range<usize> {
+    case.draws.len().saturating_sub(FEW_DRAWS)..case.draws.len()
+}
 
 fn edited(case: &Case, edit: impl FnOnce(&mut Case)) -> Case {
     let mut case = case.clone();
@@ -65,7 +71,10 @@ pub(super) fn folded_draws(case: &Case, spot: Spot) -> Vec<Case> {
     let last = Site { draw: case.draws.len().saturating_sub(1), spot };
     let fold = |draw: usize| {
         let mut folded = case.clone();
-        for &field in Field::ALL.iter().filter(|field| field.is_of_draw() && !field.is_input() && **field != Field::Boundary) {
+        for &field in Field::ALL
+            .iter()
+            .filter(|field| field.is_of_draw() && !field.is_input() && **field != Field::Boundary)
+        {
             if let (Some(value @ 1..), Some(0)) =
                 (field.get(case, Site { draw, spot }), field.get(case, last))
             {
@@ -74,7 +83,15 @@ pub(super) fn folded_draws(case: &Case, spot: Spot) -> Vec<Case> {
         }
         without(&folded, |index| index == draw)
     };
-    (0..last.draw.min(FEW_DRAWS)).map(fold).collect()
+    (last_draws(case).start..last.draw).map(fold).collect()
+}
+
+/// The case with the draws after the failing one moved before it. Where a case is drawn again and again, they
+/// come before it as well.
+pub(super) fn failing_draw_last(case: &Case, spot: Spot) -> Vec<Case> {
+    let (x, y) = case.position(spot.pixel);
+    let last = case.draws.iter().rposition(|draw| draw.rect.offset_of(x, y).is_some());
+    Vec::from_iter(last.map(|last| edited(case, |case| case.draws.rotate_left(last + 1))))
 }
 
 pub(super) fn fewer_pixels(case: &Case, spot: Spot) -> Vec<Case> {
@@ -109,7 +126,7 @@ pub(super) fn fewer_targets(case: &Case, spot: Spot) -> Vec<Case> {
         .chain(unbound)
         .chain(case.target(0).is_none().then_some(first))
         .collect();
-    for (index, draw) in case.draws.iter().enumerate().take(FEW_DRAWS) {
+    for (index, draw) in case.draws.iter().enumerate().skip(last_draws(case).start) {
         let spare = (0..draw.outputs.len()).filter(|&slot| case.target(slot).is_none());
         candidates.extend(spare.map(|slot| edited(case, |case| case.draws[index].set_output(slot, None))));
     }
@@ -118,12 +135,13 @@ pub(super) fn fewer_targets(case: &Case, spot: Spot) -> Vec<Case> {
 
 /// Every field of a case, each at one site.
 fn fields(case: &Case, spot: Spot) -> impl Iterator<Item = (Field, Site)> {
-    let shaping = Field::ALL.iter().copied().filter(|field| !field.is_input() && field.scope() != Scope::Layout);
+    let shaping =
+        Field::ALL.iter().copied().filter(|field| !field.is_input() && field.scope() != Scope::Layout);
     shaping.flat_map(move |field| {
-        let draws = if field.is_of_draw() { case.draws.len().min(FEW_DRAWS) } else { 1 };
+        let draws = if field.is_of_draw() { last_draws(case) } else { 0..1 };
         let slots =
             (0..case.targets.len().max(1)).filter(move |&slot| field.is_of_target() || slot == spot.slot);
-        (0..draws).flat_map(move |draw| {
+        draws.flat_map(move |draw| {
             slots.clone().map(move |slot| (field, Site { draw, spot: Spot { slot, ..spot } }))
         })
     })
@@ -170,14 +188,9 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
     })];
     for group in groups {
         candidates.push(edited(case, |case| case.draws.iter_mut().for_each(group)));
-        candidates.extend(
-            (0..case.draws.len().min(FEW_DRAWS))
-                .map(|index| edited(case, |case| group(&mut case.draws[index]))),
-        );
+        candidates.extend(last_draws(case).map(|index| edited(case, |case| group(&mut case.draws[index]))));
     }
-    for (index, slot) in
-        (0..case.draws.len().min(FEW_DRAWS)).flat_map(|index| (0..slots).map(move |slot| (index, slot)))
-    {
+    for (index, slot) in last_draws(case).flat_map(|index| (0..slots).map(move |slot| (index, slot))) {
         candidates.push(edited(case, |case| case.draws[index].blend.RenderTarget[slot] = blank));
         candidates
             .push(edited(case, |case| case.draws[index].blend.RenderTarget[slot].LogicOp = blank.LogicOp));
@@ -214,7 +227,8 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
 /// Fields that cannot be default, moved to the simplest value that still fails. This makes the
 /// result much the same wherever a search first met the bug.
 pub(super) fn simpler_fields(case: &Case, spot: Spot) -> Vec<Case> {
-    let enumerated = fields(case, spot).filter(|(field, _)| !matches!(field, Field::SampleMask | Field::Coverage));
+    let enumerated =
+        fields(case, spot).filter(|(field, _)| !matches!(field, Field::SampleMask | Field::Coverage));
     let simpler = enumerated.flat_map(|(field, site)| {
         (1..field.get(case, site).unwrap_or(0)).map(move |value| (field, site, value))
     });
@@ -229,9 +243,10 @@ pub(super) fn in_red(case: &Case, spot: Spot) -> Vec<Case> {
         .collect()
 }
 
-/// The inputs of a case that is small enough for its values to matter one by one.
+/// The inputs of a case's targets and last draws.
 fn inputs(case: &Case) -> Vec<Input> {
-    if case.draws.len() <= FEW_DRAWS { Input::all(case) } else { Vec::new() }
+    let is_recent = |input: &Input| input.operand == Operand::Dest || last_draws(case).contains(&input.draw);
+    Input::all(case).into_iter().filter(is_recent).collect()
 }
 
 /// Gives an input the ordinary value that its place in the case calls for.
@@ -245,21 +260,31 @@ fn make_generic(case: &mut Case, input: Input, shift: usize, shared_constant: bo
 
 /// Unusual values, 0 and 1 among them, replaced by ordinary ones: all at once, a colour at a time, and singly.
 pub(super) fn tamer_values(case: &Case, spot: Spot) -> Vec<Case> {
-    let wild = |case: &Case| Vec::from_iter(inputs(case).into_iter().filter(|input| input.class(case, spot) > Some(ValueClass::Ordinary)));
+    let wild = |case: &Case| {
+        Vec::from_iter(
+            inputs(case).into_iter().filter(|input| input.class(case, spot) > Some(ValueClass::Ordinary)),
+        )
+    };
     let unusual = wild(case);
-    let (constants, others): (Vec<_>, Vec<_>) = unusual.iter().partition(|input| input.operand == Operand::Constant);
+    let (constants, others): (Vec<_>, Vec<_>) =
+        unusual.iter().partition(|input| input.operand == Operand::Constant);
     let colours = unusual.chunk_by(|a, b| (a.operand, a.draw, a.slot) == (b.operand, b.draw, b.slot));
     let groups = [&unusual[..], &others, &constants].into_iter().chain(colours).chain(unusual.chunks(1));
     // One tame value may hide the bug by chance, so each group gets a few.
     let tamed = |group: &[Input], (shift, shared)| {
         edited(case, |case| group.iter().for_each(|&input| make_generic(case, input, shift, shared)))
     };
-    let mut candidates: Vec<_> = groups.flat_map(|group| [(0, true), (0, false), (1, false)].map(|how| tamed(group, how))).collect();
+    let mut candidates: Vec<_> =
+        groups.flat_map(|group| [(0, true), (0, false), (1, false)].map(|how| tamed(group, how))).collect();
     candidates.retain(|candidate| wild(candidate).len() < unusual.len());
     for input in unusual {
         let simpler = ValueClass::ALL[1..].iter().take_while(|&&class| Some(class) < input.class(case, spot));
         let moved = simpler.map(|&class| (class, edited(case, |case| input.set(case, class.example()))));
-        candidates.extend(moved.filter(|(class, candidate)| input.class(candidate, spot) == Some(*class)).map(|moved| moved.1));
+        candidates.extend(
+            moved
+                .filter(|(class, candidate)| input.class(candidate, spot) == Some(*class))
+                .map(|moved| moved.1),
+        );
     }
     candidates
 }
@@ -285,7 +310,10 @@ pub(super) fn simpler_masks(case: &Case, _: Spot) -> Vec<Case> {
     let simplicity = |mask: u32| (mask != u32::MAX, mask.count_ones().min(mask.count_zeros() + 1), mask);
     let simpler = move |own: u32| {
         let flips = (0..32).flat_map(move |bit| [1 << bit, !(1 << bit), own ^ 1 << bit]);
-        let mut masks: Vec<_> = flips.chain([0, own & u32::MAX >> (32 - case.samples)]).filter(|&mask| simplicity(mask) < simplicity(own)).collect();
+        let mut masks: Vec<_> = flips
+            .chain([0, own & u32::MAX >> (32 - case.samples)])
+            .filter(|&mask| simplicity(mask) < simplicity(own))
+            .collect();
         masks.sort_by_key(|&mask| simplicity(mask));
         // Bits past the samples all act alike, so the first of them stands for the rest.
         let past = u32::MAX.unbounded_shl(case.samples + 1);
@@ -294,11 +322,17 @@ pub(super) fn simpler_masks(case: &Case, _: Spot) -> Vec<Case> {
         masks
     };
     let of_draw = |(index, draw): (usize, &Draw)| {
-        let sample_masks = simpler(draw.sample_mask).into_iter().map(move |mask| edited(case, |case| case.draws[index].sample_mask = mask));
-        let coverages = draw.coverage.into_iter().flat_map(simpler).map(move |mask| edited(case, |case| case.draws[index].coverage = Some(mask)));
+        let sample_masks = simpler(draw.sample_mask)
+            .into_iter()
+            .map(move |mask| edited(case, |case| case.draws[index].sample_mask = mask));
+        let coverages = draw
+            .coverage
+            .into_iter()
+            .flat_map(simpler)
+            .map(move |mask| edited(case, |case| case.draws[index].coverage = Some(mask)));
         Vec::from_iter(sample_masks.chain(coverages))
     };
-    case.draws.iter().enumerate().take(FEW_DRAWS).flat_map(of_draw).collect()
+    case.draws.iter().enumerate().skip(last_draws(case).start).flat_map(of_draw).collect()
 }
 
 /// One colour for each output and target, in place of one for each pixel or sample.
@@ -308,7 +342,8 @@ pub(super) fn uniform_values(case: &Case, spot: Spot) -> Vec<Case> {
         let (x, y) = case.position(spot.pixel);
         for Draw { rect, outputs, .. } in &mut case.draws {
             for output in outputs.iter_mut().flatten() {
-                output.colours = [output.colour_at(*rect, rect.offset_of(x, y).unwrap_or(0), spot.sample)].into();
+                output.colours =
+                    [output.colour_at(*rect, rect.offset_of(x, y).unwrap_or(0), spot.sample)].into();
             }
         }
     });
@@ -316,9 +351,12 @@ pub(super) fn uniform_values(case: &Case, spot: Spot) -> Vec<Case> {
 }
 
 pub(super) fn simpler_values(case: &Case, spot: Spot) -> Vec<Case> {
-    let with_ones = |draws: Range<usize>| edited(case, |case| case.draws[draws].iter_mut().for_each(|draw| draw.blend_factor = Colour::ONES));
-    let each_draw = (0..case.draws.len().min(FEW_DRAWS)).map(|index| index..index + 1);
-    let mut candidates: Vec<_> = std::iter::once(0..case.draws.len()).chain(each_draw).map(with_ones).collect();
+    let with_ones = |draws: Range<usize>| {
+        edited(case, |case| case.draws[draws].iter_mut().for_each(|draw| draw.blend_factor = Colour::ONES))
+    };
+    let each_draw = last_draws(case).map(|index| index..index + 1);
+    let mut candidates: Vec<_> =
+        std::iter::once(0..case.draws.len()).chain(each_draw).map(with_ones).collect();
     let all = inputs(case);
     let is_default = |input: &Input| {
         input.operand == Operand::Constant && case.draws[input.draw].blend_factor == Colour::ONES

@@ -55,12 +55,16 @@ pub fn minimize<E>(
     first_failing: impl FnMut(&[ValidCase]) -> Result<Option<Hit>, E>,
 ) -> Result<Minimized, E> {
     let mut run = Shrinker::new(case, spot, budget, first_failing);
+    run.exhaust(&[candidates::fewer_draws])?;
+    run.adopt_first(candidates::failing_draw_last(&run.best.case, run.best.spot))?;
     run.exhaust(&[candidates::fewer_draws, candidates::fewer_pixels, candidates::fewer_targets])?;
     run.adopt_first(candidates::in_red(&run.best.case, run.best.spot))?;
     run.exhaust(&[candidates::tamer_values])?;
     // On one pixel, simplifying a field often hides the bug by chance, and the field would then seem
     // to matter. So fields are simplified on many pixels.
-    run.adopt_first([Spread::Everything, Spread::Destinations].map(|spread| spread.apply(&run.best.case)).into())?;
+    run.adopt_first(
+        [Spread::Everything, Spread::Destinations].map(|spread| spread.apply(&run.best.case)).into(),
+    )?;
     run.exhaust(&[
         candidates::plainer_fields,
         candidates::fewer_draws,
@@ -93,7 +97,12 @@ pub fn minimize_roughly<E>(
     first_failing: impl FnMut(&[ValidCase]) -> Result<Option<Hit>, E>,
 ) -> Result<Minimized, E> {
     let mut run = Shrinker::new(case, spot, budget, first_failing);
-    run.exhaust(&[candidates::fewer_draws, candidates::fewer_pixels, candidates::fewer_targets, candidates::plainer_fields])?;
+    run.exhaust(&[
+        candidates::fewer_draws,
+        candidates::fewer_pixels,
+        candidates::fewer_targets,
+        candidates::plainer_fields,
+    ])?;
     run.best.generic = (run.best.case.clone(), run.best.spot);
     Ok(run.best)
 }

@@ -46,7 +46,8 @@ fn fresh(rng: &mut Rng, encoding: Encoding, old: f64, stored: bool) -> Option<f6
     };
     // Exact values keep ranges narrow, and the others show lost precision.
     let is_exact = is_integer || (rng.u8(..3) > 0 && matches!(class_of(old), ValueClass::Ordinary));
-    let value = if is_exact { exact_between(rng, encoding, low, high) } else { low + rng.f64() * (high - low) };
+    let value =
+        if is_exact { exact_between(rng, encoding, low, high) } else { low + rng.f64() * (high - low) };
     let value = if is_integer { value.abs().copysign(old) } else { value };
     let value = if stored { encoding.decode(encoding.nearest(value)) } else { value };
     (class_of(value) == class_of(old)).then_some(value)
@@ -72,9 +73,11 @@ impl Spread {
             // Draws with equal constants keep them equal, since a change may hide a stale state.
             let vary = |(channel, word): (usize, u32)| {
                 let mut rng = Rng::with_seed(seed ^ u64::from(word) << 2 ^ channel as u64);
-                fresh(&mut rng, Encoding::Unorm(8), Scalar::Float.number(word), false).map_or(word, |value| Scalar::Float.word(value))
+                fresh(&mut rng, Encoding::Unorm(8), Scalar::Float.number(word), false)
+                    .map_or(word, |value| Scalar::Float.word(value))
             };
-            draw.blend_factor = Colour(std::array::from_fn(|channel| vary((channel, draw.blend_factor.0[channel]))));
+            draw.blend_factor =
+                Colour(std::array::from_fn(|channel| vary((channel, draw.blend_factor.0[channel]))));
         }
         wide
     }
@@ -82,7 +85,8 @@ impl Spread {
     /// The first `kept_rows` keep their values.
     fn widen(self, case: &Case, rng: &mut Rng, kept_rows: usize) -> Case {
         let mut wide = case.clone();
-        wide.height = (ROWS / case.samples / case.bound_targets().count().clamp(1, 2) as u32).max(FEWEST_ROWS);
+        wide.height =
+            (ROWS / case.samples / case.bound_targets().count().clamp(1, 2) as u32).max(FEWEST_ROWS);
         let (width, rows) = (case.width as usize, wide.height as usize);
         for target in wide.targets.iter_mut().flatten() {
             let count = if target.start == Start::Upload { rows * width } else { 1 };
@@ -102,15 +106,18 @@ impl Spread {
             for (index, output) in draw.outputs.iter_mut().enumerate() {
                 let Some(Output { scalar, colours }) = output else { continue };
                 let own = case.target(if dual_source { 0 } else { index }).map(|target| target.format);
-                let stand_in = if *scalar == Scalar::Float { Format::R8G8B8A8Unorm } else { Format::R8G8B8A8Uint };
+                let stand_in =
+                    if *scalar == Scalar::Float { Format::R8G8B8A8Unorm } else { Format::R8G8B8A8Uint };
                 let format = own.filter(|format| format.scalar() == *scalar).unwrap_or(stand_in);
                 let row_length = colours.len().max(rect.area());
-                let is_uniform = colours.len() == 1 && (draw.source != ColourSource::Buffer || self != Self::Everything);
+                let is_uniform =
+                    colours.len() == 1 && (draw.source != ColourSource::Buffer || self != Self::Everything);
                 let vary = |(position, colour): (usize, &Colour)| {
                     let varies = self == Self::Everything && position / row_length >= kept_rows;
                     Colour(std::array::from_fn(|channel| {
                         let word = colour.0[channel];
-                        let value = varies.then(|| fresh(rng, encoding_for(format, channel), scalar.number(word), false));
+                        let value = varies
+                            .then(|| fresh(rng, encoding_for(format, channel), scalar.number(word), false));
                         value.flatten().map_or(word, |value| scalar.word(value))
                     }))
                 };

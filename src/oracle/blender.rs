@@ -73,7 +73,8 @@ impl Blender<'_> {
                 Choices::UNSIGNED_CONSTANT,
             ),
         };
-        let mut value = channel.distorted(Place::Operand(operand), index, Span::point(channel.given(operand, index)));
+        let mut value =
+            channel.distorted(Place::Operand(operand), index, Span::point(channel.given(operand, index)));
         if let Some(range) = channel.encoding.clamp_range() {
             value = if self.choices.contains(Choices::LATE_NAN) { value } else { value.replacing_nan(0.0) };
             value = if unclamped { value } else { value.clamp(range) };
@@ -102,7 +103,8 @@ impl Blender<'_> {
                 self.input(Operand::Source, ALPHA).min(Span::ONE - self.input(Operand::Dest, ALPHA))
             }
         };
-        let factor = self.precision.round_factor(self.channel.distorted(Place::Factor, self.channel.index, factor));
+        let factor =
+            self.precision.round_factor(self.channel.distorted(Place::Factor, self.channel.index, factor));
         let clamps = self.choices.contains(Choices::CLAMP_FACTORS)
             || self.channel.deviates(Deviations::CLAMPED_FACTORS);
         self.channel.encoding.clamp_range().filter(|_| clamps).map_or(factor, |range| factor.clamp(range))
@@ -133,7 +135,10 @@ impl Blender<'_> {
             BlendOp::Subtract => (source, -dest),
             BlendOp::RevSubtract => (-source, dest),
         };
-        let weights = [equation.src.weight(index), equation.dest.weight(index)];
+        let weights = [equation.src, equation.dest].map(|factor| match factor {
+            Factor::SrcAlphaSat if self.channel.deviates(Deviations::SATURATED_ALPHA) => Weight::Saturate,
+            _ => factor.weight(index),
+        });
         let terms = [(source, weights[0]), (dest, weights[1])];
         let products = terms.map(|(value, weight)| match self.precision {
             // The sRGB grid has no negative half, so round before the sign goes on.

@@ -32,7 +32,9 @@ pub(super) struct Channel<'a> {
 impl Channel<'_> {
     pub fn allowed(&self) -> Allowed {
         let mut allowed = match self.encoding {
-            _ if self.format == Format::R9G9B9E5Sharedexp || self.deviates(Deviations::UNDEFINED) => Allowed::ANY,
+            _ if self.format == Format::R9G9B9E5Sharedexp || self.deviates(Deviations::UNDEFINED) => {
+                Allowed::ANY
+            }
             Encoding::Uint(_) | Encoding::Sint(_) => self.integer(),
             _ if self.fragment.state.blend_enable && self.fragment.logic_op.is_none() => self.blended(),
             _ => self.written(),
@@ -48,7 +50,9 @@ impl Channel<'_> {
     #[inline]
     fn transforms(&self, place: Place, channel: usize) -> impl Iterator<Item = Transform> {
         let distortions = self.fragment.distortions.iter().map_while(Option::as_ref);
-        distortions.filter(move |distortion| distortion.applies(place, channel)).map(|distortion| distortion.transform)
+        distortions
+            .filter(move |distortion| distortion.applies(place, channel))
+            .map(|distortion| distortion.transform)
     }
 
     /// What a hypothesis makes of the values at a place.
@@ -58,7 +62,8 @@ impl Channel<'_> {
     }
 
     fn distorted_integer(&self, place: Place, word: u32) -> u32 {
-        self.transforms(place, self.index).fold(word, |word, transform| transform.of_integer(word, self.encoding))
+        self.transforms(place, self.index)
+            .fold(word, |word, transform| transform.of_integer(word, self.encoding))
     }
 
     pub fn is_direct3d(&self) -> bool {

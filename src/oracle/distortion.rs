@@ -165,8 +165,14 @@ impl Transform {
             Self::NanToZero => span.replacing_nan(0.0),
             _ => {
                 let numbers = if span.has_numbers() { ends().either_zero() } else { Span::EMPTY };
-                // Clamps and conversions treat NaN as they please.
-                if span.nan { numbers.hull(Span { nan: true, ..Span::new(-1.0, 1.0) }) } else { numbers }
+                // A clamp may keep NaN or give its bound.
+                let bound = match self {
+                    Self::Saturated | Self::NonNegative | Self::FixedPoint { .. } => Span::ZERO,
+                    Self::SaturatedSigned => Span::new(-1.0, 0.0),
+                    Self::AtMostOne => Span::ONE,
+                    _ => Span::EMPTY,
+                };
+                if span.nan { numbers.hull(bound).hull(Span::NAN) } else { numbers }
             }
         }
     }

@@ -37,6 +37,8 @@ bitflags::bitflags! {
         const WEIGHTED_MIN_MAX = 1 << 9;
         /// The channels that are written may get anything.
         const UNDEFINED = 1 << 10;
+        /// `SRC_ALPHA_SAT` weighs alpha as it does colour.
+        const SATURATED_ALPHA = 1 << 11;
     }
 }
 

@@ -75,6 +75,7 @@ mod precision;
 mod sample;
 mod span;
 
+pub use crate::case::Spot;
 pub use allowed::{Allowed, show_number};
 pub use channel::reads;
 pub use distortion::{Distortion, Place, Rounding, Transform};
@@ -82,4 +83,3 @@ pub use fragment::{Covered, Deviations, Fragment, IN_ORDER};
 pub use judge::{FormatTally, Judgement, judge};
 pub use portability::{Difference, Note};
 pub use sample::{Hypothesis, Layers, Oracle, SampleVerdict, Step};
-pub use crate::case::Spot;

@@ -3,8 +3,8 @@
 use super::{Entry, Merged, Standing, Status};
 use crate::{
     backend::{DeviceIdentity, Selector},
-    case::choice,
     bug::{self, Bug, Kind},
+    case::choice,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -78,7 +78,8 @@ impl Comparison {
             second.runs.iter().flat_map(|run| &run.summary).any(|summary| summary.fail_on_portability);
         let (before, after) = (entries(first, with_notes), entries(second, with_notes));
         let accepts = |entries: &[Entry], model: &Selector, bug: &Bug| {
-            let known = entries.iter().filter(|entry| entry.device == *model).flat_map(|entry| &entry.effects);
+            let known =
+                entries.iter().filter(|entry| entry.device == *model).flat_map(|entry| &entry.effects);
             bug::is_accepted(bug, model.backend().rules(), &Vec::from_iter(known))
         };
         let compared = |fate, entry: &Entry| {
@@ -87,14 +88,18 @@ impl Comparison {
         };
         let successor = |model: &Selector| devices(second).find(|device| device.selector() == *model);
         let mut findings = Vec::new();
-        let (unchanged, new): (Vec<_>, Vec<_>) =
-            after.iter().partition(|entry| entry.effects.iter().all(|bug| accepts(&before, &entry.device, bug)));
+        let (unchanged, new): (Vec<_>, Vec<_>) = after
+            .iter()
+            .partition(|entry| entry.effects.iter().all(|bug| accepts(&before, &entry.device, bug)));
         findings.extend(new.iter().map(|entry| compared(Fate::New, entry)));
         findings.extend(unchanged.iter().map(|entry| compared(Fate::Unchanged, entry)));
         let is_listed = |entry: &&Entry| {
             let is_shown_by = |later: &Entry| {
                 let has_symptom = |bug: &Bug| entry.effects.iter().any(|own| bug::has_same_symptom(own, bug));
-                later.effects.iter().any(|bug| accepts(std::slice::from_ref(entry), &later.device, bug) || (later.device == entry.device && has_symptom(bug)))
+                later.effects.iter().any(|bug| {
+                    accepts(std::slice::from_ref(entry), &later.device, bug)
+                        || (later.device == entry.device && has_symptom(bug))
+                })
             };
             unchanged.iter().copied().any(is_shown_by)
         };
@@ -106,7 +111,9 @@ impl Comparison {
             });
             let standing = match successor(&entry.device) {
                 _ if is_listed_fixed => Standing::Fixed,
-                _ if entry.effects.iter().take(1).any(|bug| accepts(&after, &entry.device, bug)) => Standing::Known,
+                _ if entry.effects.iter().take(1).any(|bug| accepts(&after, &entry.device, bug)) => {
+                    Standing::Known
+                }
                 Some(device) => retest(device, entry)?,
                 None => Standing::NotRetested,
             };

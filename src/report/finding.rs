@@ -4,7 +4,10 @@ use super::{Listing, Standing, migration};
 use crate::{
     backend::DeviceIdentity,
     bug::{self, Bug, Effect, Kind, Model, Recurrence, Reproduction, Trigger, Witness},
-    case::{Case, DynamicState, RuleSet, json::{self, FormatVersion}},
+    case::{
+        Case, DynamicState, RuleSet,
+        json::{self, FormatVersion},
+    },
     diagnose::{Blame, Example},
     field::Field,
     lower::{self, Capabilities},
@@ -166,9 +169,16 @@ pub fn dynamic_in(case: &Case, capabilities: &Capabilities) -> DynamicState {
 
 impl Sighting {
     /// A sighting of `case` on a device, not yet validated or blamed.
-    fn new(device: &DeviceIdentity, capabilities: &Capabilities, case: &Case, evidence: Evidence, reproduced: Reproduction) -> Self {
+    fn new(
+        device: &DeviceIdentity,
+        capabilities: &Capabilities,
+        case: &Case,
+        evidence: Evidence,
+        reproduced: Reproduction,
+    ) -> Self {
         let rules = device.backend.rules();
-        let emulation = validate::admit(case.clone(), rules).map(|case| lower::emulations(&case, capabilities));
+        let emulation =
+            validate::admit(case.clone(), rules).map(|case| lower::emulations(&case, capabilities));
         Self {
             device: device.clone(),
             blendfuzz_version: crate::VERSION.into(),
@@ -236,11 +246,22 @@ impl Finding {
     ///
     /// # Panics
     /// If there are none.
-    pub fn new(effects: Vec<Bug>, example: Example, device: &DeviceIdentity, capabilities: &Capabilities) -> Self {
+    pub fn new(
+        effects: Vec<Bug>,
+        example: Example,
+        device: &DeviceIdentity,
+        capabilities: &Capabilities,
+    ) -> Self {
         let Example { case, original, evidence, reproduced, is_minimal } = example;
-        let (first, sighting) = (&effects[0], Sighting::new(device, capabilities, &case, evidence, reproduced));
+        let (first, sighting) =
+            (&effects[0], Sighting::new(device, capabilities, &case, evidence, reproduced));
         let trigger = (first.recurs != Recurrence::Never).then(|| first.trigger());
-        let mut finding = Self { original, minimized: is_minimal, trigger, ..Self::unnamed(first.kind(), Diagnosis::of(first), case, sighting) };
+        let mut finding = Self {
+            original,
+            minimized: is_minimal,
+            trigger,
+            ..Self::unnamed(first.kind(), Diagnosis::of(first), case, sighting)
+        };
         finding.rename(first.signature());
         finding.sightings[0].effects = effects;
         finding
@@ -256,13 +277,31 @@ impl Finding {
             }
             Symptom::Wrong(bucket) => {
                 let channels = if bucket.alpha { "alpha" } else { "colour" };
-                (format!("mismatch-{}-{channels}", bucket.format).to_ascii_lowercase(), format!("wrong {channels} on {}", bucket.format))
+                (
+                    format!("mismatch-{}-{channels}", bucket.format).to_ascii_lowercase(),
+                    format!("wrong {channels} on {}", bucket.format),
+                )
             }
         };
-        let explanation = if let Symptom::Note(note) = suspect.symptom { Some(Explanation::Legal(LegalDifference::Legal(note))) } else { None };
+        let explanation = if let Symptom::Note(note) = suspect.symptom {
+            Some(Explanation::Legal(LegalDifference::Legal(note)))
+        } else {
+            None
+        };
         let summary = format!("{what}, not yet minimized");
-        let diagnosis = Diagnosis { summary, explanation, fields_that_matter: Vec::new(), fields_that_do_not: Vec::new() };
-        let sighting = Sighting::new(device, capabilities, &suspect.case, suspect.evidence.clone(), Reproduction::default());
+        let diagnosis = Diagnosis {
+            summary,
+            explanation,
+            fields_that_matter: Vec::new(),
+            fields_that_do_not: Vec::new(),
+        };
+        let sighting = Sighting::new(
+            device,
+            capabilities,
+            &suspect.case,
+            suspect.evidence.clone(),
+            Reproduction::default(),
+        );
         let mut finding = Self::unnamed(suspect.symptom.kind(), diagnosis, suspect.case.clone(), sighting);
         finding.rename(name);
         finding
@@ -282,13 +321,21 @@ impl Finding {
     /// A sighting as a summary lists it.
     pub fn listing(&self, sighting: &Sighting, standing: Standing) -> Listing {
         let (signature, summary) = (self.signature.clone(), self.diagnosis.summary.clone());
-        Listing { standing, kind: self.kind, signature, summary, failures: sighting.failures, regression: None }
+        Listing {
+            standing,
+            kind: self.kind,
+            signature,
+            summary,
+            failures: sighting.failures,
+            regression: None,
+        }
     }
 
     /// Whether two findings should be shown as one. On one device that is for [`bug::group`] to say. Across
     /// devices they must have the same symptom.
     pub fn belongs_with(&self, other: &Self) -> bool {
-        let pairs = self.sightings.iter().flat_map(|own| other.sightings.iter().map(move |theirs| (own, theirs)));
+        let pairs =
+            self.sightings.iter().flat_map(|own| other.sightings.iter().map(move |theirs| (own, theirs)));
         let mut pairs = pairs.filter(|(own, theirs)| !own.effects.is_empty() && !theirs.effects.is_empty());
         pairs.any(|(own, theirs)| {
             if own.device == theirs.device {
@@ -310,14 +357,25 @@ impl Finding {
             };
             own.failures = own.failures.saturating_add(sighting.failures);
             let known: Vec<_> = own.effects.iter().collect();
-            let news: Vec<_> = sighting.effects.iter().filter(|bug| !bug::is_accepted(bug, own.rules, &known)).cloned().collect();
+            let news: Vec<_> = sighting
+                .effects
+                .iter()
+                .filter(|bug| !bug::is_accepted(bug, own.rules, &known))
+                .cloned()
+                .collect();
             own.effects.extend(news);
         }
     }
 
     /// The legal difference that it is, as a failure to be investigated again.
     pub fn suspect_of_note(&self, sighting: &Sighting) -> Option<Suspect> {
-        let Some(Explanation::Legal(LegalDifference::Legal(note))) = self.diagnosis.explanation else { return None };
-        Some(Suspect { case: self.case_of(sighting).clone(), symptom: Symptom::Note(note), evidence: sighting.evidence.clone() })
+        let Some(Explanation::Legal(LegalDifference::Legal(note))) = self.diagnosis.explanation else {
+            return None;
+        };
+        Some(Suspect {
+            case: self.case_of(sighting).clone(),
+            symptom: Symptom::Note(note),
+            evidence: sighting.evidence.clone(),
+        })
     }
 }

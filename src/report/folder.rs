@@ -178,7 +178,9 @@ impl Folder {
         // A summary says how its findings stand, and news must not slip into one that it calls known.
         let is_closed = self.path.join(SUMMARY).exists();
         let joined = |(path, mut other): (PathBuf, Finding)| {
-            let count = |finding: &Finding| Vec::from_iter(finding.sightings.iter().map(|sighting| sighting.effects.len()));
+            let count = |finding: &Finding| {
+                Vec::from_iter(finding.sightings.iter().map(|sighting| sighting.effects.len()))
+            };
             let before = count(&other);
             other.belongs_with(finding).then(|| other.absorb(finding))?;
             (!is_closed || count(&other).starts_with(&before)).then_some((path, other))
@@ -197,13 +199,16 @@ impl Folder {
     pub fn replace_findings(&self, findings: &[&Finding]) -> Result<Vec<String>, StoreError> {
         let (mut files, mut signatures) = (Vec::<Finding>::new(), Vec::new());
         for &finding in findings {
-            let is_apart = |file: &Finding| file.sightings.iter().all(|own| own.device != finding.sightings[0].device);
+            let is_apart =
+                |file: &Finding| file.sightings.iter().all(|own| own.device != finding.sightings[0].device);
             if let Some(file) = files.iter_mut().find(|file| is_apart(file) && file.belongs_with(finding)) {
                 file.absorb(finding);
                 signatures.push(file.signature.clone());
                 continue;
             }
-            let signature = unused_name(&file_name(&finding.signature), |name| files.iter().any(|file| file.signature == name));
+            let signature = unused_name(&file_name(&finding.signature), |name| {
+                files.iter().any(|file| file.signature == name)
+            });
             files.push(finding.clone());
             files.last_mut().into_iter().for_each(|file| file.rename(signature.clone()));
             signatures.push(signature);

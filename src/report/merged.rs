@@ -4,7 +4,10 @@ use super::{
     DeviceSummary, Finding, Listing, Run, Sighting, Standing, Status, StoreError, folder::unused_name, shards,
 };
 use crate::{backend::DeviceIdentity, bug::Kind, generate::Plan};
-use std::{cmp::Ordering, path::{Path, PathBuf}};
+use std::{
+    cmp::Ordering,
+    path::{Path, PathBuf},
+};
 
 /// How one cause stands on one device.
 #[derive(Clone, Debug)]
@@ -49,11 +52,15 @@ fn outcome_of(run: &Run, file: &Path, finding: &Finding, sighting: &Sighting) ->
     let devices = run.summary.iter().flat_map(|summary| &summary.devices);
     let listings =
         devices.filter(|device| device.identity == sighting.device).flat_map(|device| &device.findings);
-    let listed = listings.filter(|listing| is_listing_of(listing, file)).min_by_key(|listing| listing.standing);
+    let listed =
+        listings.filter(|listing| is_listing_of(listing, file)).min_by_key(|listing| listing.standing);
     let standing = listed.map_or(Standing::New, |listing| listing.standing);
     Outcome {
         device: sighting.device.clone(),
-        listing: Listing { regression: listed.and_then(|listing| listing.regression), ..finding.listing(sighting, standing) },
+        listing: Listing {
+            regression: listed.and_then(|listing| listing.regression),
+            ..finding.listing(sighting, standing)
+        },
         is_red: standing == Standing::New && run.counts_as_failure(finding),
     }
 }
@@ -115,8 +122,14 @@ fn groups(runs: &[Run]) -> Vec<Group> {
             let group =
                 Group { finding: finding.clone(), files: vec![file.clone()], outcomes: outcomes.collect() };
             // What a run kept apart stays apart: it had the device to ask.
-            let fitting = (0..groups.len()).filter(|index| !taken.contains(index) && groups[*index].finding.belongs_with(finding));
-            let distance = |&index: &usize| (groups[index].standing() != group.standing(), groups[index].finding.signature != finding.signature);
+            let fitting = (0..groups.len())
+                .filter(|index| !taken.contains(index) && groups[*index].finding.belongs_with(finding));
+            let distance = |&index: &usize| {
+                (
+                    groups[index].standing() != group.standing(),
+                    groups[index].finding.signature != finding.signature,
+                )
+            };
             let index = fitting.min_by_key(distance).unwrap_or(groups.len());
             taken.push(index);
             match groups.get_mut(index) {

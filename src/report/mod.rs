@@ -17,7 +17,9 @@ mod working;
 
 pub use baseline::{Action, Baseline, BaselineFile, Change, Entry, Tested};
 pub use comparison::{Compared, Comparison, Fate};
-pub use finding::{Diagnosis, Explanation, Finding, LegalDifference, Sighting, Validation, dynamic_in, dynamic_names};
+pub use finding::{
+    Diagnosis, Explanation, Finding, LegalDifference, Sighting, Validation, dynamic_in, dynamic_names,
+};
 pub use folder::{
     FINDINGS, Folder, PENDING, SUMMARY, StoreError, read_file, read_findings, read_json, write_file,
 };

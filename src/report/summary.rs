@@ -3,8 +3,8 @@
 use super::dynamic_names;
 use crate::{
     backend::{DeviceIdentity, Selector},
-    case::{choice, json::FormatVersion},
     bug::Kind,
+    case::{choice, json::FormatVersion},
     format::Format,
     generate::Plan,
     lower::Capabilities,

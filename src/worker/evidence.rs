@@ -2,8 +2,8 @@
 
 use super::Fault;
 use crate::{
-    case::{Image, json::Number},
     bug::Drawn,
+    case::{Image, json::Number},
     oracle::{Allowed, Spot},
 };
 use schemars::JsonSchema;

@@ -25,10 +25,17 @@ pub struct Fault {
 fn gist(message: &str) -> String {
     let line = message.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
     let is_lasting = |word: &&str| {
-        !word.contains(['/', '\\']) && !word.contains("0x") && !word.trim_start_matches(['(', '[']).starts_with(|first: char| first.is_ascii_digit())
+        !word.contains(['/', '\\'])
+            && !word.contains("0x")
+            && !word.trim_start_matches(['(', '[']).starts_with(|first: char| first.is_ascii_digit())
     };
-    let words = line.split_whitespace().filter(is_lasting).map(|word| word.split(':').filter(|part| part.parse::<u32>().is_err()));
-    let gist = Vec::from_iter(words.map(|parts| Vec::from_iter(parts).join(":"))).join(" ").replace(char::is_control, "");
+    let words = line
+        .split_whitespace()
+        .filter(is_lasting)
+        .map(|word| word.split(':').filter(|part| part.parse::<u32>().is_err()));
+    let gist = Vec::from_iter(words.map(|parts| Vec::from_iter(parts).join(":")))
+        .join(" ")
+        .replace(char::is_control, "");
     // What went wrong comes last, after where it did.
     gist[gist.ceil_char_boundary(gist.len().saturating_sub(LONGEST_REASON))..].to_owned()
 }
@@ -46,10 +53,18 @@ impl Fault {
             // Whichever call comes next is the one to report it.
             _ if words.any(|word| word.eq_ignore_ascii_case("lost")) => Some(DEVICE_LOST.into()),
             Some(signal @ "SIGABRT") => {
-                let is_complaint = |line: &&str| ["assert", "panic", "fatal", "error:", "corrupt", "invalid", "unreachable"].iter().any(|word| line.to_lowercase().contains(word));
+                let is_complaint = |line: &&str| {
+                    ["assert", "panic", "fatal", "error:", "corrupt", "invalid", "unreachable"]
+                        .iter()
+                        .any(|word| line.to_lowercase().contains(word))
+                };
                 // Only what came last can be why: drivers also grumble as they load.
-                let last = self.output.lines().rfind(|line| !line.trim().is_empty() && !line.starts_with("note:"));
-                Some(last.filter(is_complaint).map_or(signal.into(), |line| format!("{signal}: {}", gist(line))))
+                let last =
+                    self.output.lines().rfind(|line| !line.trim().is_empty() && !line.starts_with("note:"));
+                Some(
+                    last.filter(is_complaint)
+                        .map_or(signal.into(), |line| format!("{signal}: {}", gist(line))),
+                )
             }
             Some(signal) => Some(signal.into()),
             None if self.detail.starts_with("the worker") => Some(self.detail.clone()),
@@ -70,7 +85,9 @@ mod tests {
 
     #[test]
     fn a_death_is_told_by_what_lasts_from_build_to_build() {
-        let how = |detail: &str, output: &str| Fault { output: output.into(), ..Fault::refusal(detail) }.death().how.unwrap();
+        let how = |detail: &str, output: &str| {
+            Fault { output: output.into(), ..Fault::refusal(detail) }.death().how.unwrap()
+        };
         let abort = "the worker ended with signal: 6 (SIGABRT) (core dumped)";
         assert_eq!(how("the worker ended with signal: 11 (SIGSEGV)", "error: no display\n"), "SIGSEGV");
         assert_eq!(how(abort, "loading\n"), "SIGABRT");

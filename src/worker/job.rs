@@ -3,8 +3,8 @@
 
 use super::{Evidence, Fault};
 use crate::{
-    case::Case,
     bug::{Bucket, Drawn, Expectation, Failure, Kind},
+    case::Case,
     desc::{ALPHA, Factor},
     format::Format,
     generate::Plan,
@@ -163,7 +163,8 @@ pub struct Suspect {
 impl Suspect {
     /// A failure in an image.
     pub fn of_failure(drawn: &Drawn, failure: &Failure) -> Self {
-        let (symptom, evidence) = (Symptom::Wrong(drawn.bucket(failure)), Evidence::of(drawn, &failure.spots));
+        let (symptom, evidence) =
+            (Symptom::Wrong(drawn.bucket(failure)), Evidence::of(drawn, &failure.spots));
         Self { case: Case::clone(&drawn.case), symptom, evidence }
     }
 

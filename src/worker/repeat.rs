@@ -21,7 +21,8 @@ pub(super) fn repeat(backend: &dyn Backend, case: &ValidCase, tries: u32, heartb
     };
     // A bug that strikes every nth draw could fall in step with the case, and always miss the draw that
     // shows it. A stray draw now and then breaks the step.
-    let stray = (case.draws.len() > 1).then(|| validate::admit(case.with_draws([0]), case.rules()).ok()).flatten();
+    let stray =
+        (case.draws.len() > 1).then(|| validate::admit(case.with_draws([0]), case.rules()).ok()).flatten();
     let (mut rng, mut last_beat) = (fastrand::Rng::with_seed(tries.into()), Instant::now());
     for count in 1..tries {
         let stray = stray.as_ref().filter(|_| rng.u8(..3) == 0).map(|stray| backend.draw(stray));

@@ -125,7 +125,8 @@ impl Searcher<'_> {
 
     fn redraw(&self, case: Case) -> Option<Drawn> {
         let is_safe = !self.job.known.iter().any(|known| known.would_kill(&case));
-        self.draw(validate::admit(case, self.backend.identity().backend.rules()).ok().filter(|_| is_safe)?).ok()
+        self.draw(validate::admit(case, self.backend.identity().backend.rules()).ok().filter(|_| is_safe)?)
+            .ok()
     }
 
     fn batch(&self, positions: &[u64], skipped: bool) -> Result<(), DrawError> {
@@ -166,7 +167,11 @@ impl Searcher<'_> {
             }
             let draw = drawn.site(spot).draw;
             // Coverage may be dithered by position, which cropping would change.
-            let case = if drawn.leaves_coverage_open(spot.pixel) { drawn.case.with_draws([draw]) } else { drawn.alone(draw, spot.pixel) };
+            let case = if drawn.leaves_coverage_open(spot.pixel) {
+                drawn.case.with_draws([draw])
+            } else {
+                drawn.alone(draw, spot.pixel)
+            };
             // A bug between draws can leave a value that is legal by chance, which is no difference of rules.
             if self.redraw(case.clone()).is_some_and(|alone| alone.judgement.notes.contains_key(&note)) {
                 // Another thread may have reported it during the redraw.
@@ -202,7 +207,10 @@ impl Searcher<'_> {
         let mut whole_batch_sent = false;
         for failure in sampled {
             // A failure that shows only in its batch is still a failure, so the batch goes instead.
-            let whole_batch = || (!std::mem::replace(&mut whole_batch_sent, true)).then(|| Suspect::of_failure(drawn, &failure));
+            let whole_batch = || {
+                (!std::mem::replace(&mut whole_batch_sent, true))
+                    .then(|| Suspect::of_failure(drawn, &failure))
+            };
             let suspect = self.isolated(drawn, failure.site).or_else(whole_batch);
             self.report.lock().suspects.extend(suspect);
         }
@@ -214,7 +222,8 @@ impl Searcher<'_> {
             let (case, at) = drawn.excerpt(site.spot, earlier)?;
             let alone = self.redraw(case)?;
             let unknown = bug::screen(&self.job.known, &alone, &mut |case| self.redraw(case)).unknown;
-            let is_same = |failure: &&Failure| (failure.site.draw, failure.site.spot.slot) == (at.draw, at.spot.slot);
+            let is_same =
+                |failure: &&Failure| (failure.site.draw, failure.site.spot.slot) == (at.draw, at.spot.slot);
             unknown.iter().find(is_same).map(|failure| Suspect::of_failure(&alone, failure))
         })
     }

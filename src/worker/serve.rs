@@ -1,7 +1,8 @@
 //! The worker's side: requests arrive on standard input, one JSON value to a line.
 
 use super::{
-    Job, JobReport, Outcome, Repeated, batch_of, repeat::repeat,
+    Job, JobReport, Outcome, Repeated, batch_of,
+    repeat::repeat,
     search::{self, Heartbeat},
 };
 use crate::{
@@ -140,10 +141,14 @@ fn answer(request: Request, device: &mut Option<Box<dyn Backend>>, channel: &Cha
             }
             return;
         }
-        (Request::Repeat(case, tries), Some(backend)) => match validate::admit(case, backend.identity().backend.rules()) {
-            Ok(case) => Reply::Repeated(repeat(backend, &case, tries, || channel.send(&Reply::Repeating))),
-            Err(error) => broken(&error),
-        },
+        (Request::Repeat(case, tries), Some(backend)) => {
+            match validate::admit(case, backend.identity().backend.rules()) {
+                Ok(case) => {
+                    Reply::Repeated(repeat(backend, &case, tries, || channel.send(&Reply::Repeating)))
+                }
+                Err(error) => broken(&error),
+            }
+        }
         (Request::Search(job), Some(backend)) => {
             let report = search::search(backend, &job, &|beat| channel.send(&Reply::Alive(beat)));
             Reply::Searched(report.map(Box::new).map_err(|error| error.to_string()))

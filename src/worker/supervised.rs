@@ -7,15 +7,18 @@ use super::{
 };
 use crate::{
     backend::{BackendKind, DeviceIdentity, OpenOptions},
-    case::Case,
     bug::Kind,
+    case::Case,
     lower::Capabilities,
     validate::ValidCase,
 };
 use std::{
- path::PathBuf,
- sync::{Arc, atomic::{AtomicU32, Ordering}},
- time::Duration,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
 };
 
 /// How often in a row a worker may be killed from outside before we give up on it.
@@ -115,7 +118,7 @@ impl Launcher {
                                 identity,
                                 index,
                                 driver_file: driver_file.clone(),
- hazards: Arc::default(),
+                                hazards: Arc::default(),
                             });
                         }
                     }
@@ -196,7 +199,8 @@ impl Supervised {
     ) -> Result<Result<T, Fault>, Halt> {
         for _ in 0..MOST_KILLS {
             if self.device.hazards.load(Ordering::Relaxed) >= MOST_HAZARDS {
-                let reason = format!("the GPU was lost or hung {MOST_HAZARDS} times, so it is given no more work");
+                let reason =
+                    format!("the GPU was lost or hung {MOST_HAZARDS} times, so it is given no more work");
                 return Err(Halt::Broken(reason));
             }
             let mut process = match self.process.take() {
@@ -213,7 +217,9 @@ impl Supervised {
                     return Ok(Ok(answer));
                 }
                 Err(Silence::Fault(fault)) => {
-                    self.device.hazards.fetch_add(fault.is_hazard_on(&self.device.identity).into(), Ordering::Relaxed);
+                    self.device
+                        .hazards
+                        .fetch_add(fault.is_hazard_on(&self.device.identity).into(), Ordering::Relaxed);
                     self.restart();
                     return Ok(Err(fault));
                 }

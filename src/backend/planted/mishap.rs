@@ -44,10 +44,13 @@ pub fn from_environment() -> Result<Box<dyn Backend>, OpenError> {
     let (mut faults, mut mishaps, mut variants) = (Vec::new(), Vec::new(), Vec::new());
     for name in names.split(',').filter(|name| !name.is_empty()) {
         let unknown = || OpenError(format!("no planted fault is named {name:?}"));
-        let is_known = |variant: &Variant| variant.mishap.as_deref().is_none_or(|mishap| MISHAPS.contains(&mishap));
+        let is_known =
+            |variant: &Variant| variant.mishap.as_deref().is_none_or(|mishap| MISHAPS.contains(&mishap));
         match MISHAPS.into_iter().find(|&mishap| mishap == name) {
             Some(mishap) => mishaps.push(mishap),
-            None if name.contains('@') => variants.push(Variant::parse(name).filter(is_known).ok_or_else(unknown)?),
+            None if name.contains('@') => {
+                variants.push(Variant::parse(name).filter(is_known).ok_or_else(unknown)?)
+            }
             None => faults.push(by_name(name).ok_or_else(unknown)?),
         }
     }
@@ -97,7 +100,8 @@ impl Backend for Troubled {
             let has_struck = variant.strike(case, &mut image)?;
             mishaps.extend(variant.mishap.as_deref().map(|mishap| (mishap, has_struck)));
         }
-        for (mishap, struck) in mishaps.into_iter().chain(self.mishaps.iter().map(|&mishap| (mishap, struck))) {
+        for (mishap, struck) in mishaps.into_iter().chain(self.mishaps.iter().map(|&mishap| (mishap, struck)))
+        {
             match (mishap, struck) {
                 ("abort", true) | ("always-abort", _) => {
                     eprintln!("planted: assertion failed <in the blender>");

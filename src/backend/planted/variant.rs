@@ -32,7 +32,9 @@ impl Variant {
         let mut variant = Self { device, format: None, is_garbage: false, mishap: None };
         for part in parts {
             match part.split_once('=') {
-                Some((side @ ("on" | "off"), name)) => variant.format = Some((json::format_named(name).ok()?, side == "on")),
+                Some((side @ ("on" | "off"), name)) => {
+                    variant.format = Some((json::format_named(name).ok()?, side == "on"))
+                }
                 None if part == "garbage" => variant.is_garbage = true,
                 _ => variant.mishap = Some(part.into()),
             }
@@ -49,8 +51,11 @@ impl Variant {
             for ((sound, &faulty), texel) in texels.filter(|((sound, faulty), _)| sound != faulty) {
                 let noise = |channel| FxBuildHasher.hash_one((sound, channel)) as f64 / u64::MAX as f64;
                 let garbage = |channel: usize| {
-                    let encoding = target.format.encodings()[channel].filter(|_| sound.0[channel] != faulty.0[channel]);
-                    encoding.map_or(sound.0[channel], |encoding| encoding.nearest(crate::case::from_common_scale(encoding, noise(channel))))
+                    let encoding =
+                        target.format.encodings()[channel].filter(|_| sound.0[channel] != faulty.0[channel]);
+                    encoding.map_or(sound.0[channel], |encoding| {
+                        encoding.nearest(crate::case::from_common_scale(encoding, noise(channel)))
+                    })
                 };
                 *texel = if self.is_garbage { Texel(std::array::from_fn(garbage)) } else { faulty };
                 has_struck = true;

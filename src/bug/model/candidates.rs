@@ -34,13 +34,18 @@ fn groups() -> impl Iterator<Item = Fields> + Clone {
 
 /// Every way to fill four channels from four, but the right one.
 fn orders() -> impl Iterator<Item = [u8; 4]> + Clone {
-    (0..=u8::MAX).map(|digits| [0, 2, 4, 6].map(|shift| digits >> shift & 3)).filter(|order| *order != IN_ORDER)
+    (0..=u8::MAX)
+        .map(|digits| [0, 2, 4, 6].map(|shift| digits >> shift & 3))
+        .filter(|order| *order != IN_ORDER)
 }
 
 fn misreadings(case: &Case, site: Site, models: &mut Vec<Model>) {
-    let is_enumerated = |field: &Field| !matches!(field, Field::BlendFactor | Field::SampleMask | Field::Coverage);
+    let is_enumerated =
+        |field: &Field| !matches!(field, Field::BlendFactor | Field::SampleMask | Field::Coverage);
     for field in state_fields().filter(is_enumerated) {
-        let Some(own) = field.get(case, site).map(|own| ValueName(field.value_names()[own])) else { continue };
+        let Some(own) = field.get(case, site).map(|own| ValueName(field.value_names()[own])) else {
+            continue;
+        };
         let with = |other: Field| Fields::of(&[field, other]);
         let mut sets = vec![field.into(), with(field.in_other_term()), with(field.in_other_equation())];
         sets.extend(Fields::FACTORS.contains(field).then_some(Fields::FACTORS));
@@ -48,15 +53,23 @@ fn misreadings(case: &Case, site: Site, models: &mut Vec<Model>) {
         let others = field.value_names().iter().map(|name| ValueName(name)).filter(|&other| other != own);
         for (acts_as, &fields) in others.flat_map(|other| sets.iter().map(move |fields| (other, fields))) {
             models.push(Model::acts_as(fields, None, acts_as.0));
-            let has_inverses = own.inverse().is_some_and(|inverse| inverse != acts_as) && acts_as.inverse().is_some();
+            let has_inverses =
+                own.inverse().is_some_and(|inverse| inverse != acts_as) && acts_as.inverse().is_some();
             for (inverse_too, exchanged) in [(false, false), (false, true), (true, false), (true, true)] {
                 if field.value_names().len() > 2 && (has_inverses || !inverse_too) {
                     // A pair is named the same whichever member was met.
                     let is_inverse = own.0.starts_with("INV_") || own.0 == "ZERO";
                     let flipped = own.inverse().zip(acts_as.inverse()).filter(|_| inverse_too && is_inverse);
                     let (value, acts_as) = flipped.unwrap_or((own, acts_as));
-                    let (value, acts_as) = if exchanged && acts_as.0 < value.0 { (acts_as, value) } else { (value, acts_as) };
-                    models.push(Model::ActsAs { fields, value: Some(value), acts_as, inverse_too, exchanged });
+                    let (value, acts_as) =
+                        if exchanged && acts_as.0 < value.0 { (acts_as, value) } else { (value, acts_as) };
+                    models.push(Model::ActsAs {
+                        fields,
+                        value: Some(value),
+                        acts_as,
+                        inverse_too,
+                        exchanged,
+                    });
                 }
             }
         }
@@ -69,13 +82,16 @@ fn misreadings(case: &Case, site: Site, models: &mut Vec<Model>) {
 
 fn mask_changes(models: &mut Vec<Model>) {
     use BitChange::*;
-    let either = [Inverted, Shifted(1), Shifted(-1), Repeated(1), AnyMeansAll(u32::MAX), AllOrNothing(u32::MAX)];
+    let either =
+        [Inverted, Shifted(1), Shifted(-1), Repeated(1), AnyMeansAll(u32::MAX), AllOrNothing(u32::MAX)];
     let of_channels = orders().map(ReadFrom).chain([AnyMeansAll(7), AllOrNothing(7)]).chain((1..15).map(Set));
     models.extend(of_channels.chain(either).map(|change| Model::Bits { field: Field::WriteMask, change }));
     let upper = [1, 2, 4, 8, 16].map(|low| u32::MAX << low);
     let single = (0..8).map(|bit| 1 << bit);
     let forced = upper.into_iter().chain(single).flat_map(|bits| [Set(bits), Cleared(bits)]);
-    for change in forced.chain([2, 4, 8, 16].map(Repeated)).chain([Reversed, ReadFrom([0, 2, 1, 3])]).chain(either) {
+    for change in
+        forced.chain([2, 4, 8, 16].map(Repeated)).chain([Reversed, ReadFrom([0, 2, 1, 3])]).chain(either)
+    {
         models.extend([Field::SampleMask, Field::Coverage].map(|field| Model::Bits { field, change }));
     }
 }
@@ -83,13 +99,29 @@ fn mask_changes(models: &mut Vec<Model>) {
 fn transforms() -> Vec<Transform> {
     use Transform::*;
     let mut all = vec![
-        Saturated, SaturatedSigned, NonNegative, AtMostOne, Absolute, Zero, One, Negated, Inverted, Doubled, Halved,
-        NanToOne, NanToZero, Nan, SrgbEncoded, SrgbDecoded,
+        Saturated,
+        SaturatedSigned,
+        NonNegative,
+        AtMostOne,
+        Absolute,
+        Zero,
+        One,
+        Negated,
+        Inverted,
+        Doubled,
+        Halved,
+        NanToOne,
+        NanToZero,
+        Nan,
+        SrgbEncoded,
+        SrgbDecoded,
     ];
     for rounding in [Rounding::Nearest, Rounding::Truncated] {
         all.push(Float16(rounding));
-        all.extend([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 16].map(|fraction_bits| Float { fraction_bits, rounding }));
-        for steps in (1..=16).flat_map(|bits| [(1 << bits) - 1, 1 << bits]) {
+        all.extend(
+            [2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 16].map(|fraction_bits| Float { fraction_bits, rounding }),
+        );
+        for steps in (2..=16).flat_map(|bits| [(1 << bits) - 1, 1 << bits]) {
             all.extend([false, true].map(|saturated| FixedPoint { steps, saturated, rounding }));
         }
     }
@@ -114,9 +146,15 @@ fn operand_changes(case: &Case, site: Site, models: &mut Vec<Model>) {
     let transforms = transforms();
     for &operand in Operand::ALL.iter().filter(is_read) {
         for channels in [Channels::All, Channels::Colour, Channels::Alpha] {
-            models.extend(transforms.iter().map(|&transform| Model::Transformed { operand, channels, transform }));
+            models.extend(transforms.iter().map(|&transform| Model::Transformed {
+                operand,
+                channels,
+                transform,
+            }));
         }
-        models.extend(orders().filter(|_| operand != Factor).map(|read_from| Model::Reordered { operand, read_from }));
+        models.extend(
+            orders().filter(|_| operand != Factor).map(|read_from| Model::Reordered { operand, read_from }),
+        );
         for by in [Source, SecondSource, Constant].into_iter().filter(|&by| by != operand) {
             models.extend([false, true].map(|exchanged| Model::Replaced { operand, by, exchanged }));
         }
@@ -124,7 +162,11 @@ fn operand_changes(case: &Case, site: Site, models: &mut Vec<Model>) {
     for &channels in Channels::ALL {
         let offsets = [1, -1, 2, -2, 3, -3, 4, -4].map(Transform::Offset);
         let transforms = offsets.into_iter().chain([Transform::Zero, Transform::One]);
-        models.extend(transforms.map(|transform| Model::Transformed { operand: Result, channels, transform }));
+        models.extend(transforms.map(|transform| Model::Transformed {
+            operand: Result,
+            channels,
+            transform,
+        }));
     }
 }
 
@@ -133,7 +175,9 @@ impl Model {
     pub fn exact_candidates(case: &Case, site: Site) -> Vec<Self> {
         let mut models = Vec::new();
         let plain_stages = Stage::ALL.iter().map(|&stage| (stage, Channels::All));
-        let by_channel = Channels::ALL[1..].iter().flat_map(|&channels| [(Stage::Write, channels), (Stage::WriteMask, channels)]);
+        let by_channel = Channels::ALL[1..]
+            .iter()
+            .flat_map(|&channels| [(Stage::Write, channels), (Stage::WriteMask, channels)]);
         let by_equation = [Channels::Colour, Channels::Alpha].map(|channels| (Stage::Blending, channels));
         let stages = plain_stages.chain(by_channel).chain(by_equation);
         models.extend(stages.map(|(stage, channels)| Self::Skipped { stage, channels }));
@@ -143,10 +187,16 @@ impl Model {
             models.extend(within_case.map(|&from| Self::Stale { fields, from }));
         }
         let of_slots = groups().filter(|fields| fields.iter().all(|field| field.scope() == Scope::Entry));
-        let [output, clear, coverage] = [Field::Output, Field::Start, Field::AlphaToCoverageEnable].map(Fields::from);
-        for fields in of_slots.chain([output, clear, coverage, Fields::ENTRY.and(output), Fields::ENTRY.and(clear)]) {
+        let [output, clear, coverage] =
+            [Field::Output, Field::Start, Field::AlphaToCoverageEnable].map(Fields::from);
+        for fields in
+            of_slots.chain([output, clear, coverage, Fields::ENTRY.and(output), Fields::ENTRY.and(clear)])
+        {
             models.extend(OtherSlot::ALL.iter().map(|&from| Self::WrongSlot { fields, from }));
         }
+        // A minimized case has other slots only if its bug needs them.
+        let has_slots = case.targets.len() > 1 || Field::IndependentBlendEnable.get(case, site) == Some(1);
+        models.retain(|model| has_slots || !matches!(model, Self::WrongSlot { .. }));
         misreadings(case, site, &mut models);
         mask_changes(&mut models);
         operand_changes(case, site, &mut models);
@@ -156,16 +206,27 @@ impl Model {
     /// The models of a blender that has too few bits, which say only how far a result may be off.
     pub fn low_precision_candidates() -> Vec<Self> {
         let rounding = Rounding::Either;
-        let fixed = [16, 12, 10, 8, 6, 5].map(|bits| Transform::FixedPoint { steps: (1 << bits) - 1, saturated: false, rounding });
+        let fixed = [16, 12, 10, 8, 6, 5].map(|bits| Transform::FixedPoint {
+            steps: (1 << bits) - 1,
+            saturated: false,
+            rounding,
+        });
         let floats = [16, 10, 7, 6, 5].map(|fraction_bits| Transform::Float { fraction_bits, rounding });
         let transforms = [Transform::Float16(rounding)].into_iter().chain(fixed).chain(floats);
-        let of = |transform| [Operand::Result, Operand::Everything].map(|operand| Self::Transformed { operand, channels: Channels::All, transform });
+        let of = |transform| {
+            [Operand::Result, Operand::Everything].map(|operand| Self::Transformed {
+                operand,
+                channels: Channels::All,
+                transform,
+            })
+        };
         transforms.flat_map(of).collect()
     }
 
     /// The models of a value that outlives the case that set it, those of single fields first.
     pub fn history_candidates() -> Vec<Self> {
-        let is_countable = |fields: &Fields| !fields.contains(Field::AlphaToCoverageEnable) || fields.single().is_some();
+        let is_countable =
+            |fields: &Fields| !fields.contains(Field::AlphaToCoverageEnable) || fields.single().is_some();
         groups().filter(is_countable).map(|fields| Self::Stale { fields, from: Earlier::Process }).collect()
     }
 
@@ -175,20 +236,29 @@ impl Model {
         let part = |channels| usize::from(channels != Channels::All);
         let moved = |order: [u8; 4]| {
             let is_permutation = (0..4).all(|channel| order.contains(&channel));
-            (0..=ALPHA).filter(|&channel| usize::from(order[channel]) != channel).count().div_ceil(2) + 2 * usize::from(!is_permutation)
+            (0..=ALPHA).filter(|&channel| usize::from(order[channel]) != channel).count().div_ceil(2)
+                + 2 * usize::from(!is_permutation)
         };
         match self {
             Self::Skipped { channels, .. } => part(channels),
             Self::Added { .. } => 0,
             Self::Stale { fields, from: Earlier::AnyDraw | Earlier::Process } => 3 + breadth(fields),
-            Self::WrongSlot { fields, from: OtherSlot::Any } => 4 + breadth(fields),
-            Self::Stale { fields, .. } | Self::WrongSlot { fields, .. } | Self::UsesTwin { fields, .. } => 1 + breadth(fields),
-            Self::ActsAs { fields, value, inverse_too, exchanged, .. } => {
-                1 + breadth(fields) + usize::from(value.is_none()) + usize::from(inverse_too) + usize::from(exchanged)
+            Self::WrongSlot { fields, from: OtherSlot::Any | OtherSlot::OwnEntry } => 4 + breadth(fields),
+            Self::Stale { fields, .. } | Self::WrongSlot { fields, .. } | Self::UsesTwin { fields, .. } => {
+                1 + breadth(fields)
             }
-            Self::Default { fields } => 1 + breadth(fields),
+            Self::ActsAs { fields, value, inverse_too, exchanged, .. } => {
+                1 + breadth(fields)
+                    + usize::from(value.is_none())
+                    + usize::from(inverse_too)
+                    + usize::from(exchanged)
+            }
+            Self::Default { fields } => 2 + breadth(fields),
             Self::Bits { change: BitChange::ReadFrom(order), .. } => 1 + moved(order),
             Self::Bits { .. } | Self::Replaced { .. } => 2,
+            Self::Transformed { transform: Transform::NanToOne | Transform::NanToZero, channels, .. } => {
+                1 + part(channels)
+            }
             Self::Transformed { channels, .. } => 2 + part(channels),
             Self::Reordered { read_from, .. } => 1 + moved(read_from),
         }

@@ -125,6 +125,7 @@ choice! {
         AlphaToCoverageWithExport = "alpha_to_coverage_with_export",
         AlphaToCoverageOfInteger = "alpha_to_coverage_of_integer",
         Premultiplication = "premultiplication",
+        SaturationOfAlpha = "saturation_of_alpha",
         SecondBlend = "second_blend",
     }
 }
@@ -283,16 +284,17 @@ impl Model {
     /// Whether its prediction leaves room for the right result, so that it never demands a failure.
     pub fn is_loose(self) -> bool {
         use Transform::*;
-        self == Self::Stale { fields: Field::BlendFactor.into(), from: Earlier::Process } || matches!(
-            self,
-            Self::Added { stage: ExtraStage::AlphaToCoverageOfInteger }
-                | Self::Transformed {
-                    transform: FixedPoint { rounding: Rounding::Either, .. }
-                        | Float { rounding: Rounding::Either, .. }
-                        | Float16(Rounding::Either),
-                    ..
-                }
-        )
+        self == Self::Stale { fields: Field::BlendFactor.into(), from: Earlier::Process }
+            || matches!(
+                self,
+                Self::Added { stage: ExtraStage::AlphaToCoverageOfInteger }
+                    | Self::Transformed {
+                        transform: FixedPoint { rounding: Rounding::Either, .. }
+                            | Float { rounding: Rounding::Either, .. }
+                            | Float16(Rounding::Either),
+                        ..
+                    }
+            )
     }
 
     /// Whether it can change what a target starts with by a clear.

@@ -155,7 +155,8 @@ impl ValueName {
 /// The fields whose values a [`Earlier::Process`] variant counts through, each with how many it has.
 /// Colour and alpha are judged apart, so they can share one count.
 fn unknown_values(fields: Fields) -> impl Iterator<Item = (Field, usize)> {
-    let follows = move |field: Field| Fields::ALPHA.contains(field) && fields.contains(field.in_other_equation());
+    let follows =
+        move |field: Field| Fields::ALPHA.contains(field) && fields.contains(field.in_other_equation());
     fields.iter().filter(move |&field| field.is_state() && !follows(field)).map(move |field| match field {
         // Each channel or sample is either written or not.
         Field::SampleMask | Field::Coverage => (field, 2),
@@ -220,7 +221,9 @@ impl Prediction<'_> {
     fn change_bits(&mut self, field: Field, change: BitChange) {
         let settings = &mut self.settings;
         match field {
-            Field::WriteMask => settings.write_mask = change.apply(settings.write_mask.into(), 4) as u8 & WRITE_ALL,
+            Field::WriteMask => {
+                settings.write_mask = change.apply(settings.write_mask.into(), 4) as u8 & WRITE_ALL
+            }
             Field::SampleMask => settings.sample_mask = change.apply(settings.sample_mask, settings.samples),
             _ => settings.coverage = settings.coverage.map(|mask| change.apply(mask, settings.samples)),
         }
@@ -256,7 +259,9 @@ impl Prediction<'_> {
                 Field::BlendFactor => {
                     self.distort(Place::Operand(desc::Operand::Constant), Channels::All, Transform::Unknown);
                 }
-                _ => [field, field.in_other_equation()].into_iter().for_each(|field| field.write(&mut recalled, value)),
+                _ => [field, field.in_other_equation()]
+                    .into_iter()
+                    .for_each(|field| field.write(&mut recalled, value)),
             }
         }
         self.take(fields, &recalled);
@@ -304,7 +309,8 @@ impl Prediction<'_> {
         }
         if fields.contains(Field::AlphaToCoverageEnable) {
             let output = scene.output(scene.step, other).filter(|output| output.0 == Scalar::Float);
-            self.fragment.first_output = Some(output.map_or(Colour::from_floats([0.5; 4]), |output| output.1));
+            self.fragment.first_output =
+                Some(output.map_or(Colour::from_floats([0.5; 4]), |output| output.1));
         }
     }
 
@@ -337,7 +343,9 @@ impl Prediction<'_> {
             Stage::SecondSourceClamp => self.deviate(Deviations::UNCLAMPED_SECOND_SOURCE),
             Stage::ConstantClamp => self.deviate(Deviations::UNCLAMPED_CONSTANT),
             Stage::InputClamps => self.deviate(
-                Deviations::UNCLAMPED_SOURCE | Deviations::UNCLAMPED_SECOND_SOURCE | Deviations::UNCLAMPED_CONSTANT,
+                Deviations::UNCLAMPED_SOURCE
+                    | Deviations::UNCLAMPED_SECOND_SOURCE
+                    | Deviations::UNCLAMPED_CONSTANT,
             ),
             Stage::ResultClamp => self.deviate(Deviations::WRAPPED_RESULT),
             Stage::Clear => self.leave_undefined(),
@@ -349,6 +357,7 @@ impl Prediction<'_> {
             ExtraStage::FactorsInMinMax => self.deviate(Deviations::WEIGHTED_MIN_MAX),
             ExtraStage::FactorClamp => self.deviate(Deviations::CLAMPED_FACTORS),
             ExtraStage::AlphaToCoverageWithExport => self.deviate(Deviations::COVERAGES_COMBINED),
+            ExtraStage::SaturationOfAlpha => self.deviate(Deviations::SATURATED_ALPHA),
             ExtraStage::SecondBlend => self.deviate(Deviations::TWICE),
             // What an integer alpha would cover is anyone's guess, so any coverage fits.
             ExtraStage::AlphaToCoverageOfInteger if self.scene.step != Step::Start => {
@@ -375,7 +384,9 @@ impl Prediction<'_> {
             Operand::Everything => Place::Everywhere,
             Operand::CoverageOutput => {
                 let alpha = self.fragment.first_output.as_mut().map(|output| &mut output.0[ALPHA]);
-                return alpha.into_iter().for_each(|alpha| *alpha = transform.of_float(f32::from_bits(*alpha)).to_bits());
+                return alpha
+                    .into_iter()
+                    .for_each(|alpha| *alpha = transform.of_float(f32::from_bits(*alpha)).to_bits());
             }
         };
         self.distort(place, channels, transform);
@@ -384,7 +395,8 @@ impl Prediction<'_> {
     fn apply(&mut self, model: Model, variant: usize) {
         match model {
             Model::ActsAs { fields, value, acts_as, inverse_too, exchanged } => {
-                let inverse = value.and_then(ValueName::inverse).zip(acts_as.inverse()).filter(|_| inverse_too);
+                let inverse =
+                    value.and_then(ValueName::inverse).zip(acts_as.inverse()).filter(|_| inverse_too);
                 let mut pairs = vec![(value, acts_as)];
                 pairs.extend(inverse.map(|(value, acts_as)| (Some(value), acts_as)));
                 let reversed = pairs.iter().filter_map(|&(value, acts_as)| Some((Some(acts_as), value?)));
@@ -397,11 +409,15 @@ impl Prediction<'_> {
             Model::Stale { fields, from: Earlier::Process } => self.recall_from_process(fields, variant),
             Model::Stale { fields, from } => self.recall(fields, from, variant),
             Model::WrongSlot { fields, from } => self.use_slot(fields, from, variant),
-            Model::Transformed { operand, channels, transform } => self.transform(operand, channels, transform),
+            Model::Transformed { operand, channels, transform } => {
+                self.transform(operand, channels, transform)
+            }
             Model::Reordered { operand, read_from } => {
                 let read_from = read_from.map(|channel| channel & 3);
                 match (operand, self.input(operand)) {
-                    (_, Some(colour)) => *colour = Colour(read_from.map(|channel| colour.0[usize::from(channel)])),
+                    (_, Some(colour)) => {
+                        *colour = Colour(read_from.map(|channel| colour.0[usize::from(channel)]))
+                    }
                     (Operand::Dest, _) => self.fragment.dest_from = read_from,
                     (Operand::Result, _) => self.fragment.stored_from = read_from,
                     _ => {}
@@ -444,9 +460,11 @@ impl Model {
         let step = if self.fields().contains(Field::WriteMask) { 1 } else { 2 };
         let (count, step) = match self {
             Self::UsesTwin { fields, .. } if fields.meets(Fields::OPS) => (2, 1),
-            Self::Stale { fields, from: Earlier::Process } => (unknown_values(fields).map(|(_, count)| count).product(), 1),
+            Self::Stale { fields, from: Earlier::Process } => {
+                (unknown_values(fields).map(|(_, count)| count).product(), 1)
+            }
             Self::Stale { fields, from } => (2 * scene.earlier(from, fields).len().max(1), step),
-            Self::WrongSlot { from: OtherSlot::Any, .. } => (2 * TARGET_SLOTS, step),
+            Self::WrongSlot { from: OtherSlot::Any, .. } => (2 * scene.case.targets.len(), step),
             Self::WrongSlot { .. } => (2, step),
             Self::Skipped { stage: Stage::SampleShading, .. } => (scene.case.samples as usize, 1),
             _ => (1, 1),
@@ -455,7 +473,11 @@ impl Model {
     }
 
     /// Makes a fragment what some models, each in one variant, would make it in turn.
-    pub(in crate::bug) fn predict(models: impl Iterator<Item = (Self, usize)>, scene: Scene, fragment: &mut Fragment) {
+    pub(in crate::bug) fn predict(
+        models: impl Iterator<Item = (Self, usize)>,
+        scene: Scene,
+        fragment: &mut Fragment,
+    ) {
         let mut models = models.filter(|(model, _)| model.acts_on(scene)).peekable();
         if models.peek().is_none() {
             return;

@@ -94,7 +94,9 @@ fn predicate(transform: Transform) -> String {
             format!("{} to steps of 1/{steps}{}", verb(rounding), if saturated { " within 0..1" } else { "" })
         }
         Float { fraction_bits: 23, rounding } => format!("{} to float32", verb(rounding)),
-        Float { fraction_bits, rounding } => format!("{} to a float of {fraction_bits} fraction bits", verb(rounding)),
+        Float { fraction_bits, rounding } => {
+            format!("{} to a float of {fraction_bits} fraction bits", verb(rounding))
+        }
         Float16(rounding) => format!("{} to float16", verb(rounding)),
         FlushedBelow(power) => format!("was flushed to 0 below 2^{power}"),
         LowBits(bits) => format!("was cut to its low {bits} bits"),
@@ -161,7 +163,11 @@ fn stale(fields: Fields, from: Earlier) -> String {
 }
 
 fn wrong_slot(fields: Fields, from: OtherSlot) -> String {
-    let what = if fields == Field::AlphaToCoverageEnable.into() { "alpha for alpha-to-coverage".into() } else { noun(fields) };
+    let what = if fields == Field::AlphaToCoverageEnable.into() {
+        "alpha for alpha-to-coverage".into()
+    } else {
+        noun(fields)
+    };
     match from {
         OtherSlot::First | OtherSlot::Previous | OtherSlot::Next | OtherSlot::Last => {
             format!("used the {from} target's {what}")
@@ -188,7 +194,9 @@ impl fmt::Display for Model {
                 };
                 match (value, fields.single()) {
                     (None, _) => write!(f, "{names} acts as {} whatever its value", acts_as.0),
-                    (Some(value), _) if exchanged => write!(f, "{} and {} are exchanged in {names}", value.0, acts_as.0),
+                    (Some(value), _) if exchanged => {
+                        write!(f, "{} and {} are exchanged in {names}", value.0, acts_as.0)
+                    }
                     (Some(value), Some(_)) => write!(f, "{names} {} acts as {}", value.0, acts_as.0),
                     (Some(value), None) => write!(f, "{} in {names} acts as {}", value.0, acts_as.0),
                 }?;
@@ -197,16 +205,25 @@ impl fmt::Display for Model {
             Self::Default { fields } => write!(f, "used the default {}", noun(fields)),
             Self::Bits { field, change } => f.write_str(&bits(field, change)),
             Self::UsesTwin { fields, twin } => {
-                let twin_of = if twin == Twin::OtherTerm { Field::in_other_term } else { Field::in_other_equation };
+                let twin_of =
+                    if twin == Twin::OtherTerm { Field::in_other_term } else { Field::in_other_equation };
                 match Fields::from(Vec::from_iter(fields.iter().map(twin_of))) {
-                    twins if twins != fields => write!(f, "used the {} in place of the {}", noun(twins), noun(fields)),
-                    _ if twin == Twin::OtherTerm => write!(f, "source and destination were exchanged in the {}", noun(fields)),
+                    twins if twins != fields => {
+                        write!(f, "used the {} in place of the {}", noun(twins), noun(fields))
+                    }
+                    _ if twin == Twin::OtherTerm => {
+                        write!(f, "source and destination were exchanged in the {}", noun(fields))
+                    }
                     _ => write!(f, "colour and alpha were exchanged in the {}", noun(fields)),
                 }
             }
             Self::Stale { fields, from } => f.write_str(&stale(fields, from)),
             Self::WrongSlot { fields, from } => f.write_str(&wrong_slot(fields, from)),
-            Self::Transformed { operand: Operand::Result, channels, transform: stored @ (Transform::Zero | Transform::One | Transform::Nan) } => {
+            Self::Transformed {
+                operand: Operand::Result,
+                channels,
+                transform: stored @ (Transform::Zero | Transform::One | Transform::Nan),
+            } => {
                 let what = match stored {
                     Transform::Zero => "zero",
                     Transform::One => "1, or an integer's highest value,",
@@ -226,15 +243,22 @@ impl fmt::Display for Model {
                     _ => write!(f, "{} was read in the order {}", operand.noun(), order(read_from)),
                 }
             }
-            Self::Replaced { operand, by, exchanged: true } => write!(f, "{} and {} were exchanged", operand.noun(), by.noun()),
-            Self::Replaced { operand, by, .. } => write!(f, "{} was used in place of {}", by.noun(), operand.noun()),
+            Self::Replaced { operand, by, exchanged: true } => {
+                write!(f, "{} and {} were exchanged", operand.noun(), by.noun())
+            }
+            Self::Replaced { operand, by, .. } => {
+                write!(f, "{} was used in place of {}", by.noun(), operand.noun())
+            }
             Self::Skipped { stage, channels } => f.write_str(&skipped(stage, channels)),
             Self::Added { stage } => f.write_str(match stage {
                 ExtraStage::FactorsInMinMax => "MIN and MAX applied their factors",
                 ExtraStage::FactorClamp => "factors were clamped to the target's range",
-                ExtraStage::AlphaToCoverageWithExport => "alpha-to-coverage stayed on though the shader writes a sample mask",
+                ExtraStage::AlphaToCoverageWithExport => {
+                    "alpha-to-coverage stayed on though the shader writes a sample mask"
+                }
                 ExtraStage::AlphaToCoverageOfInteger => "alpha-to-coverage was applied to an integer output",
                 ExtraStage::Premultiplication => "the source was premultiplied by its alpha",
+                ExtraStage::SaturationOfAlpha => "SRC_ALPHA_SAT weighed alpha as it does colour, and not by 1",
                 ExtraStage::SecondBlend => "the draw was blended twice",
             }),
         }

@@ -104,8 +104,14 @@ impl Baseline {
     fn add(&mut self, mut entry: Entry, sighting: &Sighting, earlier: &[Change]) -> Option<Change> {
         let (device, rules) = (&sighting.device, sighting.rules);
         let is_old = |effects: &[Bug]| effects.iter().any(|bug| bug.unexplored);
-        let is_its_own = |own: &&mut Entry| own.device.matches(device) && sighting.entry.as_ref() == Some(&own.signature);
-        if let Some(own) = self.entries.iter_mut().find(is_its_own).filter(|own| is_old(&own.effects) && !is_old(&entry.effects)) {
+        let is_its_own =
+            |own: &&mut Entry| own.device.matches(device) && sighting.entry.as_ref() == Some(&own.signature);
+        if let Some(own) = self
+            .entries
+            .iter_mut()
+            .find(is_its_own)
+            .filter(|own| is_old(&own.effects) && !is_old(&entry.effects))
+        {
             let effects = entry.effects.iter().map(Bug::pruned).collect();
             let Entry { link, note, device, signature, .. } = own.clone();
             *own = Entry { link, note, device, signature, effects, ..entry };
@@ -116,19 +122,24 @@ impl Baseline {
         // A variant from format version 1 has no case to be accepted by, and goes with its finding.
         let has_case = |bug: &Bug| bug.witnesses.iter().any(|witness| witness.case.is_some());
         entry.effects.iter().find(is_news)?;
-        entry.effects = entry.effects.iter().filter(|bug| !has_case(bug) || is_news(bug)).map(Bug::pruned).collect();
+        entry.effects =
+            entry.effects.iter().filter(|bug| !has_case(bug) || is_news(bug)).map(Bug::pruned).collect();
         // A new effect is a new entry, even if it strikes where an accepted one does.
         let is_same = |own: &&mut Entry| {
             let is_fresh = earlier.contains(&Change::to(own, Action::Added));
             let has_symptom = |bug| own.effects.iter().any(|own| bug::has_same_symptom(own, bug));
             let is_one_fault = is_fresh && bug::group(&[&own.effects, &entry.effects], rules).len() == 1;
-            own.device.matches(device) && !is_old(&own.effects) && (is_one_fault || entry.effects.iter().all(has_symptom))
+            own.device.matches(device)
+                && !is_old(&own.effects)
+                && (is_one_fault || entry.effects.iter().all(has_symptom))
         };
         if let Some(own) = self.entries.iter_mut().find(is_same) {
             own.effects.extend(entry.effects);
-            return (!earlier.contains(&Change::to(own, Action::Added))).then(|| Change::to(own, Action::Widened));
+            return (!earlier.contains(&Change::to(own, Action::Added)))
+                .then(|| Change::to(own, Action::Widened));
         }
-        entry.signature = unused_name(&entry.signature, |name| self.entries_for(device).any(|own| own.signature == name));
+        entry.signature =
+            unused_name(&entry.signature, |name| self.entries_for(device).any(|own| own.signature == name));
         let change = Change::to(&entry, Action::Added);
         self.entries.push(entry);
         Some(change)
@@ -150,7 +161,11 @@ impl Baseline {
                     device: device.clone(),
                     subject: identity.name.clone(),
                 });
-                self.tested.push(Tested { device, driver: identity.driver_build(), abilities: abilities.clone() });
+                self.tested.push(Tested {
+                    device,
+                    driver: identity.driver_build(),
+                    abilities: abilities.clone(),
+                });
             }
             for tested in self.tested.iter_mut().filter(|tested| tested.device.matches(identity)) {
                 let differences = [

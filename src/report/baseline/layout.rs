@@ -11,7 +11,12 @@ pub(super) const WIDTH: usize = 110;
 /// Takes out of a case's JSON the fields that it would have without them.
 fn drop_defaults(case: &mut Json) {
     let defaults = json!({ "api": "d3d12", "samples": 1, "blend_factor": [1, 1, 1, 1], "sample_mask": u32::MAX, "blend": { "RenderTarget": [{}] } });
-    let drop = |object: &mut Json| object.as_object_mut().into_iter().for_each(|object| object.retain(|key, value| defaults.get(key) != Some(value)));
+    let drop = |object: &mut Json| {
+        object
+            .as_object_mut()
+            .into_iter()
+            .for_each(|object| object.retain(|key, value| defaults.get(key) != Some(value)))
+    };
     let has_level = case.get("feature_level").is_some();
     case["draws"].as_array_mut().into_iter().flatten().for_each(drop);
     // Below feature level 11_0 the default API is another.
@@ -25,7 +30,8 @@ fn case_text(case: &Case) -> Value {
     let mut json = json!(case);
     drop_defaults(&mut json);
     // No string in a case holds a comma or a quote of either kind.
-    let parts = Vec::from_iter(json.to_string().replace("\":", "\": ").split_inclusive(',').map(String::from));
+    let parts =
+        Vec::from_iter(json.to_string().replace("\":", "\": ").split_inclusive(',').map(String::from));
     let text = format!("'''\n{}'''", fill(parts, " ", WIDTH - 3).join("\n"));
     text.parse().expect("the text is a literal string")
 }
@@ -38,7 +44,9 @@ fn toml_of(value: &Json) -> Option<Value> {
         Json::Number(number) => number.as_i64().map(Value::from).or(number.as_f64().map(Value::from))?,
         Json::String(text) => text.into(),
         Json::Array(items) => items.iter().filter_map(toml_of).collect(),
-        Json::Object(fields) => fields.iter().filter_map(|(key, value)| Some((key, toml_of(value)?))).collect(),
+        Json::Object(fields) => {
+            fields.iter().filter_map(|(key, value)| Some((key, toml_of(value)?))).collect()
+        }
     })
 }
 
@@ -63,7 +71,8 @@ fn fill_table(table: &mut Table, object: &Json) {
     for (key, json) in object.as_object().into_iter().flatten() {
         let Some(mut value) = toml_of(json) else { continue };
         value.as_array_mut().into_iter().for_each(|array| wrap(array, key));
-        let is_nested = json.as_object().is_some_and(|fields| fields.len() == 1 && fields.values().all(Json::is_object));
+        let is_nested =
+            json.as_object().is_some_and(|fields| fields.len() == 1 && fields.values().all(Json::is_object));
         table[key] = if is_nested || (json.is_object() && value.to_string().len() > WIDTH - 20) {
             let mut dotted = Table::new();
             dotted.set_dotted(true);
@@ -78,7 +87,10 @@ fn fill_table(table: &mut Table, object: &Json) {
 /// A value's fields as a table, but for some.
 fn table_without(mut object: Json, keys: &[&str]) -> Table {
     let mut table = Table::new();
-    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| !keys.contains(&key.as_str())));
+    object
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|key, _| !keys.contains(&key.as_str())));
     fill_table(&mut table, &object);
     table
 }

@@ -74,10 +74,16 @@ impl Entry {
         };
         let case = finding.case_of(sighting);
         let (expected, observed) = match (sighting.evidence.wrong.first(), &sighting.evidence.fault) {
-            (_, Some(fault)) => ("the draws complete".into(), fault.death().how.unwrap_or_else(|| "no answer".into())),
+            (_, Some(fault)) => {
+                ("the draws complete".into(), fault.death().how.unwrap_or_else(|| "no answer".into()))
+            }
             (Some(wrong), _) => {
-                let format = case.target(wrong.spot.slot).map(|target| format!(" of {}", target.format)).unwrap_or_default();
-                let expected = format!("{} in {}{format}", AllowedEntry::set(&wrong.allowed), wrong.spot.describe(case));
+                let format = case
+                    .target(wrong.spot.slot)
+                    .map(|target| format!(" of {}", target.format))
+                    .unwrap_or_default();
+                let expected =
+                    format!("{} in {}{format}", AllowedEntry::set(&wrong.allowed), wrong.spot.describe(case));
                 (expected, show_number(wrong.observed.0).to_string())
             }
             _ => Default::default(),
@@ -99,7 +105,11 @@ impl Entry {
 
     /// The entry in one sentence.
     pub fn summary(&self) -> String {
-        if self.when.is_empty() { self.title.clone() } else { format!("{}, when {}", self.title, self.when.join("; ")) }
+        if self.when.is_empty() {
+            self.title.clone()
+        } else {
+            format!("{}, when {}", self.title, self.when.join("; "))
+        }
     }
 
     /// What no other entry of a baseline has, and what they are sorted by.
@@ -126,7 +136,9 @@ impl Baseline {
     /// Whether the baseline was last brought up to date with this very build of a device's driver.
     pub fn has_build_of(&self, device: &DeviceIdentity) -> bool {
         let build = device.driver_build();
-        self.tested.iter().any(|tested| tested.device.matches(device) && !build.is_empty() && tested.driver == build)
+        self.tested
+            .iter()
+            .any(|tested| tested.device.matches(device) && !build.is_empty() && tested.driver == build)
     }
 
     /// What a device offered in the baseline's run and does not now.

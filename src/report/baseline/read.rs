@@ -19,11 +19,13 @@ const MOST_TRIES: u32 = 100_000;
 /// to `replay` as it is.
 fn parse_cases(value: &mut Value, is_case: bool) -> Result<(), String> {
     match value {
-        Value::String(text) if is_case => *value = json::parse(text).map_err(|error| format!("case: {error}"))?,
-        Value::Array(items) => items.iter_mut().try_for_each(|item| parse_cases(item, is_case))?,
-        Value::Object(fields) => {
-            fields.iter_mut().try_for_each(|(key, item)| parse_cases(item, matches!(key.as_str(), "case" | "history")))?
+        Value::String(text) if is_case => {
+            *value = json::parse(text).map_err(|error| format!("case: {error}"))?
         }
+        Value::Array(items) => items.iter_mut().try_for_each(|item| parse_cases(item, is_case))?,
+        Value::Object(fields) => fields
+            .iter_mut()
+            .try_for_each(|(key, item)| parse_cases(item, matches!(key.as_str(), "case" | "history")))?,
         _ => {}
     }
     Ok(())
@@ -61,18 +63,23 @@ fn entry(mut value: Value, is_version_1: bool) -> Result<Entry, String> {
     }
     let entry: Entry = json::from_value(value).map_err(|error| error.to_string())?;
     let witnesses = entry.effects.iter().flat_map(|bug| &bug.witnesses);
-    let mut verdicts = witnesses.flat_map(|witness| witness.case.iter().chain(&witness.history)).map(validate::case);
+    let mut verdicts =
+        witnesses.flat_map(|witness| witness.case.iter().chain(&witness.history)).map(validate::case);
     if let Some(violations) = verdicts.find(|violations| violations.verdict() == Verdict::Invalid) {
         return Err(format!("the case is {violations}"));
     }
     for bug in &entry.effects {
         match bug.recurs {
-            _ if bug.kind() != entry.kind => return Err(format!("expected effects of kind {}, found {}", entry.kind, bug.kind())),
+            _ if bug.kind() != entry.kind => {
+                return Err(format!("expected effects of kind {}, found {}", entry.kind, bug.kind()));
+            }
             Recurrence::Sometimes(rate) if rate.tries > MOST_TRIES => {
                 return Err(format!("expected a rate of at most {MOST_TRIES} tries, found {}", rate.tries));
             }
             Recurrence::Never => {}
-            _ if bug.witnesses.is_empty() => return Err("expected a witness of each effect, found none".into()),
+            _ if bug.witnesses.is_empty() => {
+                return Err("expected a witness of each effect, found none".into());
+            }
             _ => {}
         }
     }

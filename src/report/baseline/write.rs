@@ -135,7 +135,11 @@ impl Row for Tested {
             abilities
         });
         rewrite(table, self.table());
-        table["abilities"].as_array_mut().into_iter().zip(abilities).for_each(|(own, commented)| *own = commented);
+        table["abilities"]
+            .as_array_mut()
+            .into_iter()
+            .zip(abilities)
+            .for_each(|(own, commented)| *own = commented);
     }
 }
 
@@ -145,13 +149,21 @@ impl Tested {
         // The text before an item ends the line of the item before it, and then has lines of its own.
         let gaps = old.iter().map(|item| text(item.decor().prefix())).chain([text(Some(old.trailing()))]);
         let gaps: Vec<_> = gaps.map(|gap| gap.split_once('\n').unwrap_or_default()).collect();
-        let comments: BTreeMap<_, _> = old.iter().zip(gaps.windows(2)).map(|(item, gaps)| (item.as_str(), (gaps[0].1, gaps[1].0))).collect();
+        let comments: BTreeMap<_, _> = old
+            .iter()
+            .zip(gaps.windows(2))
+            .map(|(item, gaps)| (item.as_str(), (gaps[0].1, gaps[1].0)))
+            .collect();
         let (mut fresh, mut line_end, mut column) = (Array::new(), gaps[0].0, layout::WIDTH);
         for ability in &self.abilities {
             let (above, beside) = comments.get(&Some(ability)).copied().unwrap_or_default();
             let (above, length) = (above.trim_end_matches([' ', '\t']), ability.len() + 4);
             let is_commented = [above, beside, line_end].iter().any(|comment| comment.contains('#'));
-            let prefix = if is_commented || column + length > layout::WIDTH { format!("{line_end}\n{above}  ") } else { " ".into() };
+            let prefix = if is_commented || column + length > layout::WIDTH {
+                format!("{line_end}\n{above}  ")
+            } else {
+                " ".into()
+            };
             column = if prefix == " " { column + length } else { length + 1 };
             fresh.push_formatted(Value::from(ability).decorated(prefix, ""));
             line_end = beside;
@@ -173,7 +185,13 @@ struct Comments(String);
 
 impl Comments {
     fn add(&mut self, raw: Option<&RawString>) {
-        self.0.extend(text(raw).lines().map(str::trim).filter(|line| line.starts_with('#')).flat_map(|line| [line, "\n"]));
+        self.0.extend(
+            text(raw)
+                .lines()
+                .map(str::trim)
+                .filter(|line| line.starts_with('#'))
+                .flat_map(|line| [line, "\n"]),
+        );
     }
 
     fn add_around(&mut self, decor: &Decor) {
@@ -207,8 +225,14 @@ fn rewrite(table: &mut Table, mut fresh: Table) {
     let mut old = mem::take(table);
     *fresh.decor_mut() = mem::take(old.decor_mut());
     for (mut key, item) in fresh.iter_mut() {
-        let is_same = |own: &Item| own.as_value().zip(item.as_value()).is_some_and(|(own, new)| read::json_of(own) == read::json_of(new));
-        if old.get(&key).is_some_and(is_same) && let Some((old_key, own)) = old.remove_entry(&key) {
+        let is_same = |own: &Item| {
+            own.as_value()
+                .zip(item.as_value())
+                .is_some_and(|(own, new)| read::json_of(own) == read::json_of(new))
+        };
+        if old.get(&key).is_some_and(is_same)
+            && let Some((old_key, own)) = old.remove_entry(&key)
+        {
             (*key.leaf_decor_mut(), *item) = (old_key.leaf_decor().clone(), own);
         }
     }
@@ -236,11 +260,11 @@ fn update_list<R: Row>(document: &mut DocumentMut, key: &str, old: &[R], new: &[
             continue;
         };
         if is_outdated || new[index] != *old {
- new[index].update(&mut table);
- }
+            new[index].update(&mut table);
+        }
         if !orphaned.is_empty() {
             let above = text(table.decor().prefix()).to_owned();
- table.decor_mut().set_prefix(mem::take(&mut orphaned) + &above);
+            table.decor_mut().set_prefix(mem::take(&mut orphaned) + &above);
         }
         tables[index] = table;
     }

@@ -6,8 +6,8 @@ use super::{
     subject::{driver, route},
 };
 use crate::{
-    case::{RuleSet, json},
     bug::Kind,
+    case::{RuleSet, json},
     oracle::{Covered, Layers, Oracle, Spot, show_number},
     report::{Diagnosis, Validation, escape_markdown as escape, working, working_of},
     validate::{self, ValidCase},

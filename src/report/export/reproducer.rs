@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     backend::{Backend, DeviceIdentity, cpu::Cpu},
-    case::{Colour, ColourSource, DynamicState, RuleSet},
     bug::Kind,
+    case::{Colour, ColourSource, DynamicState, RuleSet},
     format::{Format, FormatClass, Scalar},
     kernel,
     lower::{self, Capabilities, DrawCall, Feature, Program},

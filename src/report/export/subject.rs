@@ -3,8 +3,8 @@
 use super::{ExportError, Language};
 use crate::{
     backend::{BackendKind, DeviceIdentity, Selector},
-    case::Case,
     bug::Kind,
+    case::Case,
     diagnose::StateSetting,
     report::{Finding, Sighting},
 };

@@ -48,7 +48,8 @@ impl Fields {
             let row = |&field: &Field| {
                 let value = field.get(case, site)?;
                 let condition = conditions.iter().find(|own| (own.subject, own.field) == (subject, field));
-                let in_descriptor = FieldSet::DESCRIPTOR.contains(field) || field == Field::IndependentBlendEnable;
+                let in_descriptor =
+                    FieldSet::DESCRIPTOR.contains(field) || field == Field::IndependentBlendEnable;
                 let is_set = field == Field::Format || (value != DEFAULT && !field.is_input());
                 let no_effect = finding.diagnosis.fields_that_do_not.contains(&field);
                 (condition.is_some() || (is_failing && (in_descriptor || is_set))).then(|| FieldRow {

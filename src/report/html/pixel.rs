@@ -1,8 +1,8 @@
 //! A wrong sample beside the expected one.
 
 use crate::{
-    case::RuleSet,
     bug::Kind,
+    case::RuleSet,
     desc::ALPHA,
     format::{Encoding, Format, Texel},
     kernel,

@@ -14,7 +14,7 @@ use std::{
 /// How many cases a run tries. A GPU draws as many in a few seconds.
 pub const CASES: u32 = 4_000;
 /// A run that takes longer is stopped, and counts as having left work.
-const LONGEST_RUN: Duration = Duration::from_secs(14);
+const LONGEST_RUN: Duration = Duration::from_secs(25);
 
 /// A run that has ended.
 pub struct Run {

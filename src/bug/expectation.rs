@@ -44,10 +44,14 @@ pub struct Expectation {
 
 impl Region {
     fn of(bug: &Bug, witness: &Witness, stands_alone: bool) -> Self {
-        let by_evidence = bug.effect.is_weak() && !bug.unexplored && bug.recurs != Recurrence::WithHistory;
+        // Drawing outside one's rectangle is as distinctive as a model.
+        let is_stray = matches!(bug.effect, Effect::Error { kind: ErrorKind::Stray, .. });
+        let by_evidence = bug.effect.is_weak() && !is_stray && !bug.unexplored && bug.recurs != Recurrence::WithHistory;
         let limit = |(subject, field): (Subject, Field)| {
             let (own, all) = (witness.condition(subject, field), bug.condition(subject, field));
-            let reached = match (by_evidence && subject == Subject::Failing, stands_alone) {
+            // Most kinds of value cannot show on the witness's format, so only those that passed are out of reach.
+            let is_open = field.is_input() && !own.is_some_and(|own| own.is_needed());
+            let reached = match (by_evidence && subject == Subject::Failing && !is_open, stands_alone) {
                 (true, true) => own.map_or(Values::only(DEFAULT), |own| own.fails),
                 (true, false) => all.fails,
                 (false, true) => {

@@ -3,7 +3,7 @@
 use super::{Condition, Subject, notation};
 use crate::{
     case::{Case, Image, Spot},
-    field::{Field, Site, Value, Values},
+    field::{DEFAULT, Field, Site, Value, Values},
     minimize::Spread,
 };
 use schemars::JsonSchema;
@@ -156,8 +156,10 @@ impl Witness {
             Subject::ALL.iter().filter_map(|&subject| Some((subject, subject.site(case, site)?)))
         {
             for &field in Field::ALL.iter().filter(|&&field| subject.has(field)) {
-                if let Some(value) = field.get(case, at) {
-                    self.condition_mut(subject, field).fails |= Values::only(value);
+                // A field that its own case lacks is no need of the bug.
+                let is_own = self.case.is_none() || self.condition(subject, field).is_some();
+                if let Some(value) = field.get(case, at).filter(|_| is_own || subject == Subject::Failing) {
+                    self.condition_mut(subject, field).fails |= Values::only(value) | Values::only(if is_own { value } else { DEFAULT });
                 }
             }
         }

@@ -11,6 +11,12 @@ const LONGEST_NAME: usize = 64;
 /// How many conditions a sentence has besides the bug's needs.
 const MOST_EXCLUSIONS: usize = 3;
 
+const MOST_ALTERNATIVES: usize = 3;
+
+fn is_of_one_field(a: &Condition, b: &Condition) -> bool {
+    (a.subject, a.field) == (b.subject, b.field)
+}
+
 fn either(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let words: Vec<_> = words.into_iter().map(|word| word.as_ref().to_owned()).collect();
     match &words[..] {
@@ -89,7 +95,7 @@ fn statement(field: Field, is_set: bool) -> Option<String> {
         Field::Start => ["the target starts with an upload", "the target starts with a clear"],
         _ => {
             let piece =
-                field.name().strip_prefix("dynamic.")?.replace('_', " ").replace("factor", "constant");
+                field.name().strip_prefix("dynamic.")?.replace('_', " ").replace("factor", "constant").replace("samples", "sample count");
             return Some(format!(
                 "the {piece} is {}",
                 if is_set { "dynamic state" } else { "baked into the pipeline" }
@@ -113,7 +119,8 @@ impl fmt::Display for Condition {
             return f.write_str(&statement);
         }
         // A value in neither set may fail too, so "is" needs most of the values to have been ruled out.
-        let [failing, passing] = [self.fails, excluded].map(|values| notation::words(field, values));
+        let [failing, passing] = [(self.fails, excluded), (excluded, self.fails)]
+            .map(|(values, others)| notation::words(field, notation::rounded_up(field, values, others)));
         let by_failing = failing.len() <= passing.len() || (self.is_needed() && failing.len() <= 4);
         let (verb, names) = if by_failing { ("is", failing) } else { ("is not", passing) };
         write!(f, "{} {verb} {}", noun(field), either(names.iter().map(|name| adjective(field, name))))
@@ -162,18 +169,32 @@ impl Bug {
         }
     }
 
+    /// What each witness needs besides what all do, if there are a few such ways to the bug.
+    fn alternatives(&self) -> Vec<Vec<Condition>> {
+        let is_own = |need: &Condition| !self.condition(need.subject, need.field).is_needed();
+        let mut ways: Vec<Vec<_>> = self.witnesses.iter().map(|witness| witness.needs().copied().filter(is_own).collect()).collect();
+        ways.dedup();
+        let is_worth_telling = ways.len() <= MOST_ALTERNATIVES && !ways.iter().any(Vec::is_empty);
+        if is_worth_telling { ways } else { Vec::new() }
+    }
+
     /// What is necessary for it to show, as clauses: its needs, and then the strictest of the rest.
     pub fn circumstances(&self) -> Vec<String> {
         let Some(witness) = self.witnesses.first().filter(|_| self.recurs != Recurrence::Never) else {
             return Vec::new();
         };
-        let mut conditions = self.trigger().conditions;
+        let (mut conditions, alternatives) = (self.trigger().conditions, self.alternatives());
+        conditions.retain(|own| !alternatives.iter().flatten().any(|other| is_of_one_field(own, other)));
         let share = |own: &Condition| 100 * own.passes.len() / own.field.value_names().len();
         conditions.sort_by_key(|own| {
             (!own.is_needed(), own.subject, if own.is_needed() { 0 } else { 100 - share(own) })
         });
         conditions.truncate(conditions.iter().filter(|own| own.is_needed()).count() + MOST_EXCLUSIONS);
         let mut clauses: Vec<_> = conditions.iter().map(ToString::to_string).collect();
+        let all_of = |needs: &Vec<Condition>| Vec::from_iter(needs.iter().map(ToString::to_string)).join(" and ");
+        if !alternatives.is_empty() {
+            clauses.push(format!("either {}", Vec::from_iter(alternatives.iter().map(all_of)).join(", or ")));
+        }
         let earlier = self.witnesses.iter().map(|witness| witness.site.draw).min().unwrap_or(0);
         if earlier > 0 && !self.model().is_some_and(|model| model.is_between_draws()) {
             clauses.push(if earlier == 1 {

@@ -144,6 +144,11 @@ fn is_worth_varying(case: &Case, subject: Subject, field: Field, at: Site, site:
     subject.has(field) && field.get(case, at).is_some_and(|own| own != DEFAULT || could_matter)
 }
 
+/// Whether a bug needs a kind of value, and so fails in whichever channel has it.
+fn follows_values(witness: &Witness) -> bool {
+    witness.needs().any(|need| need.field.is_input())
+}
+
 /// The values of a field that are tried first.
 fn is_representative(field: Field, value: Value) -> bool {
     value < 3
@@ -234,7 +239,7 @@ impl Explorer<'_, '_> {
         let is_first = |edit: &Edit| {
             self.effort.is_thorough
                 || is_representative(edit.field, edit.value)
-                || (edit.field == Field::Format && !is_fatal)
+                || ((edit.field == Field::Format || edit.field.is_input()) && !is_fatal)
         };
         let (first, mut rest): (Vec<_>, Vec<_>) = edits.into_iter().partition(is_first);
         let mut tried = self.try_edits(witness, first)?;
@@ -420,17 +425,17 @@ impl Explorer<'_, '_> {
             _ => ErrorKind::Gross,
         };
         let own = Channels::of_equation(witness.site.spot.channel);
-        // A bug that needs a kind of value fails in whichever channel has it.
-        let follows_values = witness.needs().any(|need| need.field.is_input());
-        let is_anywhere = follows_values || is_common(&|_, spot| !own.contains(spot.channel));
+        let is_anywhere = follows_values(witness) || is_common(&|_, spot| !own.contains(spot.channel));
         Effect::Error { kind, channels: if is_anywhere { Channels::All } else { own } }
     }
 
     /// Whether a probe that passed is a guard: the bug's effect would have shown in it.
-    fn is_guard(&self, own: &Tried, tried: &Tried, edit: Edit) -> bool {
+    fn is_guard(&self, witness: &Witness, own: &Tried, tried: &Tried, edit: Edit) -> bool {
         tried.is_right()
             && match (&self.bug.effect, self.variant) {
                 (Effect::Death(_), _) => true,
+                // The value that the bug needs may be in the very channel that is masked.
+                _ if edit.field == Field::WriteMask && edit.value != DEFAULT && follows_values(witness) && !tried.is_written() => false,
                 (_, Some(variant)) => tried.sample().is_some_and(|sample| sample.refutes(variant)),
                 _ => {
                     edit.value == DEFAULT
@@ -469,7 +474,7 @@ impl Explorer<'_, '_> {
         for (tried_edit, edit) in tried.iter().filter_map(|tried| Some((tried, tried.edit?))) {
             if self.has_effect(tried_edit) {
                 witness.condition_mut(edit.subject, edit.field).fails |= Values::only(edit.value);
-            } else if confirmations > 0 && self.is_guard(&tried[0], tried_edit, edit) {
+            } else if confirmations > 0 && self.is_guard(witness, &tried[0], tried_edit, edit) {
                 confirmations -= usize::from(witness.history.is_empty() || edit.field == Field::Format);
                 if self.confirm(witness, edit)? {
                     witness.condition_mut(edit.subject, edit.field).passes |= Values::only(edit.value);
@@ -622,6 +627,29 @@ impl Explorer<'_, '_> {
         }
     }
 
+    /// The witness on other formats, without one thing that it needs, or without a whole equation. Drivers choose
+    /// their paths by format, and a format that lacks channels may be spared what they need.
+    fn without_needs(&mut self, witness: &Witness) -> Result<Vec<Tried>, Halt> {
+        let needs = Vec::from_iter(witness.needs().filter(|need| need.subject == Subject::Failing && need.field != Field::Format).map(|need| need.field));
+        let of_equation = |fields: Fields| Vec::from_iter(needs.iter().copied().filter(|&need| fields.contains(need)));
+        let equations = [Fields::COLOUR, Fields::ALPHA].map(of_equation).into_iter().filter(|own| own.len() > 1);
+        let dropped: Vec<_> = needs.iter().map(|&need| vec![need]).chain(equations).collect();
+        let channels = |value: Value| FORMATS[value].encodings().map(|own| own.is_some());
+        let formats = Vec::from_iter(witness.condition(Subject::Failing, Field::Format).into_iter().flat_map(|own| own.fails.iter()));
+        let mut cases = Vec::new();
+        for (index, &format) in formats.iter().enumerate().skip(1) {
+            let is_tried = self.effort.is_thorough || formats[..index].iter().all(|&other| channels(other) != channels(format));
+            for fields in dropped.iter().filter(|_| is_tried) {
+                let mut variation = self.variation(witness);
+                for (field, value) in [(Field::Format, format)].into_iter().chain(fields.iter().map(|&field| (field, DEFAULT))) {
+                    variation.edit(Edit { subject: Subject::Failing, field, value }, false);
+                }
+                cases.push((None, witness.spread.apply(&variation.case), variation.site));
+            }
+        }
+        self.try_all(cases)
+    }
+
     fn refute(&mut self, mut tried: Vec<Tried>) -> Result<(), Halt> {
         let ((most, most_quiet), mut drawn, mut quiet) = (self.effort.refutations, 0, 0);
         loop {
@@ -692,6 +720,9 @@ pub(super) fn explore(
             .map_or_else(|| Explorer::error_of(&witness, &tried), |variant| Effect::Model(variant.model()));
     }
     explorer.record(&mut witness, &tried)?;
+    if effort.witnesses > 1 {
+        tried.extend(explorer.without_needs(&witness)?);
+    }
     explorer.bug.witnesses.push(witness);
     explorer.refute(tried.split_off(single))?;
     Ok(Explored { bug: explorer.bug, leads: explorer.leads })

@@ -20,6 +20,8 @@ const COST_OF_A_CHOICE: usize = 40;
 const COST_OF_A_GUARDED_FIELD: usize = 12;
 /// For each probe in which it predicts a wrong value where there is none.
 const COST_OF_A_FALSE_ALARM: usize = 1;
+/// For each failing probe in which it would spoil more channels than are wrong.
+const COST_OF_OVERREACH: usize = 60;
 /// For a model that does not say why the witness needs an earlier draw.
 const COST_OF_AN_IDLE_DRAW: usize = 200;
 const COST_OF_A_WORD: usize = 8;
@@ -136,10 +138,13 @@ pub(super) fn cheapest(candidates: Vec<Model>, known: &[Model], own: &Sample, sa
     for part in fitting {
         let (model, mut guarded) = (part.model(), Fields::of(&[]));
         let choices = |sample: &Sample| Supposition::choices(model, sample.drawn, sample.site).ilog2() as usize;
+        let overreach = |sample: &Sample| {
+            COST_OF_OVERREACH * usize::from(sample.variant_of(model).is_some_and(|own| sample.refutes(own)))
+        };
         // The probes that differ most come last, and are the likeliest to end a candidate.
         let of_failing = failing.iter().rev().map(|sample| match sample.fit(model) {
-            Fit::Predicts => COST_OF_A_CHOICE * choices(sample) + COST_OF_A_FALSE_ALARM * usize::from(sample.refutes(part)),
-            Fit::Hedges => COST_OF_A_HEDGE,
+            Fit::Predicts => COST_OF_A_CHOICE * choices(sample) + overreach(sample),
+            Fit::Hedges => COST_OF_A_HEDGE + overreach(sample),
             Fit::Blank => COST_OF_A_BLANK,
             Fit::Silent | Fit::Contradicted => COST_OF_A_MISS,
         });

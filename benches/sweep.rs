@@ -5,7 +5,7 @@
 use blendfuzz::{
     backend::{OpenOptions, Selector},
     case::{Case, ColourSource, DynamicState},
-    cause::{Field, Site},
+    field::{Field, Site},
     generate::{self, Sweep},
     report::{self, Summary},
     validate,

@@ -7,9 +7,10 @@ use blendfuzz::{
         cpu::Cpu,
         planted::{self, Kind, KnownBug, Planted},
     },
+    bug::{Bug, Drawn},
     case::{Case, Image, RuleSet, json},
-    cause::{self, Cause, Drawn},
     desc::Factor,
+    field::{Field, Site},
     fuzzing::{
         self, Differential, Discrepancy, GeneratedCase, Mutation, Mutator, RawDescriptor, Reach, Repeats,
         TinyCase,
@@ -160,12 +161,12 @@ fn a_mutation_changes_one_field_or_one_draw() {
         assert_eq!(draws(Mutation::DropDraw), 1.max(old.draws.len() - 1));
 
         let new = case_from_bytes(&mutated(Mutation::ChangeField));
-        let differs = |field: &&cause::Field| {
-            let mut sites = cause::sites_of(&old);
+        let differs = |field: &&Field| {
+            let mut sites = Site::all(&old);
             field.input(Default::default()).is_none()
                 && sites.any(|at| field.get(&old, at) != field.get(&new, at))
         };
-        let fields = cause::Field::ALL.iter().filter(differs).count();
+        let fields = Field::ALL.iter().filter(differs).count();
         assert!(fields <= 1, "seed {seed} changed {fields} fields");
         changed += fields;
     }
@@ -264,13 +265,13 @@ impl Backend for Faulty {
     }
 }
 
-fn accepting(finding: &Finding, cause: Cause) -> Baseline {
-    let entry = Entry { kind: cause.kind, causes: vec![cause], ..Entry::new(finding, &finding.sightings[0]) };
+fn accepting(finding: &Finding, bug: Bug) -> Baseline {
+    let entry = Entry { kind: bug.kind(), effects: vec![bug], ..Entry::new(finding, &finding.sightings[0]) };
     Baseline { entries: vec![entry], ..Baseline::default() }
 }
 
 #[test]
-fn jobs_that_share_a_folder_minimize_a_cause_once() {
+fn jobs_that_share_a_folder_minimize_a_bug_once() {
     let (out, device) = (tempdir().unwrap(), Faulty::new());
     let [mut first, mut second, mut overnight] = [Repeats::Report, Repeats::Report, Repeats::PassOver]
         .map(|repeats| job(device.clone(), out.path(), repeats));
@@ -291,18 +292,19 @@ fn jobs_that_share_a_folder_minimize_a_cause_once() {
 }
 
 #[test]
-fn a_baseline_passes_over_its_own_causes_alone() {
+fn a_baseline_passes_over_its_own_bugs_alone() {
     let (device, case) = (Faulty::new(), one_draw("SRC_ALPHA", "INV_SRC_ALPHA", 0.4));
     let earlier = tempdir().unwrap();
     job(device.clone(), earlier.path(), Repeats::Report).check(&case).unwrap_err();
     let finding = saved(earlier.path(), FINDINGS).remove(0);
-    let condition =
-        json!({ "of": "failing", "field": "DestBlend", "fails": ["INV_SRC_ALPHA"], "passes": ["ZERO"] });
+    let witness =
+        json!({ "fails": ["DestBlend: INV_SRC_ALPHA"], "passes": ["DestBlend: any but INV_SRC_ALPHA"] });
     let hang =
-        json::from_value(json!({ "kind": "timeout", "trigger": { "conditions": [condition] } })).unwrap();
-    let mismatch = finding.cause_of(&finding.sightings[0]).unwrap();
-    for (cause, reach, drawn) in [(mismatch, Reach::Known, 1), (hang, Reach::Refused, 0)] {
-        let (out, baseline) = (tempdir().unwrap(), accepting(&finding, cause));
+        json::from_value(json!({ "effect": { "death": { "kind": "timeout" } }, "witnesses": [witness] }))
+            .unwrap();
+    let mismatch = finding.sightings[0].effects[0].clone();
+    for (bug, reach, drawn) in [(mismatch, Reach::Known, 1), (hang, Reach::Refused, 0)] {
+        let (out, baseline) = (tempdir().unwrap(), accepting(&finding, bug));
         let mut job =
             Differential::new(Box::new(device.clone()), out.path(), &baseline, Repeats::Report).unwrap();
         device.take_count();

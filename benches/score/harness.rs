@@ -1,6 +1,9 @@
 //! Runs the `blendfuzz` command on the CPU device with faults planted in it.
 
-use blendfuzz::report::{self, Finding, Standing, Summary};
+use blendfuzz::{
+    bug::Kind,
+    report::{self, Finding, Summary},
+};
 use std::{
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -14,7 +17,7 @@ use std::{
 /// How many cases a run tries. A GPU draws as many in a few seconds.
 pub const CASES: u32 = 4_000;
 /// A run that takes longer is stopped, and counts as having left work.
-const LONGEST_RUN: Duration = Duration::from_secs(25);
+const LONGEST_RUN: Duration = Duration::from_secs(60);
 
 /// A run that has ended.
 pub struct Run {
@@ -42,6 +45,17 @@ pub fn text(path: &Path) -> &str {
     path.to_str().expect("the scratch folder's name is UTF-8")
 }
 
+fn is_news(finding: &Finding) -> bool {
+    finding.kind != Kind::Portability && finding.sightings.iter().all(|sighting| sighting.entry.is_none())
+}
+
+fn has_news(folder: &Path) -> bool {
+    report::read_findings(&folder.join(report::FINDINGS))
+        .into_iter()
+        .flatten()
+        .any(|(_, finding)| is_news(&finding))
+}
+
 impl Run {
     /// Searches as `run` does, on one core and with the corpus off.
     pub fn new(planted: &str, seed: u64, folder: PathBuf, baseline: Option<&Path>) -> Self {
@@ -62,18 +76,17 @@ impl Run {
         ];
         arguments.extend(baseline.into_iter().flat_map(|file| ["--baseline", text(file)]));
         let mut child = command(planted, &arguments).stdout(Stdio::null()).spawn().expect("the command runs");
-        while matches!(child.try_wait(), Ok(None)) && started.elapsed() < LONGEST_RUN {
-            std::thread::sleep(Duration::from_millis(10));
+        // One new finding settles a night's colour.
+        let is_red = || baseline.is_some() && has_news(&folder);
+        while matches!(child.try_wait(), Ok(None)) && started.elapsed() < LONGEST_RUN && !is_red() {
+            std::thread::sleep(Duration::from_millis(100));
         }
         let _ = child.kill();
-        let status = child.wait().ok().and_then(|status| status.code()).unwrap_or(-1);
+        let status =
+            child.wait().ok().and_then(|status| status.code()).unwrap_or(if is_red() { 1 } else { -1 });
         let stored = report::Run::read(&folder).expect("a run leaves its folder");
         let summary = stored.summary.expect("a run leaves its summary");
-        let listings = summary.devices.iter().flat_map(|device| &device.findings);
-        let is_new = |(_, finding): &(_, Finding)| {
-            !listings.clone().any(|own| own.signature == finding.signature && own.standing == Standing::Known)
-        };
-        let findings = stored.findings.into_iter().filter(is_new).collect();
+        let findings = stored.findings.into_iter().filter(|(_, finding)| is_news(finding)).collect();
         Self { folder, status, summary, findings, seconds: started.elapsed().as_secs_f64() }
     }
 

@@ -19,8 +19,10 @@ use truth::{Named, Truth};
 
 /// How many of the mutants stand for each of their groups, which would otherwise outweigh all the rest.
 const MUTANTS_OF_A_GROUP: usize = 2;
-const PAIRS: usize = 32;
-const TRIPLES: usize = 16;
+/// Faults with this prefix were written against frozen code, and are scored only when asked for.
+const HELD_OUT: &str = "held-out";
+const PAIRS: usize = 12;
+const TRIPLES: usize = 6;
 const DEATHS: usize = 6;
 
 /// What a run made of one fault.
@@ -41,6 +43,9 @@ fn kind_of(fault: &Fault) -> &'static str {
 
 fn faults(wanted: &[String]) -> Vec<Fault> {
     let mut all = planted::catalogue();
+    all.retain(|fault| {
+        !fault.name.starts_with(HELD_OUT) || wanted.iter().any(|part| part.starts_with(HELD_OUT))
+    });
     if !wanted.is_empty() {
         all.retain(|fault| wanted.iter().any(|part| fault.name.contains(part) || kind_of(fault) == part));
         return all;

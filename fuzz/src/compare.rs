@@ -10,7 +10,7 @@ use blendfuzz::{
         planted::{self, Group, Planted},
     },
     case::{Case, RuleSet},
-    cause::Drawn,
+    bug::Drawn,
     fuzzing::{self, Differential, GeneratedCase, Mutation::*, Mutator},
     kernel, validate,
 };

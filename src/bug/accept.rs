@@ -124,7 +124,23 @@ impl Matcher<'_> {
         let is_shared = self.drawn.leaves_coverage_open(spot.pixel);
         is_shared
             || (channels.contains(spot.channel)
-                && (kind >= ErrorKind::Gross || kind.covers(self.drawn.error_at(spot))))
+                && (kind >= ErrorKind::Gross
+                    || kind.covers(self.drawn.error_at(spot))
+                    || self.is_disturbed(spot)))
+    }
+
+    /// Whether a known model changes a spot, so that its distance from the right value says nothing.
+    fn is_disturbed(&self, spot: Spot) -> bool {
+        let changes =
+            |part: Supposition| part.predicted(self.drawn, spot) != self.drawn.oracle().allowed(spot);
+        self.candidates().any(|(_, known)| {
+            let variants = |model| Supposition::all(model, self.drawn, spot).take(VARIANTS_TOGETHER);
+            known.recurs.is_always()
+                && known
+                    .effect
+                    .model()
+                    .is_some_and(|model| self.reaches(known, spot) && variants(model).any(changes))
+        })
     }
 
     fn fits(&self, claim: &Claim, spot: Spot) -> bool {
@@ -172,8 +188,12 @@ impl Matcher<'_> {
         modelled.sort_by_key(|parts| !self.known[parts[0].0].recurs.is_always());
         let alone = modelled.concat().into_iter().map(|part| ArrayVec::from_iter([part]));
         let together = std::iter::once(modelled).flat_map(move |mut modelled| {
-            modelled
-                .retain(|parts| parts.iter().take(VARIANTS_TOGETHER).any(|part| self.places(spot).any(|place| self.changes(part.1, place))));
+            modelled.retain(|parts| {
+                parts
+                    .iter()
+                    .take(VARIANTS_TOGETHER)
+                    .any(|part| self.places(spot).any(|place| self.changes(part.1, place)))
+            });
             combinations(&modelled)
         });
         let errors = self
@@ -199,15 +219,23 @@ impl Matcher<'_> {
         let spoils = |known: &Expectation, model: Model, (step, at): (Step, Spot)| {
             let is_definite = |part: Supposition| {
                 let channels = case.target(at.slot).into_iter().flat_map(|target| target.format.channels());
-                channels.map(|(channel, _)| Spot { channel, ..at }).any(|at| part.predicted(self.drawn, at) != self.drawn.oracle().allowed(at))
+                channels
+                    .map(|(channel, _)| Spot { channel, ..at })
+                    .any(|at| part.predicted(self.drawn, at) != self.drawn.oracle().allowed(at))
             };
-            let mut variants = Supposition::all(model, self.drawn, at).filter(|part| part.is_only_of(step)).take(VARIANTS_TOGETHER).peekable();
+            let mut variants = Supposition::all(model, self.drawn, at)
+                .filter(|part| part.is_only_of(step))
+                .take(VARIANTS_TOGETHER)
+                .peekable();
             known.region_at(case, step, at).is_some_and(|region| !region.needs_more_than_its_draw)
                 && variants.peek().is_some()
                 && variants.all(is_definite)
         };
         others.into_iter().find_map(|place| {
-            let is_spoiler = |known: &Expectation| known.recurs.is_always() && known.effect.model().is_some_and(|model| spoils(known, model, place));
+            let is_spoiler = |known: &Expectation| {
+                known.recurs.is_always()
+                    && known.effect.model().is_some_and(|model| spoils(known, model, place))
+            };
             self.candidates().find(|(_, known)| is_spoiler(known)).map(|(index, _)| index)
         })
     }
@@ -306,7 +334,8 @@ impl Matcher<'_> {
         let [.., _, last] = *self.drawn.layers.at(first.pixel) else { return None };
         let before = redraw(self.drawn.case.with_draws(0..last as usize))?;
         let is_below = |wrong: &Spot, spot: &Spot| {
-            (wrong.pixel, wrong.sample) == (spot.pixel, spot.sample) && (wrong.slot == spot.slot || self.drawn.leaves_coverage_open(spot.pixel))
+            (wrong.pixel, wrong.sample) == (spot.pixel, spot.sample)
+                && (wrong.slot == spot.slot || self.drawn.leaves_coverage_open(spot.pixel))
         };
         let mut wrong: Vec<_> = before
             .judgement

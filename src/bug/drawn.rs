@@ -186,7 +186,9 @@ impl Supposition {
     pub fn all(model: Model, drawn: &Drawn, spot: Spot) -> impl Iterator<Item = Self> {
         let scene = move |step| Scene { case: &drawn.case, step, spot };
         let steps: Vec<_> = drawn.steps(spot.pixel).filter(|&step| model.acts_on(scene(step))).collect();
-                let of = move |(step, steps)| model.variants(scene(step)).map(move |variant| Self { model, variant, steps });
+        let of = move |(step, steps)| {
+            model.variants(scene(step)).map(move |variant| Self { model, variant, steps })
+        };
         let draws = steps.iter().filter(|&&step| step != Step::Start).count();
         let several = [(draws > 1, Steps::Draws), (draws > 0 && steps.len() > draws, Steps::All)];
         let several = Vec::from_iter(several.into_iter().filter(|own| own.0).map(|own| (steps[0], own.1)));
@@ -196,12 +198,23 @@ impl Supposition {
     /// How many different values a model may choose among at a site.
     pub fn choices(model: Model, drawn: &Drawn, site: Site) -> usize {
         let step = if site.draw < drawn.case.draws.len() { Step::Draw(site.draw) } else { Step::Start };
-        model.variants(Scene { case: &drawn.case, step, spot: site.spot }).filter(|variant| variant % 2 == 0).count().max(1)
+        model
+            .variants(Scene { case: &drawn.case, step, spot: site.spot })
+            .filter(|variant| variant % 2 == 0)
+            .count()
+            .max(1)
     }
 
     /// The same, supposed of another case's draw in place of the one that it was.
     pub fn of_draw(self, draw: usize) -> Self {
-        Self { steps: if let Steps::One(Step::Draw(_)) = self.steps { Steps::One(Step::Draw(draw)) } else { self.steps }, ..self }
+        Self {
+            steps: if let Steps::One(Step::Draw(_)) = self.steps {
+                Steps::One(Step::Draw(draw))
+            } else {
+                self.steps
+            },
+            ..self
+        }
     }
 
     pub(super) fn is_only_of(self, step: Step) -> bool {

@@ -46,7 +46,8 @@ impl Region {
     fn of(bug: &Bug, witness: &Witness, stands_alone: bool) -> Self {
         // Drawing outside one's rectangle is as distinctive as a model.
         let is_stray = matches!(bug.effect, Effect::Error { kind: ErrorKind::Stray, .. });
-        let by_evidence = bug.effect.is_weak() && !is_stray && !bug.unexplored && bug.recurs != Recurrence::WithHistory;
+        let by_evidence =
+            bug.effect.is_weak() && !is_stray && !bug.unexplored && bug.recurs != Recurrence::WithHistory;
         let limit = |(subject, field): (Subject, Field)| {
             let (own, all) = (witness.condition(subject, field), bug.condition(subject, field));
             // Most kinds of value cannot show on the witness's format, so only those that passed are out of reach.
@@ -207,12 +208,25 @@ impl Expectation {
 
     /// Whether only a fresh process can tell its failures from other bugs'.
     pub fn needs_a_fresh_process(&self) -> bool {
-        self.recurs == Recurrence::Never || (self.recurs == Recurrence::WithHistory && !self.effect.model().is_some_and(Model::is_between_draws))
+        self.recurs == Recurrence::Never
+            || (self.recurs == Recurrence::WithHistory
+                && !self.effect.model().is_some_and(Model::is_between_draws))
     }
 
-    /// Whether it stands for failures that never come back, and a bug is more of those.
-    pub fn is_same_unrepeatable(&self, bug: &Bug) -> bool {
-        [self.recurs, bug.recurs] == [Recurrence::Never; 2] && self.effect.covers(&bug.effect)
+    /// Whether a bug that was just found is more of this one, which no single draw could tell: both never come
+    /// back, or this one needs a process's history and reaches the other's case.
+    pub fn takes_in(&self, bug: &Bug) -> bool {
+        let is_reached =
+            |witness: &Witness| witness.case.as_ref().is_some_and(|case| self.reaches(case, witness.site));
+        match (self.recurs, bug.recurs) {
+            (Recurrence::Never, Recurrence::Never) => self.effect.covers(&bug.effect),
+            (Recurrence::WithHistory, Recurrence::WithHistory | Recurrence::Never) => {
+                self.effect.is_weak()
+                    && bug.kind() == self.effect.kind()
+                    && bug.witnesses.iter().all(is_reached)
+            }
+            _ => false,
+        }
     }
 
     pub(super) fn error_kind(&self) -> Option<ErrorKind> {

@@ -180,18 +180,28 @@ pub fn has_same_symptom(a: &Bug, b: &Bug) -> bool {
 /// Whether one bug's model predicts another's witnesses, and is likely to be at work in them.
 pub fn accounts_for(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
     let is_predicted = |model| b.witnesses.iter().all(|witness| predicts(model, b, witness, rules));
-    let is_reached = |witness: &Witness| witness.case.as_ref().is_some_and(|case| Expectation::of(a).reaches(case, witness.site));
-    let is_near = |model: Model| have_related_needs(a, b) || (!model.is_bare() && b.witnesses.iter().any(is_reached));
+    let is_reached = |witness: &Witness| {
+        witness.case.as_ref().is_some_and(|case| Expectation::of(a).reaches(case, witness.site))
+    };
+    let are_as_flaky = matches!(a.recurs, Recurrence::Sometimes(_)) && a.recurs.is_like(b.recurs);
+    let is_near = |model: Model| {
+        have_related_needs(a, b) || are_as_flaky || (!model.is_bare() && b.witnesses.iter().any(is_reached))
+    };
     a.model().is_some_and(|model| is_near(model) && is_predicted(model))
 }
 
 /// Whether a fault's faces have so many unlike effects that their models must fit by chance.
 pub fn defies_models(faces: &[&Bug]) -> bool {
     let is_like = |a: &Bug, b: &Bug| match (a.model(), b.model()) {
-        (Some(a), Some(b)) => are_alike(a, b) || matches!((a, b), (Model::ActsAs { .. }, Model::ActsAs { .. })),
+        (Some(a), Some(b)) => {
+            are_alike(a, b) || matches!((a, b), (Model::ActsAs { .. }, Model::ActsAs { .. }))
+        }
         (a, b) => a == b,
     };
-    let unlike = faces.iter().enumerate().filter(|&(index, face)| !faces[..index].iter().any(|earlier| is_like(earlier, face)));
+    let unlike = faces
+        .iter()
+        .enumerate()
+        .filter(|&(index, face)| !faces[..index].iter().any(|earlier| is_like(earlier, face)));
     unlike.count() >= UNLIKE_EFFECTS
 }
 

@@ -45,8 +45,13 @@ pub(super) fn words(field: Field, mut values: Values) -> Vec<String> {
 /// Some values, with the rest of each class of formats of which they hold half and `others` none. A device
 /// seldom has every format of a class.
 pub(super) fn rounded_up(field: Field, values: Values, others: Values) -> Values {
-    let is_mostly_in = |members: &Values| 2 * (values & *members).len() >= members.len() && (others & *members).is_empty();
-    classes(field).into_iter().map(|class| class.1).filter(is_mostly_in).fold(values, |all, members| all | members)
+    let is_mostly_in =
+        |members: &Values| 2 * (values & *members).len() >= members.len() && (others & *members).is_empty();
+    classes(field)
+        .into_iter()
+        .map(|class| class.1)
+        .filter(is_mostly_in)
+        .fold(values, |all, members| all | members)
 }
 
 fn name(subject: Subject, field: Field) -> String {

@@ -159,7 +159,8 @@ impl Witness {
                 // A field that its own case lacks is no need of the bug.
                 let is_own = self.case.is_none() || self.condition(subject, field).is_some();
                 if let Some(value) = field.get(case, at).filter(|_| is_own || subject == Subject::Failing) {
-                    self.condition_mut(subject, field).fails |= Values::only(value) | Values::only(if is_own { value } else { DEFAULT });
+                    self.condition_mut(subject, field).fails |=
+                        Values::only(value) | Values::only(if is_own { value } else { DEFAULT });
                 }
             }
         }

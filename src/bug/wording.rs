@@ -94,8 +94,12 @@ fn statement(field: Field, is_set: bool) -> Option<String> {
         Field::Scissor => ["the viewport confines the draw", "a scissor confines the draw"],
         Field::Start => ["the target starts with an upload", "the target starts with a clear"],
         _ => {
-            let piece =
-                field.name().strip_prefix("dynamic.")?.replace('_', " ").replace("factor", "constant").replace("samples", "sample count");
+            let piece = field
+                .name()
+                .strip_prefix("dynamic.")?
+                .replace('_', " ")
+                .replace("factor", "constant")
+                .replace("samples", "sample count");
             return Some(format!(
                 "the {piece} is {}",
                 if is_set { "dynamic state" } else { "baked into the pipeline" }
@@ -172,7 +176,8 @@ impl Bug {
     /// What each witness needs besides what all do, if there are a few such ways to the bug.
     fn alternatives(&self) -> Vec<Vec<Condition>> {
         let is_own = |need: &Condition| !self.condition(need.subject, need.field).is_needed();
-        let mut ways: Vec<Vec<_>> = self.witnesses.iter().map(|witness| witness.needs().copied().filter(is_own).collect()).collect();
+        let mut ways: Vec<Vec<_>> =
+            self.witnesses.iter().map(|witness| witness.needs().copied().filter(is_own).collect()).collect();
         ways.dedup();
         let is_worth_telling = ways.len() <= MOST_ALTERNATIVES && !ways.iter().any(Vec::is_empty);
         if is_worth_telling { ways } else { Vec::new() }
@@ -191,7 +196,8 @@ impl Bug {
         });
         conditions.truncate(conditions.iter().filter(|own| own.is_needed()).count() + MOST_EXCLUSIONS);
         let mut clauses: Vec<_> = conditions.iter().map(ToString::to_string).collect();
-        let all_of = |needs: &Vec<Condition>| Vec::from_iter(needs.iter().map(ToString::to_string)).join(" and ");
+        let all_of =
+            |needs: &Vec<Condition>| Vec::from_iter(needs.iter().map(ToString::to_string)).join(" and ");
         if !alternatives.is_empty() {
             clauses.push(format!("either {}", Vec::from_iter(alternatives.iter().map(all_of)).join(", or ")));
         }

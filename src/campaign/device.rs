@@ -97,7 +97,7 @@ impl DeviceSearch<'_> {
             for (edit, suspect) in retest::failing_guards(executor, bug, &others)? {
                 self.enqueue(executor, vec![suspect], &[], Some(Guard { bug: index, edit }))?;
             }
-            let deaths = retest::other_deaths(executor, bug, known.expectations())?;
+            let deaths = retest::other_effects(executor, bug, known.expectations())?;
             self.enqueue(executor, deaths, &[], None)?;
         }
         known.explore_old_entries(|bugs, others| {

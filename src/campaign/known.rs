@@ -3,8 +3,8 @@
 use super::Retest;
 use crate::{
     backend::DeviceIdentity,
+    bug::{self, Bug, Edit, Effect, ErrorKind, Expectation, Kind, Recurrence, model::Channels},
     case::RuleSet,
-    bug::{self, Bug, Edit, Effect, ErrorKind, model::Channels, Expectation, Kind, Recurrence},
     diagnose::{self, Conclusion, Discovery, Example, Inquiry, Prober},
     field::Values,
     lower::Capabilities,
@@ -135,7 +135,9 @@ impl KnownBugs {
 
     /// The bugs that this search found.
     fn found(&self) -> Vec<usize> {
-        (0..self.records.len()).filter(|&index| matches!(self.records[index].origin, Origin::Found { .. })).collect()
+        (0..self.records.len())
+            .filter(|&index| matches!(self.records[index].origin, Origin::Found { .. }))
+            .collect()
     }
 
     fn set_bug(&mut self, index: usize, bug: Bug) {
@@ -151,7 +153,9 @@ impl KnownBugs {
         whole.witnesses.truncate(if whole.recurs == Recurrence::Never { MOST_EXAMPLES } else { usize::MAX });
         self.set_bug(into, whole);
         self.set_bug(index, Bug { witnesses: Vec::new(), recurs: Recurrence::Always, ..bug });
-        if let (Origin::Found { breaks_a_guard: true, .. }, Origin::Found { breaks_a_guard, .. }) = (origin, &mut self.records[into].origin) {
+        if let (Origin::Found { breaks_a_guard: true, .. }, Origin::Found { breaks_a_guard, .. }) =
+            (origin, &mut self.records[into].origin)
+        {
             *breaks_a_guard = true;
         }
         self.records[index].origin = Origin::Merged(into);
@@ -161,19 +165,34 @@ impl KnownBugs {
     /// Adds a bug. If one effect accounts for it and for an earlier one of this search, they become one. What a
     /// baseline accepts grows only when it is updated. Returns the bug's index.
     pub fn add(&mut self, bug: Bug, example: Example, breaks_a_guard: bool, rules: RuleSet) -> usize {
-        if let Some(index) = self.expectations.iter().position(|known| known.is_same_unrepeatable(&bug))
-            && let Origin::Entry(entry) = self.records[index].origin
+        match self
+            .expectations
+            .iter()
+            .position(|known| known.takes_in(&bug))
+            .map(|index| (index, &self.records[index]))
         {
-            self.count(index, 1);
-            self.entries[entry].standing = Standing::Known;
-            self.entries[entry].example.get_or_insert(example);
-            return index;
+            Some((index, &Record { origin: Origin::Entry(entry), .. })) if !breaks_a_guard => {
+                self.count(index, 1);
+                self.entries[entry].standing = Standing::Known;
+                self.entries[entry].example.get_or_insert(example);
+                return index;
+            }
+            Some((index, Record { origin: Origin::Found { .. }, bug: own, .. }))
+                if own.recurs == Recurrence::WithHistory =>
+            {
+                self.count(index, 1);
+                return index;
+            }
+            _ => {}
         }
-        let (earlier, mut index) = (self.found(), self.push(bug, Origin::Found { example: example.into(), breaks_a_guard }, 1));
+        let (earlier, mut index) =
+            (self.found(), self.push(bug, Origin::Found { example: example.into(), breaks_a_guard }, 1));
         let includes = |whole: &Bug, part: &Bug| {
             whole.recurs.is_like(part.recurs)
                 && ((whole.effect.covers(&part.effect) && bug::has_same_symptom(whole, part))
-                    || (!whole.effect.is_vague() && part.model().is_some() && bug::accounts_for(whole, part, rules)))
+                    || (!whole.effect.is_vague()
+                        && part.model().is_some()
+                        && bug::accounts_for(whole, part, rules)))
         };
         for other in earlier {
             let (own, theirs) = (&self.records[index].bug, &self.records[other].bug);
@@ -192,14 +211,18 @@ impl KnownBugs {
     fn give_up_on_models(&mut self, executor: &mut dyn Executor, index: usize) -> Result<usize, Halt> {
         let is_like = |&other: &usize| self.records[other].bug.recurs.is_like(self.records[index].bug.recurs);
         let found = Vec::from_iter(self.found().into_iter().filter(is_like));
-        let sets: Vec<_> = found.iter().map(|&index| std::slice::from_ref(&self.records[index].bug)).collect();
+        let sets: Vec<_> =
+            found.iter().map(|&index| std::slice::from_ref(&self.records[index].bug)).collect();
         let groups = bug::group(&sets, executor.identity().backend.rules()).into_iter();
         let mut groups = groups.map(|group| Vec::from_iter(group.into_iter().map(|member| found[member])));
         let Some(faces) = groups.find(|faces| faces.contains(&index)) else { return Ok(index) };
         let bugs: Vec<_> = faces.iter().map(|&face| &self.records[face].bug).collect();
         let effect = Effect::Error { kind: ErrorKind::Gross, channels: Channels::All };
         let has_given_up = bugs.iter().any(|bug| bug.effect == effect && bug.witnesses.len() > 1);
-        if bugs[0].kind() != Kind::Mismatch || bugs[0].recurs == Recurrence::Never || !(has_given_up || bug::defies_models(&bugs)) {
+        if bugs[0].kind() != Kind::Mismatch
+            || bugs[0].recurs == Recurrence::Never
+            || !(has_given_up || bug::defies_models(&bugs))
+        {
             return Ok(index);
         }
         faces[1..].iter().for_each(|&face| self.merge(face, faces[0]));
@@ -255,7 +278,7 @@ impl KnownBugs {
                 break;
             }
             let index = self.add(bug, example, guard.is_some(), executor.identity().backend.rules());
- let index = self.give_up_on_models(executor, index)?;
+            let index = self.give_up_on_models(executor, index)?;
             all_leads.extend(leads);
             found(self, index)?;
             if is_last {
@@ -315,7 +338,8 @@ impl KnownBugs {
             let mut faces: Vec<_> = group.into_iter().map(|index| found[index]).collect();
             let failures = faces.iter().map(|(record, ..)| record.failures).sum::<u64>();
             // A model of one failure in ten is too small a part to name the whole.
-            faces.sort_by_cached_key(|(record, ..)| (10 * record.failures < failures, bug::rank(&record.bug)));
+            faces
+                .sort_by_cached_key(|(record, ..)| (10 * record.failures < failures, bug::rank(&record.bug)));
             let bugs = faces.iter().map(|(record, ..)| record.bug.clone()).collect();
             let mut finding = Finding::new(bugs, Example::clone(faces[0].1), device, capabilities);
             finding.sightings[0].failures = failures;

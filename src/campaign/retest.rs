@@ -5,15 +5,15 @@ use crate::{
     bug::{Bug, Edit, Effect, Expectation, Kind, Recurrence, Reproduction, Subject, Witness},
     case::Case,
     diagnose::{self, Conclusion, Example, Inquiry, Past, Probe, Prober},
-    field::{DEFAULT, Site},
+    field::{DEFAULT, Field, Site},
     report::Standing,
     worker::{Executor, Halt, Suspect},
 };
 
 /// The odds against calling a bug fixed that is still there.
 const ODDS: f64 = 1e5;
-/// How many of a crash's other cases are replayed on a software driver, and on a GPU.
-const MOST_CRASHES: [usize; 2] = [128, 8];
+/// On how many formats a crash is replayed on a software driver, and on a GPU.
+const MOST_CRASHES: [usize; 2] = [64, 4];
 
 /// What replaying an entry's witnesses showed.
 pub struct Retest {
@@ -109,33 +109,39 @@ pub fn failing_guards(
     Ok(failing)
 }
 
-/// Replays cases that a crash was seen on, and returns those that now fail in another way. A search leaves
-/// them out, so nothing else would notice.
-pub fn other_deaths(
+/// Replays cases that a bug was seen on, and returns those that now fail in another way: its witnesses on each
+/// format, and for a crash other cases too, since a search leaves them out.
+pub fn other_effects(
     executor: &mut dyn Executor,
     bug: &Bug,
     known: &[Expectation],
 ) -> Result<Vec<Suspect>, Halt> {
-    let most = MOST_CRASHES[usize::from(!executor.identity().software)];
-    let mut prober = Prober { risks_deaths: true, ..Prober::new(executor, known) };
-    let mut cases = Vec::new();
-    for (_, witness, case) in
-        witnesses(std::slice::from_ref(bug)).filter(|_| bug.kind() == Kind::Crash && !bug.unexplored)
-    {
-        let own = witness.conditions.iter().filter(|own| own.subject == Subject::Failing);
-        let edits = own.flat_map(|own| {
-            (own.fails - own.passes).iter().map(|value| Edit {
+    let is_crash = bug.kind() == Kind::Crash;
+    let is_replayed =
+        !bug.unexplored && (is_crash || bug.model().is_some()) && bug.recurs != Recurrence::WithHistory;
+    let most = if is_crash { MOST_CRASHES[usize::from(!executor.identity().software)] } else { usize::MAX };
+    let (mut on_formats, mut others) = (Vec::new(), Vec::new());
+    for (_, witness, case) in witnesses(std::slice::from_ref(bug)).filter(|_| is_replayed) {
+        for own in witness.conditions.iter().filter(|own| own.subject == Subject::Failing) {
+            let edits = (own.fails - own.passes).iter().map(|value| Edit {
                 subject: own.subject,
                 field: own.field,
                 value,
-            })
-        });
-        cases.extend(
-            edits.filter_map(|edit| witness.probe(edit)).map(|probe| probe.0).filter(|edited| edited != case),
-        );
+            });
+            let cases = edits.filter_map(|edit| Some(witness.probe(edit)?.0)).filter(|edited| edited != case);
+            match own.field {
+                Field::Format => on_formats.extend(cases),
+                _ => others.extend(cases.filter(|_| is_crash)),
+            }
+        }
     }
-    let step = cases.len().div_ceil(most).max(1);
-    let probes = prober.probe_all(cases.into_iter().step_by(step).collect())?;
+    let some = |cases: Vec<Case>, most: usize| {
+        let step = cases.len().div_ceil(most).max(1);
+        cases.into_iter().step_by(step)
+    };
+    let mut prober =
+        Prober { risks_deaths: is_crash, tries: bug.recurs.tries_for(20.0), ..Prober::new(executor, known) };
+    let probes = prober.probe_all(some(on_formats, most).chain(some(others, most.div_ceil(4))).collect())?;
     Ok(probes.iter().flat_map(Probe::suspects).take(8).collect())
 }
 

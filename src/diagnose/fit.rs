@@ -22,8 +22,8 @@ const COST_OF_A_GUARDED_FIELD: usize = 12;
 const COST_OF_A_FALSE_ALARM: usize = 1;
 /// For each failing probe in which it would spoil more channels than are wrong.
 const COST_OF_OVERREACH: usize = 60;
-/// For a model that does not say why the witness needs an earlier draw.
-const COST_OF_AN_IDLE_DRAW: usize = 200;
+/// For each failing probe, if the model does not say why the witness needs an earlier draw.
+const COST_OF_AN_IDLE_DRAW: usize = 50;
 const COST_OF_A_WORD: usize = 8;
 /// For a model that the device is not already known to have.
 const COST_OF_NOVELTY: usize = 40;
@@ -90,7 +90,9 @@ impl Sample<'_> {
             let Some((_, part)) = best else { break };
             let fit_at = |&spot: &Spot| match part.predicted(drawn, spot) {
                 predicted if predicted.is_any() => Fit::Blank,
-                predicted if !model.is_loose() && predicted.overlaps(&drawn.oracle().allowed(spot)) => Fit::Hedges,
+                predicted if !model.is_loose() && predicted.overlaps(&drawn.oracle().allowed(spot)) => {
+                    Fit::Hedges
+                }
                 _ => Fit::Predicts,
             };
             fit = spots.iter().map(fit_at).fold(fit, Fit::min);
@@ -113,7 +115,9 @@ impl Sample<'_> {
             let inputs = Field::ALL.iter().filter(|field| field.is_input());
             let of = |field: &Field, spot| field.get(&drawn.case, Site { spot, ..self.site });
             let own = Spot { channel: self.site.spot.channel, ..*spot };
-            self.wrong.is_empty() || spot.channel == own.channel || inputs.clone().all(|field| of(field, *spot) == of(field, own))
+            self.wrong.is_empty()
+                || spot.channel == own.channel
+                || inputs.clone().all(|field| of(field, *spot) == of(field, own))
         };
         right.retain(|spot| !drawn.judgement.wrong.contains(spot));
         let departs = |spot| match part.model().is_loose() {
@@ -125,19 +129,27 @@ impl Sample<'_> {
 }
 
 /// The candidate that fits `own` and costs least on `samples`. `known` are the models of the device's other bugs.
-pub(super) fn cheapest(candidates: Vec<Model>, known: &[Model], own: &Sample, samples: &[Sample]) -> Option<Supposition> {
+pub(super) fn cheapest(
+    candidates: Vec<Model>,
+    known: &[Model],
+    own: &Sample,
+    samples: &[Sample],
+) -> Option<Supposition> {
     let (failing, passing): (Vec<_>, Vec<_>) = samples.iter().partition(|sample| !sample.wrong.is_empty());
     let cost_of_words = |model: Model| {
         COST_OF_A_WORD * model.complexity()
             + COST_OF_NOVELTY * usize::from(!known.contains(&model))
-            + COST_OF_AN_IDLE_DRAW * usize::from(own.site.draw > 0 && !model.is_between_draws())
+            + COST_OF_AN_IDLE_DRAW
+                * failing.len()
+                * usize::from(own.site.draw > 0 && !model.is_between_draws())
     };
     let mut fitting: Vec<_> = candidates.into_iter().filter_map(|model| own.variant_of(model)).collect();
     fitting.sort_by_key(|part| cost_of_words(part.model()));
     let mut best: Option<(Supposition, usize)> = None;
     for part in fitting {
         let (model, mut guarded) = (part.model(), Fields::of(&[]));
-        let choices = |sample: &Sample| Supposition::choices(model, sample.drawn, sample.site).ilog2() as usize;
+        let choices =
+            |sample: &Sample| Supposition::choices(model, sample.drawn, sample.site).ilog2() as usize;
         let overreach = |sample: &Sample| {
             COST_OF_OVERREACH * usize::from(sample.variant_of(model).is_some_and(|own| sample.refutes(own)))
         };
@@ -151,12 +163,18 @@ pub(super) fn cheapest(candidates: Vec<Model>, known: &[Model], own: &Sample, sa
         let of_passing = passing.iter().filter(|sample| sample.refutes(part)).map(|sample| {
             let is_news = sample.changed.is_some_and(|field| !guarded.contains(field));
             guarded = sample.changed.map_or(guarded, |field| guarded.and(field.into()));
-            if is_news { COST_OF_A_GUARDED_FIELD } else { COST_OF_A_FALSE_ALARM * usize::from(sample.changed.is_none()) }
+            if is_news {
+                COST_OF_A_GUARDED_FIELD
+            } else {
+                COST_OF_A_FALSE_ALARM * usize::from(sample.changed.is_none())
+            }
         });
         let is_cheaper = |cost: &usize| best.is_none_or(|(_, least)| *cost < least);
         let mut costs = [cost_of_words(model)].into_iter().chain(of_failing).chain(of_passing);
-        if std::env::var("DBG2").is_ok() { let c = [Fit::Predicts, Fit::Blank, Fit::Silent, Fit::Contradicted].map(|k| failing.iter().filter(|s| s.fit(model) == k).count()); if c[2] + c[3] < failing.len() / 8 { eprintln!("FIT {c:?} {} {model}", passing.iter().filter(|s| s.refutes(part)).count()); } } //DBG
-        best = costs.try_fold(0, |sum, cost| Some(sum + cost).filter(is_cheaper)).map(|cost| (part, cost)).or(best);
+        best = costs
+            .try_fold(0, |sum, cost| Some(sum + cost).filter(is_cheaper))
+            .map(|cost| (part, cost))
+            .or(best);
     }
     best.map(|(part, _)| part)
 }

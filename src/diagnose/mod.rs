@@ -263,7 +263,8 @@ fn isolate(
 /// A one-pixel case with its earlier draws moved to a pixel of their own, where what they write cannot blur
 /// what the last one does.
 fn side_by_side(case: &Case) -> Option<Case> {
-    let mut apart = (case.pixel_count() == 1 && case.draws.len() > 1).then(|| Case { width: 2, ..case.clone() })?;
+    let mut apart =
+        (case.pixel_count() == 1 && case.draws.len() > 1).then(|| Case { width: 2, ..case.clone() })?;
     apart.draws.iter_mut().rev().skip(1).for_each(|draw| draw.rect.x = 1);
     Some(apart)
 }
@@ -282,12 +283,16 @@ fn discover(
     let shown = prober.probe_until(Case::clone(&generic), |probe| probe.shows(sought).is_some())?;
     let Some(site) = shown.shows(sought) else { return Ok(None) };
     let site = if *sought == Sought::Mismatch { site } else { Site { spot, ..site } };
-    let apart = side_by_side(&generic).filter(|_| *sought == Sought::Mismatch && site.draw + 1 == generic.draws.len());
-    let apart = apart.map(|case| prober.probe_until(case, |probe| probe.failures_at(site).next().is_some())).transpose()?;
+    let apart = side_by_side(&generic)
+        .filter(|_| *sought == Sought::Mismatch && site.draw + 1 == generic.draws.len());
+    let apart = apart
+        .map(|case| prober.probe_until(case, |probe| probe.failures_at(site).next().is_some()))
+        .transpose()?;
     let apart = apart.as_ref().and_then(|probe| Some((probe.drawn()?, probe.failures_at(site).next()?.site)));
     let (witness_case, site) = apart.map_or((&generic, site), |(drawn, site)| (&drawn.case, site));
     let pixels = apart.map(|apart| apart.0).or(shown.drawn()).map(|drawn| drawn.image.clone());
-    let witness = Witness { history: history.clone(), pixels, ..Witness::new(Case::clone(witness_case), site) };
+    let witness =
+        Witness { history: history.clone(), pixels, ..Witness::new(Case::clone(witness_case), site) };
 
     // The example has plainer values than the witness, if it fails with them.
     let plain = prober.probe_until(Case::clone(&minimized.case), |probe| probe.shows(sought).is_some())?;
@@ -394,9 +399,7 @@ pub fn investigate(
     let shortened =
         usual.map(|usual| if suspect.symptom.kind() == Kind::Timeout { usual / 8 } else { usual });
     prober.executor.hang_timeout().into_iter().zip(shortened).for_each(|(timeout, value)| *timeout = value);
-    let t0 = std::time::Instant::now(); //DBG
     let conclusion = inquire(&mut prober, inquiry, &case, &sought);
-    if std::env::var("DBG").is_ok() { match &conclusion { Ok(Conclusion::Discovered(d)) => eprintln!("DBG {:.2?} {:?} w{} leads{} {}\n      {} {:?}", t0.elapsed(), d.bug.recurs, d.bug.witnesses.len(), d.leads.len(), d.bug, if d.bug.recurs == Recurrence::Never { String::new() } else { serde_json::to_string(&d.example.case).unwrap().replace("\"blend_factor\":[1,1,1,1],", "").replace("\"sample_mask\":4294967295,", "").replace('"', "") }, d.example.evidence.wrong.first().map(|w| (w.spot.slot, w.spot.channel, w.observed.0))), Ok(_) => eprintln!("DBG {:.2?} accepted", t0.elapsed()), _ => {} } } //DBG
     prober.executor.hang_timeout().into_iter().zip(usual).for_each(|(timeout, value)| *timeout = value);
     conclusion
 }

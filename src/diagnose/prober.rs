@@ -73,7 +73,9 @@ impl Probe {
 
     /// Those of its unknown failures that are in a site's draw and target.
     pub fn failures_at(&self, site: Site) -> impl Iterator<Item = &Failure> {
-        self.unknown.iter().filter(move |failure| (failure.site.draw, failure.site.spot.slot) == (site.draw, site.spot.slot))
+        self.unknown
+            .iter()
+            .filter(move |failure| (failure.site.draw, failure.site.spot.slot) == (site.draw, site.spot.slot))
     }
 
     /// The failures that no known bug accepts.

@@ -116,9 +116,11 @@ impl Variation {
 
     /// Gives some of the earlier draws and other targets other state.
     pub fn scramble_company(&mut self, rng: &mut Rng) {
-        let earlier = (self.site.draw.saturating_sub(4)..self.site.draw).map(|draw| Site { draw, ..self.site });
+        let earlier =
+            (self.site.draw.saturating_sub(4)..self.site.draw).map(|draw| Site { draw, ..self.site });
         let is_independent = Field::IndependentBlendEnable.get(&self.case, self.site) == Some(1);
-        let others = (0..self.case.targets.len()).filter(|&slot| slot != self.site.spot.slot && is_independent);
+        let others =
+            (0..self.case.targets.len()).filter(|&slot| slot != self.site.spot.slot && is_independent);
         for at in Vec::from_iter(earlier.chain(others.map(|slot| self.site.in_slot(slot)))) {
             let keeping = rng.bool();
             if rng.u8(..3) > 0 {
@@ -132,6 +134,14 @@ impl Variation {
         let (own, other) = (self.site.spot.channel, rng.usize(..ALPHA));
         self.case.swap_channels(if own == ALPHA { 0 } else { own }, other);
         self.site.spot.channel = if own == ALPHA { own } else { other };
+    }
+
+    /// Moves the watched colour channel's values and write masks to red.
+    pub fn move_to_red(&mut self) {
+        if self.site.spot.channel != ALPHA {
+            self.case.swap_channels(self.site.spot.channel, 0);
+            self.site.spot.channel = 0;
+        }
     }
 
     /// Changes up to `count` fields. Those that are not at their defaults change less often.

@@ -1,5 +1,5 @@
 use crate::support::Sandbox;
-use blendfuzz::{cause::Cause, report::Baseline};
+use blendfuzz::report::Baseline;
 use serde_json::json;
 
 pub const FAULT: &str = "DestBlend-INV_SRC_ALPHA-as-ONE";
@@ -73,15 +73,70 @@ fn an_entry_that_cannot_be_replayed_is_neither_fixed_nor_retired() {
 }
 
 #[test]
-fn an_entry_gains_variants_and_keeps_its_causes() {
-    let sandbox = accepting(FAULT);
-    let causes = || Baseline::read(&sandbox.path("known.toml")).unwrap().entries.remove(0).causes;
-    let before = causes();
-    sandbox.edit_json(&sandbox.files("first/findings")[0], |finding| {
-        finding["sightings"][0]["variants"] = json!([{ "kind": "mismatch", "trigger": finding["trigger"] }]);
+fn a_known_bug_on_one_more_format_is_a_regression() {
+    let mut sandbox = accepting(&format!("{FAULT}@off=R16G16_UNORM"));
+    sandbox.planted = FAULT.into();
+    let printed = sandbox.expect(1, &format!("{RUN} --baseline known.toml --seed 2 --out 2")).stdout;
+    assert!(printed.contains("a regression") && !printed.contains("not a regression"), "{printed}");
+    let listing = &sandbox.json("2/summary.json")["devices"][0]["findings"][0];
+    assert_eq!((&listing["standing"], &listing["regression"]), (&json!("new"), &json!(true)));
+    assert!(listing["summary"].as_str().unwrap().contains("R16G16_UNORM"), "{listing}");
+
+    sandbox.expect(1, &format!("{RUN} --seed 3 --out bare"));
+    for later in ["2", "bare"] {
+        assert!(sandbox.expect(1, &format!("compare first {later}")).stdout.contains("1 new, 0 fixed"));
+    }
+    sandbox.expect(0, "baseline --update known.toml 2");
+    assert!(night(&sandbox, 0, 4).iter().all(|standing| standing == "known"));
+}
+
+#[test]
+fn a_bug_that_the_baselines_own_driver_has_is_no_regression() {
+    let mut sandbox = accepting("");
+    sandbox.planted = FAULT.into();
+    let regression = |sandbox: &Sandbox, seed| {
+        assert_eq!(night(sandbox, 1, seed), ["new"]);
+        sandbox.json(format!("{seed}/summary.json"))["devices"][0]["findings"][0]["regression"].take()
+    };
+    assert_eq!(regression(&sandbox, 2), false);
+    edit(&sandbox, |text| text.replace("driver = \"", "driver = \"older than "));
+    assert_eq!(regression(&sandbox, 3), json!(null));
+}
+
+#[test]
+fn garbage_under_a_known_bugs_trigger_is_new() {
+    let mut sandbox = accepting(FAULT);
+    sandbox.planted = format!("{FAULT},{FAULT}@garbage@on=R8G8_UNORM");
+    assert_eq!(night(&sandbox, 1, 2), ["new", "known"]);
+}
+
+#[test]
+fn another_death_under_a_known_crashs_trigger_is_new() {
+    let mut sandbox = accepting("abort");
+    sandbox.planted = "segfault".into();
+    assert_eq!(night(&sandbox, 1, 2)[0], "new");
+    assert!(sandbox.text("2/summary.md").contains("SIGSEGV"));
+}
+
+#[test]
+fn an_entry_opens_with_what_a_reviewer_needs_and_keeps_its_link_and_note() {
+    let mut sandbox = accepting(FAULT);
+    let text = sandbox.text("known.toml");
+    let entry = text.split_once("[[known]]\n").unwrap().1;
+    let keys: Vec<_> = entry.lines().take(6).map(|line| line.split_once(" = ").unwrap().0).collect();
+    assert_eq!(keys, ["title", "expected", "observed", "driver", "link", "note"]);
+    assert!(text.lines().all(|line| line.len() <= 110), "{text}");
+
+    edit(&sandbox, |text| {
+        text.replace("link = \"\"", "link = \"https://example.com/1\"")
+            .replace("note = \"\"", "note = 'a \"known\" one'")
     });
-    assert!(sandbox.expect(0, "baseline --update known.toml first").stdout.contains("added a variant"));
-    assert_eq!(causes(), [&before[..], &[Cause { explanation: None, ..before[0].clone() }]].concat());
+    sandbox.planted = format!("{FAULT},{OTHER_FAULT}");
+    night(&sandbox, 1, 2);
+    sandbox.expect(0, "baseline --update known.toml 2");
+    let entries = Baseline::read(&sandbox.path("known.toml")).unwrap().entries;
+    let remarks: Vec<_> = entries.iter().map(|entry| (entry.link.as_str(), entry.note.as_str())).collect();
+    assert_eq!(remarks, [("https://example.com/1", "a \"known\" one"), ("", "")]);
 }
 
 #[test]
@@ -140,7 +195,7 @@ fn a_format_that_has_gone_is_red_until_accepted() {
 fn comments_and_line_endings_survive_an_update() {
     let mut sandbox = accepting(&format!("{FAULT},{OTHER_FAULT}"));
     let kept = [
-        "# Our drivers\n\n# Ticket 2\n[[known]]\ndevice = \"cpu\"\nsignature = \"zero-",
+        "# Our drivers\n\n# Ticket 2\n[[known]]\ntitle = ",
         "kind = \"mismatch\" # sadly\n",
         "  # What we ship\n  \"R8G8B8A8_UNORM\", # above all\n",
         "# The end\n",
@@ -150,7 +205,12 @@ fn comments_and_line_endings_survive_an_update() {
         let text = format!(
             "{head}# Our drivers\n\n# Ticket 1\n[[known]]{first}# Ticket 2\n[[known]]{second}# The end\n"
         );
-        let text = text.replace("kind = \"mismatch\"\n", kept[1]).replace("  \"R8G8B8A8_UNORM\",\n", kept[2]);
+        let (entries, tested) = text.split_once("[[tested]]").unwrap();
+        let entries = entries.replace("kind = \"mismatch\"\n", kept[1]);
+        let text = format!(
+            "{entries}[[tested]]{}",
+            tested.replace("\"R8G8B8A8_UNORM\",", &format!("\n{}", kept[2]))
+        );
         format!("\u{feff}{}", text.replace('\n', "\r\n"))
     });
     let before = sandbox.text("known.toml");
@@ -172,8 +232,9 @@ fn a_broken_baseline_is_refused_by_entry_and_left_alone() {
     let good = sandbox.text("known.toml");
     let entry = &good[good.find("[[known]]").unwrap()..good.find("[[tested]]").unwrap()];
     for (from, to, message) in [
-        ("summary =", "sumary =", "known entry 1 (destblend-"),
-        ("explanation =", "explaination =", "unknown field `explaination`"),
+        ("title =", "titel =", "known entry 1 (destblend-"),
+        ("fails =", "fials =", "unknown field `fials`"),
+        ("DestBlend: INV_SRC_ALPHA", "DestBlend: INV_ALPHA", "INV_ALPHA"),
         ("[[tested]]", "[[tsted]]", "unknown field `tsted`"),
         ("[[tested]]", "[[tested]", "line"),
         ("\"DestBlend\": \"INV_SRC_ALPHA\"", "\"DestBlend\": 99", "): the case is invalid"),

@@ -1,4 +1,7 @@
-use crate::{baseline::FAULT, support::Sandbox};
+use crate::{
+    baseline::FAULT,
+    support::{Sandbox, finish},
+};
 use blendfuzz::{
     case::{Case, json},
     report::{Baseline, Entry, Finding, Merged, Run, Status, Summary, junit, markdown},
@@ -12,7 +15,7 @@ fn committed(name: &str) -> String {
 }
 
 fn sample(name: &str) -> String {
-    committed(&format!("tests/samples/v1/{name}"))
+    committed(&format!("tests/samples/v2/{name}"))
 }
 
 /// Whether `whole` says all that `part` does. It may have fields that were added since.
@@ -28,53 +31,121 @@ fn includes(whole: &Value, part: &Value) -> bool {
     }
 }
 
+/// Opens a sample, and checks that writing it again loses nothing but what `moved` takes out of it.
 #[track_caller]
-fn open_whole<T: Serialize + DeserializeOwned>(name: &str) -> T {
-    let mut stored = json::parse(&sample(name)).unwrap();
+fn open_whole<T: Serialize + DeserializeOwned>(
+    version: u32,
+    name: &str,
+    moved: impl FnOnce(&mut Value),
+) -> T {
+    let mut stored = json::parse(&committed(&format!("tests/samples/v{version}/{name}"))).unwrap();
     let read: T = json::from_value(stored.clone()).unwrap();
     stored.as_object_mut().unwrap().remove("format_version").unwrap();
+    moved(&mut stored);
     assert!(includes(&json::parse(&json::to_pretty(&read)).unwrap(), &stored), "{name} lost something");
     read
 }
 
 /// A sandbox with the sample of a run in `run`, and the sample baseline.
-fn with_samples() -> Sandbox {
-    let sandbox = Sandbox::planting(FAULT);
+fn with_samples(version: u32) -> Sandbox {
+    let (sandbox, sample) =
+        (Sandbox::planting(FAULT), |name| committed(&format!("tests/samples/v{version}/{name}")));
     fs::create_dir_all(sandbox.path("run/findings")).unwrap();
-    let signature = open_whole::<Finding>("finding.json").signature;
-    sandbox.write(&format!("run/findings/{signature}.json"), sample("finding.json"));
+    let signature = json::parse(&sample("finding.json")).unwrap()["signature"].take();
+    sandbox.write(&format!("run/findings/{}.json", signature.as_str().unwrap()), sample("finding.json"));
     sandbox.write("run/summary.json", sample("summary.json"));
     sandbox.write("baseline.toml", sample("baseline.toml"));
     sandbox
 }
 
-#[test]
-fn the_samples_of_version_1_open_whole_and_still_work() {
-    let finding = open_whole::<Finding>("finding.json");
-    assert_eq!(open_whole::<Case>("case.json"), finding.case);
-    assert_eq!(open_whole::<Finding>("pending.json").trigger, None);
-    let summary = open_whole::<Summary>("summary.json");
+const NIGHT: &str = "run --device cpu --no-corpus --cases 200 --seed 3 --baseline baseline.toml";
 
-    let sandbox = with_samples();
+#[test]
+fn the_samples_of_version_2_open_whole_and_still_work() {
+    let finding: Finding = open_whole(2, "finding.json", |_| ());
+    assert_eq!(open_whole::<Finding>(2, "pending.json", |_| ()).trigger, None);
+    let summary: Summary = open_whole(2, "summary.json", |_| ());
+
+    let sandbox = with_samples(2);
     let baseline = Baseline::read(&sandbox.path("baseline.toml")).unwrap();
     assert_eq!(baseline.entries, [Entry::new(&finding, &finding.sightings[0])]);
     assert_eq!(baseline.tested[0].abilities, summary.devices[0].abilities);
-    sandbox.expect(0, "run --device cpu --no-corpus --cases 200 --seed 3 --baseline baseline.toml");
+    sandbox.expect(0, NIGHT);
+}
+
+#[test]
+fn the_samples_of_version_1_open_whole_and_still_work() {
+    let finding: Finding = open_whole(1, "finding.json", |stored| {
+        stored["diagnosis"].as_object_mut().unwrap().remove("explanation").unwrap();
+    });
+    assert_eq!(finding.sightings[0].effects[0].title(), "DestBlend INV_SRC_ALPHA acts as ONE");
+    assert_eq!(open_whole::<Case>(1, "case.json", |_| ()), finding.case);
+    assert_eq!(open_whole::<Finding>(1, "pending.json", |_| ()).trigger, None);
+    let summary: Summary = open_whole(1, "summary.json", |_| ());
+
+    let sandbox = with_samples(1);
+    let baseline = Baseline::read(&sandbox.path("baseline.toml")).unwrap();
+    let [entry] = &baseline.entries[..] else { panic!("{baseline:?}") };
+    assert_eq!((&entry.signature, &entry.title), (&finding.signature, &finding.diagnosis.summary));
+    let (own, found) = (&entry.effects[0], &finding.sightings[0].effects[0]);
+    assert_eq!((&own.effect, own.trigger()), (&found.effect, found.trigger()));
+    assert_eq!(entry.effects[0].witnesses[0].case.as_ref(), Some(&finding.case));
+    assert_eq!(baseline.tested[0].abilities, summary.devices[0].abilities);
+    sandbox.expect(0, NIGHT);
+    sandbox.expect(0, "compare run run");
+}
+
+#[test]
+fn updating_a_baseline_of_version_1_stores_what_was_learnt_and_keeps_its_comments() {
+    let mut sandbox = with_samples(1);
+    sandbox
+        .write("baseline.toml", sandbox.text("baseline.toml").replace("[[known]]", "# Ticket 1\n[[known]]"));
+    let entry = |sandbox: &Sandbox| Baseline::read(&sandbox.path("baseline.toml")).unwrap().entries.remove(0);
+    let before = entry(&sandbox);
+    sandbox.planted = format!("{FAULT}@off=R16G16_UNORM");
+    sandbox.expect(0, &format!("{NIGHT} --out night"));
+    sandbox.expect(0, "baseline --update baseline.toml night");
+    let (after, text) = (entry(&sandbox), sandbox.text("baseline.toml"));
+    assert!(text.contains("format_version = 2") && text.contains("# Ticket 1\n[[known]]"), "{text}");
+    assert_eq!(
+        (&after.signature, before.effects[0].unexplored, after.effects[0].unexplored),
+        (&before.signature, true, false)
+    );
+    sandbox.expect(0, NIGHT);
+    sandbox.planted = FAULT.into();
+    sandbox.expect(1, NIGHT);
+}
+
+#[test]
+fn real_findings_of_version_1_keep_their_variants_and_unlike_crashes_stay_apart() {
+    let folders = ["lavapipe-22.3.6", "wgpu-gl"]
+        .map(|name| Path::new(env!("CARGO_MANIFEST_DIR")).join("reports").join(name));
+    for (file, finding) in folders.iter().flat_map(|folder| Run::read(folder).unwrap().findings) {
+        let stored = json::parse(&fs::read_to_string(&file).unwrap()).unwrap();
+        let variants = stored["sightings"][0]["variants"].as_array().map_or(0, Vec::len);
+        assert!(finding.sightings[0].effects.len() > variants, "{}", file.display());
+    }
+    let listed = finish(1, Sandbox::planting("").command("triage --json").args(&folders)).stdout;
+    let listed = json::parse(&listed).unwrap();
+    assert_eq!(
+        listed["findings"].as_array().unwrap().iter().filter(|finding| finding["kind"] == "crash").count(),
+        2
+    );
 }
 
 #[test]
 fn a_newer_version_is_refused_as_such() {
     for (name, file, arguments) in [
-        ("case.json", "newer.json", "replay newer.json --device cpu"),
+        ("../v1/case.json", "newer.json", "replay newer.json --device cpu"),
         ("finding.json", "newer.json", "replay newer.json"),
         ("pending.json", "newer.json", "minimize newer.json"),
         ("summary.json", "run/summary.json", "baseline run"),
         ("baseline.toml", "baseline.toml", "run --device cpu --baseline baseline.toml"),
     ] {
         let newer = sample(name)
-            .replace("\"format_version\": 1", "\"novelty\": 0, \"format_version\": 2")
-            .replace("format_version = 1", "novelty = 0\nformat_version = 2");
-        let sandbox = with_samples();
+            .replace("\"format_version\": ", "\"novelty\": 0, \"format_version\": 1")
+            .replace("format_version = ", "novelty = 0\nformat_version = 1");
+        let sandbox = with_samples(2);
         sandbox.write(file, newer);
         let stderr = sandbox.expect(2, arguments).stderr;
         assert!(stderr.contains(file) && stderr.contains("a newer blendfuzz wrote this file"), "{stderr}");
@@ -106,7 +177,7 @@ fn a_pending_failure_is_red_and_leaves_a_baseline_incomplete() {
 #[test]
 fn a_drivers_text_stays_text() {
     const TEXT: &str = "<b>a|b</b>]]>&\"'''\u{1}\u{85}\n# [x](y)";
-    let sandbox = with_samples();
+    let sandbox = with_samples(1);
     let file = &sandbox.files("run/findings")[0];
     sandbox.edit_json("run/summary.json", |summary| {
         (summary["devices"][0]["name"], summary["problems"]) = (json!(TEXT), json!([TEXT]));
@@ -129,5 +200,5 @@ fn a_drivers_text_stays_text() {
 
     sandbox.write("baseline.toml", sandbox.expect(3, "baseline run").stdout);
     let entries = Baseline::read(&sandbox.path("baseline.toml")).unwrap().entries;
-    assert_eq!(entries[0].summary, TEXT.replace(char::is_control, " "));
+    assert_eq!(entries[0].title, TEXT.replace(char::is_control, " "));
 }

@@ -26,8 +26,6 @@ done
 cp "$scratch/run/summary.json" "$samples/summary.json"
 cp "$scratch"/run/findings/*.json "$samples/finding.json"
 "$blendfuzz" baseline "$scratch/run" > "$samples/baseline.toml"
-# The baseline holds the same case as plain JSON.
-sed -n '/^case = /,/^}/p' "$samples/baseline.toml" | sed '1d; 2a\  "format_version": 1,' > "$samples/case.json"
 
 # On a slow device, a run can be stopped while its first failure is pending.
 BLENDFUZZ_PLANT+=,slow "$blendfuzz" "${search[@]}" --out "$scratch/stopped" &

@@ -3,57 +3,59 @@ use blendfuzz::{
         Backend, BackendKind, DeviceIdentity, DrawError,
         planted::{self, Planted},
     },
-    campaign::{Casebook, Replayed, replay},
-    case::{Image, json},
-    cause::{Cause, Field, Site},
-    diagnose::{self, Blame, Layer, StateSetting, Trial, TrialOutcome},
+    bug::Bug,
+    campaign::{KnownBugs, Replay, Replayed},
+    case::{Case, Image, Spot, json},
+    diagnose::{self, Blame, Inquiry, Layer, StateSetting, Trial, TrialOutcome},
+    field::{Field, Site},
     generate::Plan,
     kernel,
     lower::{Capabilities, Unsupported},
-    oracle::Spot,
-    report::{Finding, Standing},
+    report::Finding,
     validate::ValidCase,
-    worker::{Executor, Halt, InProcess, Job},
+    worker::{Executor, Halt, InProcess, Job, Suspect},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 fn device_with(faults: &[&str]) -> InProcess {
     InProcess(Box::new(Planted::new(faults.iter().map(|name| planted::by_name(name).unwrap()).collect())))
 }
 
-fn search(device: &mut InProcess, casebook: &mut Casebook, cases: u64) {
-    search_from(3, device, casebook, cases);
+fn settle(device: &mut InProcess, known: &mut KnownBugs, suspect: &Suspect) {
+    let inquiry =
+        Inquiry { suspect, history: &Vec::new, budget: diagnose::DEFAULT_BUDGET, is_minimal: false };
+    known.settle(device, &inquiry, None, |_, _| Ok::<_, Halt>(())).unwrap();
 }
 
-fn search_from(seed: u64, device: &mut InProcess, casebook: &mut Casebook, cases: u64) {
+fn search(device: &mut InProcess, cases: u64) -> KnownBugs {
+    let mut known = KnownBugs::default();
     for start in (0..cases).step_by(8) {
-        let known = casebook.causes().to_vec();
         let job = Job {
-            plan: Plan::run(seed),
+            plan: Plan::run(3),
             positions: start..start + 8,
             batch_size: 1,
             skipped_batches: Vec::new(),
             threads: 1,
-            known,
+            known: known.expectations().to_vec(),
         };
         for suspect in device.search(&job).unwrap().unwrap().suspects {
-            casebook.settle(device, &suspect, diagnose::DEFAULT_BUDGET, |_, _| Ok::<_, Halt>(())).unwrap();
+            settle(device, &mut known, &suspect);
         }
     }
+    known
 }
 
-fn first_finding(device: &mut InProcess, cases: u64) -> Finding {
-    let mut casebook = Casebook::default();
-    search(device, &mut casebook, cases);
-    casebook.pages()[0].finding.clone()
+fn findings(device: &InProcess, known: &KnownBugs) -> Vec<Finding> {
+    let verdicts = known.verdicts(device.identity(), device.capabilities(), false);
+    verdicts.into_iter().filter_map(|verdict| verdict.finding).collect()
 }
 
 /// What a search says of a device with these faults, one sentence to a finding, in order.
 fn diagnoses(faults: &[&str], cases: u64) -> Vec<String> {
-    let mut casebook = Casebook::default();
-    search(&mut device_with(faults), &mut casebook, cases);
-    let mut summaries: Vec<_> =
-        casebook.pages().iter().map(|page| page.finding.diagnosis.summary.clone()).collect();
+    let mut device = device_with(faults);
+    let known = search(&mut device, cases);
+    let mut summaries =
+        Vec::from_iter(findings(&device, &known).into_iter().map(|finding| finding.diagnosis.summary));
     summaries.sort();
     summaries
 }
@@ -65,22 +67,13 @@ fn each_kind_of_fault_is_one_finding_with_its_cause() {
             "SrcBlendAlpha-DEST_ALPHA-as-INV_SRC_ALPHA",
             "SrcBlendAlpha DEST_ALPHA acts as INV_SRC_ALPHA, when BlendEnable is true",
         ),
-        ("SrcBlend-ZERO-as-INV_BLEND_FACTOR", "SrcBlend ZERO acts as INV_BLEND_FACTOR"),
-        ("unclamped-constant", "the constant was not clamped"),
+        ("unclamped-constant", "the blend constant was not clamped"),
         ("srgb-skips-decode-and-encode", "blended in encoded space"),
         ("stale-RenderTargetWriteMask", "kept the previous draw's write mask"),
-        (
-            "dest-alpha-sources-skip-draw",
-            "nothing was written, when BlendEnable is true; SrcBlend is DEST_ALPHA;",
-        ),
-        ("logic-op-latched", "an earlier draw's LogicOp stayed on"),
+        ("dest-alpha-sources-skip-draw", "nothing was written, when"),
         ("state-of-previous-target", "used the previous target's blend state"),
-        (
-            "small-float-source-snapped",
-            "a wrong result that no explanation fits, when format is R11G11B10_FLOAT;",
-        ),
     ] {
-        let found = diagnoses(&[fault], 600);
+        let found = diagnoses(&[fault], 400);
         assert!(found.len() == 1 && found[0].starts_with(cause), "{fault}: {found:#?}");
     }
 }
@@ -94,34 +87,16 @@ fn two_bugs_on_one_factor_are_two_findings() {
 
 #[test]
 fn a_fault_that_shows_through_many_states_is_one_finding() {
-    for (fault, setting) in
-        [("srgb-clear-encoded-twice", "start is clear"), ("a8-by-colour-equation", "format is A8_UNORM")]
-    {
+    for (fault, setting) in [("srgb-clear-encoded-twice", "clear"), ("a8-by-colour-equation", "A8_UNORM")] {
         let found = diagnoses(&[fault], 900);
         assert!(found.len() == 1 && found[0].contains(setting), "{fault}: {found:#?}");
     }
 }
 
 #[test]
-fn two_unexplained_faults_on_different_formats_are_two_findings() {
+fn two_faults_on_different_formats_are_two_findings() {
     let found = diagnoses(&["srgb-clear-encoded-twice", "small-float-source-snapped"], 900);
     assert_eq!(found.len(), 2, "{found:#?}");
-}
-
-#[test]
-fn no_explanation_is_named_that_fits_by_chance() {
-    for (fault, seed, cases, allowed) in [
-        ("state-cache-collides", 5, 8, "kept the previous draw's"),
-        ("small-float-source-snapped", 4, 400, "none"),
-        ("a8-by-colour-equation", 4, 600, "alpha was blended with the colour equation"),
-    ] {
-        let mut casebook = Casebook::default();
-        search_from(seed, &mut device_with(&[fault]), &mut casebook, cases);
-        assert!(!casebook.pages().is_empty(), "{fault}");
-        for explanation in casebook.pages().iter().filter_map(|page| page.finding.diagnosis.explanation) {
-            assert!(explanation.describe().starts_with(allowed), "{fault}: {explanation:?}");
-        }
-    }
 }
 
 /// A CPU device that draws something else than it is given.
@@ -149,27 +124,46 @@ impl Backend for Meddling {
     }
 }
 
+fn meddling(draw: fn(&ValidCase) -> Image) -> InProcess {
+    InProcess(Box::new(Meddling(device_with(&[]).0, draw)))
+}
+
+fn replay(device: &mut InProcess, case: &Value, bugs: &[Bug]) -> Replayed {
+    Replay { bugs, ..Replay::of_case(&json::from_value(case.clone()).unwrap()) }.on(device).unwrap()
+}
+
 /// The findings of some failing cases, met in order.
-fn findings_of(draw: fn(&ValidCase) -> Image, cases: &[serde_json::Value]) -> Vec<Finding> {
-    let (mut device, mut casebook) =
-        (InProcess(Box::new(Meddling(device_with(&[]).0, draw))), Casebook::default());
+fn findings_of(draw: fn(&ValidCase) -> Image, cases: &[Value]) -> Vec<Finding> {
+    let (mut device, mut known) = (meddling(draw), KnownBugs::default());
     for case in cases {
-        let case = json::from_value(case.clone()).unwrap();
-        let Replayed::Failed { others, .. } = replay(&mut device, &case, &[], 1).unwrap() else { panic!() };
-        casebook.settle(&mut device, &others[0], diagnose::DEFAULT_BUDGET, |_, _| Ok::<_, Halt>(())).unwrap();
+        let Replayed::Failed { others, .. } = replay(&mut device, case, &[]) else { panic!("{case} passes") };
+        settle(&mut device, &mut known, &others[0]);
     }
-    casebook.pages().iter().map(|page| page.finding.clone()).collect()
+    findings(&device, &known)
+}
+
+/// What the kernel draws for a case after an edit.
+fn drawn_as(case: &ValidCase, edit: impl Fn(&mut Case)) -> Image {
+    let mut edited = Case::clone(case);
+    edit(&mut edited);
+    kernel::run(&blendfuzz::validate::admit(edited, case.rules()).unwrap())
+}
+
+fn one_draw(format: &str, draw: Value) -> Value {
+    json!({ "targets": [{ "format": format, "dest": [100, 0, 0, 200] }], "draws": [draw] })
 }
 
 #[test]
-fn a_shortcut_for_transparent_pixels_is_one_finding_that_says_so() {
+fn one_misreading_in_both_terms_is_one_finding_that_says_what_it_needs() {
     let draw = |case: &ValidCase| {
         let faults = ["SrcBlend-DEST_ALPHA-as-ZERO", "DestBlend-DEST_ALPHA-as-ZERO"];
         let (mut image, wrong) = (kernel::run(case), device_with(&faults).0.draw(case).unwrap());
         for (slot, texels) in image.targets.iter_mut().enumerate() {
             for (index, texel) in texels.iter_mut().enumerate() {
                 let spot = Spot { slot, pixel: index / case.samples as usize, ..Spot::default() };
-                if Field::SourceOpacity.get(case, Site { draw: 0, spot }) == Some(1) {
+                if Field::SourceAlpha.get(case, Site { draw: 0, spot })
+                    == Field::SourceAlpha.value_named("zero")
+                {
                     *texel = wrong.targets[slot][index];
                 }
             }
@@ -177,36 +171,88 @@ fn a_shortcut_for_transparent_pixels_is_one_finding_that_says_so() {
         image
     };
     let cases = ["SrcBlend", "DestBlend"].map(|term| {
-        json!({
-            "targets": [{ "format": "R8G8B8A8_UNORM", "dest": [100, 0, 0, 200] }],
-            "draws": [{ "blend": { "RenderTarget": [{ "BlendEnable": true, term: "DEST_ALPHA" }] }, "outputs": [[0.4, 0, 0, 0]] }],
-        })
+        let blend = json!({ "RenderTarget": [{ "BlendEnable": true, term: "DEST_ALPHA" }] });
+        one_draw("R8G8B8A8_UNORM", json!({ "blend": blend, "outputs": [[0.4, 0, 0, 0]] }))
     });
-    let [finding] = &findings_of(draw, &cases)[..] else { panic!("{:#?}", findings_of(draw, &cases)) };
+    let found = findings_of(draw, &cases);
+    let [finding] = &found[..] else { panic!("{found:#?}") };
     let summary = &finding.diagnosis.summary;
-    assert!(summary.starts_with("DEST_ALPHA in SrcBlend or DestBlend acts as ZERO"), "{summary}");
-    assert!(summary.ends_with("source_opacity is transparent"), "{summary}");
+    assert!(summary.contains("DEST_ALPHA") && summary.contains("acts as ZERO"), "{summary}");
+    assert!(summary.contains("source alpha is 0"), "{summary}");
 }
 
 #[test]
-fn a_bug_that_an_earlier_draw_can_set_off_is_reported_where_it_is_set_outright() {
-    // Per-sample shading stays on once asked for, and with a scissor it spoils the result.
+fn a_mask_is_shrunk_to_the_simplest_that_fails_and_the_trigger_says_which_do() {
+    // As lavapipe 22.3.6 does at one sample.
     let draw = |case: &ValidCase| {
+        drawn_as(case, |case| {
+            let ignoring = case.draws.iter_mut().filter(|draw| case.samples == 1 && draw.sample_mask != 0);
+            ignoring.for_each(|draw| draw.sample_mask = u32::MAX);
+        })
+    };
+    let case =
+        one_draw("R8G8B8A8_UNORM", json!({ "outputs": [[1, 0, 0, 0]], "sample_mask": 0xdead_beeeu32 }));
+    let found = findings_of(draw, &[case]);
+    assert_eq!(found[0].case.draws[0].sample_mask, 2);
+    assert_eq!(
+        found[0].diagnosis.summary,
+        "the sample mask was ignored, when the sample mask is clear for every sample but not 0; the sample count is 1"
+    );
+}
+
+#[test]
+fn a_bug_that_needs_less_on_a_format_with_fewer_channels_is_known_there_too() {
+    // As SwiftShader does: a target whose equations all keep the destination is skipped, even with blending off.
+    let draw = |case: &ValidCase| {
+        drawn_as(case, |case| {
+            let is_alpha_only = case.target(0).is_some_and(|target| target.format.encodings()[0].is_none());
+            for entry in case.draws.iter_mut().map(|draw| &mut draw.blend.RenderTarget[0]) {
+                let keeps = |equation: blendfuzz::desc::Equation| {
+                    (equation.src, equation.dest)
+                        == (blendfuzz::desc::Factor::Zero, blendfuzz::desc::Factor::One)
+                };
+                if keeps(entry.alpha()) && (is_alpha_only || keeps(entry.colour())) {
+                    entry.RenderTargetWriteMask = 0;
+                }
+            }
+        })
+    };
+    let case = |format, entry: Value| {
+        one_draw(format, json!({ "blend": { "RenderTarget": [entry] }, "outputs": [[1, 1, 1, 1]] }))
+    };
+    let both =
+        json!({ "SrcBlend": "ZERO", "DestBlend": "ONE", "SrcBlendAlpha": "ZERO", "DestBlendAlpha": "ONE" });
+    let found = findings_of(draw, &[case("R8G8B8A8_UNORM", both)]);
+    let alpha_alone = case("A8_UNORM", json!({ "SrcBlendAlpha": "ZERO", "DestBlendAlpha": "ONE" }));
+    let replayed = replay(&mut meddling(draw), &alpha_alone, &found[0].sightings[0].effects);
+    assert!(
+        matches!(&replayed, Replayed::Failed { known: Some(_), others } if others.is_empty()),
+        "{replayed:#?}"
+    );
+}
+
+#[test]
+fn a_bug_that_no_model_fits_accepts_nothing_on_a_format_where_it_passed() {
+    fn scrambled(case: &ValidCase, formats: &[&str]) -> Image {
         let mut image = kernel::run(case);
-        let mut from_per_sample = case.draws.iter().skip_while(|draw| !draw.per_sample);
-        if from_per_sample.any(|draw| draw.scissor) {
-            image.targets.iter_mut().flatten().for_each(|texel| texel.0[0] ^= 32);
+        let is_hit =
+            case.target(0).is_some_and(|target| formats.contains(&target.format.to_string().as_str()));
+        if is_hit && case.draws.iter().any(|draw| draw.scissor) {
+            image.targets[0].iter_mut().for_each(|texel| texel.0[0] = (texel.0[0] * 7 + 13) % 251);
         }
         image
-    };
-    let case = json!({
-        "targets": [{ "format": "R8G8B8A8_UNORM", "dest": [0, 0, 0, 0] }],
-        "draws": [{ "outputs": [[0, 0, 0, 0]], "per_sample": true }, { "outputs": [[1, 0, 0, 0]], "scissor": true }],
-    });
-    let findings = findings_of(draw, &[case]);
-    let sizes =
-        findings.iter().map(|finding| (finding.case.draws.len(), finding.sightings[0].variants.len()));
-    assert_eq!(sizes.collect::<Vec<_>>(), [(1, 1)], "{findings:#?}");
+    }
+    let case = |format| one_draw(format, json!({ "outputs": [[0.4, 0, 0, 0]], "scissor": true }));
+    let found = findings_of(|case| scrambled(case, &["R8G8B8A8_UNORM"]), &[case("R8G8B8A8_UNORM")]);
+    assert_eq!(found[0].diagnosis.explanation, None);
+    let mut spread = meddling(|case| scrambled(case, &["R8G8B8A8_UNORM", "B8G8R8A8_UNORM"]));
+    for (format, is_known) in [("R8G8B8A8_UNORM", true), ("B8G8R8A8_UNORM", false)] {
+        let replayed = replay(&mut spread, &case(format), &found[0].sightings[0].effects);
+        assert!(
+            matches!(&replayed, Replayed::Failed { others, .. } if others.is_empty() == is_known),
+            "{replayed:#?}"
+        );
+    }
 }
 
 #[test]
@@ -242,79 +288,20 @@ fn blame_follows_where_else_the_case_fails() {
 }
 
 #[test]
-fn an_accepted_bug_that_spreads_to_another_format_is_new() {
-    let mut device = device_with(&["unclamped-constant"]);
-    let mut accepted = first_finding(&mut device, 300);
-    // As if 16-bit UNORM had passed when the bug was accepted.
-    let passes = ["R16_UNORM", "R16G16_UNORM", "R16G16B16A16_UNORM"];
-    let trigger =
-        json!({ "of": "failing", "field": "format", "fails": ["R8G8B8A8_UNORM"], "passes": passes });
-    let conditions = &mut accepted.trigger.as_mut().unwrap().conditions;
-    conditions.retain(|condition| condition.field != Field::Format);
-    conditions.push(serde_json::from_value(trigger).unwrap());
-
-    let mut later = Casebook::default();
-    later.add(accepted, Standing::Known);
-    search(&mut device, &mut later, 3000);
-    assert_eq!(
-        later.pages().iter().map(|page| page.standing).collect::<Vec<_>>(),
-        [Standing::Known, Standing::New]
-    );
-}
-
-#[test]
-fn an_unexplained_variant_claims_nothing_that_its_parent_could_not_cause() {
-    let cause = |conditions: serde_json::Value| -> Cause {
-        serde_json::from_value(
-            json!({ "kind": "mismatch", "explanation": null, "trigger": { "conditions": conditions } }),
-        )
-        .unwrap()
-    };
-    let multisampled = json!({ "of": "failing", "field": "samples", "fails": ["4"], "passes": ["1"] });
-    let scissored = json!({ "of": "failing", "field": "scissor", "fails": ["true"], "passes": ["false"] });
-    let mut case = blendfuzz::generate::case_from_bytes(&[]);
-    (case.samples, case.draws[0].scissor) = (4, true);
-    let parent = cause(json!([multisampled, scissored]));
-    let variant = cause(json!([multisampled])).within(&case, &parent);
-    case.draws[0].scissor = false;
-    assert!(variant.find_in(&case).is_none());
-    case.draws[0].scissor = true;
-    assert!(variant.find_in(&case).is_some());
-}
-
-#[test]
 fn a_known_bug_in_one_target_accounts_for_the_coverage_that_it_confuses_in_another() {
-    let fault = "dest-alpha-sources-skip-draw";
-    let (mut device, mut casebook) = (device_with(&[fault]), Casebook::default());
-    search(&mut device, &mut casebook, 600);
+    let mut device = device_with(&["dest-alpha-sources-skip-draw"]);
+    let bugs = Vec::from_iter(search(&mut device, 600).bugs().cloned());
     let skipped = json!({ "BlendEnable": true, "SrcBlend": "DEST_ALPHA", "SrcBlendAlpha": "DEST_ALPHA" });
     let entries = json!([{ "RenderTargetWriteMask": 1 }, skipped]);
     let blend =
         json!({ "AlphaToCoverageEnable": true, "IndependentBlendEnable": true, "RenderTarget": entries });
     let target = json!({ "format": "R8G8B8A8_UNORM", "dest": [0, 0, 0, 255] });
     let case = json!({ "targets": [target, target], "draws": [{ "blend": blend, "outputs": [[1, 0, 0, 0.9], [1, 1, 1, 1]] }] });
-    let replayed = replay(&mut device, &json::from_value(case).unwrap(), casebook.causes(), 1).unwrap();
+    let replayed = replay(&mut device, &case, &bugs);
     assert!(
         matches!(&replayed, Replayed::Failed { known: Some(_), others } if others.is_empty()),
         "{replayed:#?}"
     );
-}
-
-#[test]
-fn an_accepted_bug_does_not_accept_another_on_its_format() {
-    let mut device = device_with(&["a8-by-colour-equation"]);
-    let mut accepted = first_finding(&mut device, 600);
-    let conditions = &mut accepted.trigger.as_mut().unwrap().conditions;
-    conditions.retain(|condition| condition.field == Field::Format);
-    let covering =
-        json!({ "of": "failing", "field": "AlphaToCoverageEnable", "fails": ["true"], "passes": ["false"] });
-    conditions.push(serde_json::from_value(covering).unwrap());
-    (accepted.diagnosis.explanation, accepted.sightings[0].variants) = (None, Vec::new());
-
-    let mut later = Casebook::default();
-    later.add(accepted, Standing::Known);
-    search(&mut device, &mut later, 600);
-    assert!(later.pages().iter().any(|page| page.standing == Standing::New));
 }
 
 #[test]

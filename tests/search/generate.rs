@@ -1,13 +1,13 @@
 use arbitrary::{Arbitrary, Unstructured};
 use blendfuzz::{
     case::{Api, Case, RuleSet, json},
-    cause::{Field, sites_of},
     desc::BlendDesc,
+    field::{Field, Site},
     generate::{self, Plan, Shard},
     kernel,
     validate::{self, Verdict},
 };
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 fn cases(seed: u64, count: u64) -> impl Iterator<Item = Case> {
     (0..count).map(move |index| Plan::run(seed).case(index).unwrap())
@@ -36,10 +36,10 @@ fn a_seed_gives_the_same_cases_on_every_machine() {
 
 #[test]
 fn every_value_of_every_field_comes_up() {
-    let mut seen = BTreeSet::new();
+    let mut seen = HashSet::new();
     for case in cases(2, 12_000) {
         seen.extend(
-            sites_of(&case)
+            Site::all(&case)
                 .flat_map(|site| Field::ALL.iter().map(move |&field| (field, site)))
                 .filter_map(|(field, site)| Some((field, field.get(&case, site)?))),
         );

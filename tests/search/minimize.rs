@@ -3,8 +3,8 @@ use blendfuzz::{
         Backend,
         planted::{self, Planted},
     },
+    bug::Drawn,
     case::RuleSet,
-    cause::Drawn,
     generate::Plan,
     minimize::{Hit, Minimized, minimize},
     oracle::Spot,
@@ -15,6 +15,11 @@ use std::convert::Infallible;
 
 fn wrong_spot(device: &Planted, case: &ValidCase) -> Option<Spot> {
     Drawn::judged(case.clone(), device.draw(case).unwrap()).judgement.wrong.first().copied()
+}
+
+/// The faults that one draw on one target shows, or two draws on it.
+fn mutants() -> Vec<planted::Fault> {
+    planted::catalogue().into_iter().filter(|fault| !fault.group.is_from_fix_commits()).collect()
 }
 
 /// The first failure of a seed, minimized, and how many draws the device was really given.
@@ -36,7 +41,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn a_minimized_case_is_one_pixel_and_still_fails(fault in proptest::sample::select(planted::catalogue()), seed: u64) {
+    fn a_minimized_case_is_one_pixel_and_still_fails(fault in proptest::sample::select(mutants()), seed: u64) {
         let device = Planted::new(vec![fault]);
         let (result, _) = minimized(&device, seed, 3000);
         prop_assert!(result.complete && wrong_spot(&device, &result.case).is_some());

@@ -1,7 +1,8 @@
 use blendfuzz::{
+    bug::Drawn,
     case::{Case, Colour, Output, RuleSet, encoding_for},
-    cause::{Drawn, Field, Site},
     desc::{Enumeration, RenderTargetBlendDesc},
+    field::{Field, Fields, Site},
     format::{Format, Scalar},
     generate::{Plan, Sweep, exact_between},
     kernel, validate,
@@ -97,8 +98,7 @@ fn misses_on(format: Format) -> (usize, usize) {
         let dual = RenderTargetBlendDesc { SrcBlend: blendfuzz::desc::Factor::Src1Color.into(), ..entry };
         case.draws[0].outputs = Sweep::case_for(format, dual).draws.remove(0).outputs;
         let wide = on_random_pixels(&case);
-        for field in Field::ALL.iter().filter(|field| (Field::SrcBlend..=Field::BlendOpAlpha).contains(field))
-        {
+        for field in Field::ALL.iter().filter(|&&field| Fields::EQUATIONS.contains(field)) {
             for value in 0..field.value_names().len() {
                 let changed = |case: &Case| {
                     let mut changed = case.clone();

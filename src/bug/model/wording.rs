@@ -258,7 +258,9 @@ impl fmt::Display for Model {
                 }
                 ExtraStage::AlphaToCoverageOfInteger => "alpha-to-coverage was applied to an integer output",
                 ExtraStage::Premultiplication => "the source was premultiplied by its alpha",
-                ExtraStage::SaturationOfAlpha => "SRC_ALPHA_SAT weighed alpha as it does colour, and not by 1",
+                ExtraStage::SaturationOfAlpha => {
+                    "SRC_ALPHA_SAT weighed alpha as it does colour, and not by 1"
+                }
                 ExtraStage::SecondBlend => "the draw was blended twice",
             }),
         }

@@ -1,0 +1,188 @@
+//! Tries a bug's excluded values in other company, and makes witnesses of its other faces.
+
+use super::{Explorer, PROBES_AT_ONCE, Tried};
+use crate::{
+    bug::{Bug, Condition, Drawn, Edit, Expectation, Model, Recurrence, Subject, Witness},
+    case::{Case, Spot},
+    diagnose::{
+        Observation, Probe, Sought,
+        fit::{Fit, Sample},
+    },
+    field::{DEFAULT, FORMATS, Field, Fields, Site, Value, Values},
+    kernel, minimize,
+    worker::Halt,
+};
+
+const WITNESS_BUDGET: usize = 600;
+
+impl Explorer<'_, '_> {
+    /// Minimizes a failure that lacks what the witnesses need, and makes it one of them.
+    fn add_witness(&mut self, tried: &Tried, spot: Spot) -> Result<bool, Halt> {
+        let Some(case) = tried.case().and_then(|case| self.prober.admit(case.clone()).ok()) else {
+            return Ok(false);
+        };
+        let (reach, model, sought) = (Expectation::of(&self.bug), self.bug.model(), self.sought);
+        let shows = |probe: &Probe| match (&probe.observation, model) {
+            (Observation::Drawn(drawn), Some(model)) => {
+                let fit = |site, wrong| Sample { drawn, site, wrong, changed: None }.fit(model);
+                let is_face =
+                    |site, wrong| !reach.reaches(&drawn.case, site) && fit(site, wrong) <= Fit::Blank;
+                probe
+                    .unknown
+                    .iter()
+                    .find(|failure| is_face(failure.site, &failure.spots))
+                    .map(|failure| failure.site)
+            }
+            (Observation::Faulted(case, _), _) => probe.shows(sought).filter(|_| !reach.reaches_any(case)),
+            _ => None,
+        };
+        let minimized =
+            minimize::minimize(case, spot, WITNESS_BUDGET, |cases| self.prober.first_showing(cases, shows))?;
+        let probe = self.prober.probe(Case::clone(&minimized.generic.0))?;
+        let Some(site) = shows(&probe) else { return Ok(false) };
+        let mut witness = Witness {
+            pixels: probe.drawn().map(|drawn| drawn.image.clone()),
+            ..Witness::new(minimized.generic.0.into_case(), site)
+        };
+        let tried = self.survey(&mut witness)?;
+        let first = self.variant;
+        self.variant = model.and_then(|model| tried[0].sample()?.variant_of(model)).or(first);
+        let recorded = self.record(&mut witness, &tried);
+        self.variant = first;
+        self.bug.witnesses.push(witness);
+        recorded.map(|()| true)
+    }
+
+    /// Takes in a probe of several changes. Returns whether it brought news.
+    fn learn_from(&mut self, tried: &Tried, reach: &Expectation) -> Result<bool, Halt> {
+        let Some(case) = tried.case().filter(|_| self.has_effect(tried)) else {
+            self.hand_on(tried);
+            return Ok(false);
+        };
+        let site = Site { spot: tried.wrong.first().copied().unwrap_or(tried.site.spot), ..tried.site };
+        if if tried.wrong.is_empty() { reach.reaches_any(case) } else { reach.reaches(case, site) } {
+            return Ok(false);
+        }
+        let (is_vague, is_pooled) = (self.bug.effect.is_vague(), self.bug.pools_its_witnesses());
+        let is_met = |need: &Condition| {
+            need.subject
+                .site(case, site)
+                .and_then(|at| need.field.get(case, at))
+                .is_some_and(|value| value != DEFAULT)
+        };
+        let has_needs = |witness: &Witness| {
+            witness.needs().filter(|need| is_vague || need.passes.contains(DEFAULT)).all(is_met)
+                && (site.draw >= witness.site.draw || self.bug.model().is_some_and(Model::is_between_draws))
+        };
+        let index = self.bug.witnesses.iter().position(has_needs);
+        // Unrelated bugs can leave the same symptom, so such a face must keep something unusual of this one.
+        let keeps_core = || self.bug.trigger().needs().any(|need| need.is_unusual() && is_met(need));
+        let is_own = match index {
+            _ if !is_vague => true,
+            Some(index) => !self.is_another_bugs(&self.bug.witnesses[index].clone(), tried)?,
+            None => *self.sought != Sought::Mismatch || (keeps_core() && self.bug.model().is_some()),
+        };
+        let has_room =
+            self.bug.witnesses.len() < self.effort.witnesses && self.bug.recurs != Recurrence::WithHistory;
+        if is_own && index.is_none() && has_room {
+            return self.add_witness(tried, site.spot);
+        }
+        let Some(index) = index.or(Some(0).filter(|_| is_pooled && !is_vague)).filter(|_| is_own) else {
+            self.hand_on(tried);
+            return Ok(false);
+        };
+        let excluded = |bug: &Bug| Vec::from_iter(bug.trigger().conditions.iter().map(|own| own.passes));
+        let before = excluded(&self.bug);
+        self.bug.witnesses[index].see_failing(case, site);
+        Ok(excluded(&self.bug) != before)
+    }
+
+    /// A case near a witness that holds one of the bug's guards, and in which its effect would show.
+    fn challenge(&mut self) -> (Option<Edit>, Case, Site) {
+        let mut tries = 0;
+        loop {
+            let witness = &self.bug.witnesses[self.rng.usize(..self.bug.witnesses.len())];
+            let excluded = |own: &Condition| own.passes - own.fails;
+            let guarded: Vec<_> = witness.conditions.iter().filter(|own| !excluded(own).is_empty()).collect();
+            let mut variation = self.variation(witness);
+            variation.wander(&mut self.rng);
+            if let Some(own) =
+                self.rng.choice(guarded).filter(|_| self.rng.u8(..8) > 0 || *self.sought != Sought::Mismatch)
+            {
+                let values =
+                    if own.is_needed() && self.rng.bool() { Values::only(DEFAULT) } else { excluded(own) };
+                let value = self.rng.choice(Vec::from_iter(values.iter())).unwrap_or(DEFAULT);
+                variation.edit(Edit { subject: own.subject, field: own.field, value }, self.rng.bool());
+            }
+            let (case, site) = (witness.spread.reroll(&variation.case, &mut self.rng), variation.site);
+            // Only a probe that could fail is worth its draw.
+            let would_show = |variant| {
+                let Ok(case) = self.prober.admit(case.clone()) else { return false };
+                let image = kernel::run(&case);
+                Sample { drawn: &Drawn::judged(case, image), site, wrong: &[], changed: None }
+                    .refutes(variant)
+            };
+            tries += 1;
+            if tries == 6 || self.effort.is_thorough || self.variant.is_none_or(would_show) {
+                return (None, case, site);
+            }
+        }
+    }
+
+    /// The witness on other formats, without one thing that it needs, or without a whole equation. Drivers choose
+    /// their paths by format, and a format that lacks channels may be spared what they need.
+    pub(super) fn without_needs(&mut self, witness: &Witness) -> Result<Vec<Tried>, Halt> {
+        let needs = Vec::from_iter(
+            witness
+                .needs()
+                .filter(|need| need.subject == Subject::Failing && need.field != Field::Format)
+                .map(|need| need.field),
+        );
+        let of_equation =
+            |fields: Fields| Vec::from_iter(needs.iter().copied().filter(|&need| fields.contains(need)));
+        let equations =
+            [Fields::COLOUR, Fields::ALPHA].map(of_equation).into_iter().filter(|own| own.len() > 1);
+        let dropped: Vec<_> = needs.iter().map(|&need| vec![need]).chain(equations).collect();
+        let channels = |value: Value| FORMATS[value].encodings().map(|own| own.is_some());
+        let formats = Vec::from_iter(
+            witness.condition(Subject::Failing, Field::Format).into_iter().flat_map(|own| own.fails.iter()),
+        );
+        let mut cases = Vec::new();
+        for (index, &format) in formats.iter().enumerate().skip(1) {
+            let is_tried = self.effort.is_thorough
+                || formats[..index].iter().all(|&other| channels(other) != channels(format));
+            for fields in dropped.iter().filter(|_| is_tried) {
+                let mut variation = self.variation(witness);
+                for (field, value) in
+                    [(Field::Format, format)].into_iter().chain(fields.iter().map(|&field| (field, DEFAULT)))
+                {
+                    variation.edit(Edit { subject: Subject::Failing, field, value }, false);
+                }
+                cases.push((None, witness.spread.apply(&variation.case), variation.site));
+            }
+        }
+        self.try_all(cases)
+    }
+
+    pub(super) fn refute(&mut self, mut tried: Vec<Tried>) -> Result<(), Halt> {
+        let ((most, most_quiet), mut drawn, mut quiet) = (self.effort.refutations, 0, 0);
+        loop {
+            let mut reach = Expectation::of(&self.bug);
+            for tried in &tried {
+                if self.learn_from(tried, &reach)? {
+                    (reach, quiet) = (Expectation::of(&self.bug), 0);
+                }
+            }
+            let has_guards = self.bug.witnesses.iter().any(|witness| witness.guards().next().is_some());
+            if drawn >= most
+                || quiet >= if has_guards { most_quiet } else { most_quiet / 8 }
+                || (!has_guards && *self.sought != Sought::Mismatch)
+            {
+                return Ok(());
+            }
+            let cases = (0..PROBES_AT_ONCE).map(|_| self.challenge()).collect();
+            tried = self.try_all(cases)?;
+            (drawn, quiet) = (drawn + PROBES_AT_ONCE, quiet + PROBES_AT_ONCE);
+        }
+    }
+}

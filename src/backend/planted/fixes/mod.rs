@@ -22,6 +22,7 @@ macro_rules! commit {
 
 mod cache;
 mod cache_key;
+mod held_out;
 mod hook;
 mod intermittent;
 mod many_faces;
@@ -49,6 +50,7 @@ const TABLES: &[&[Fix]] = &[
     many_faces::FIXES,
     skipped_stage::FIXES,
     misread::FIXES,
+    held_out::FIXES,
 ];
 
 /// A fault modelled on a fix commit. Its name is its identity.

@@ -26,6 +26,7 @@ pub use effect::{Death, Effect, ErrorKind, Kind, Recurrence, Reproduction};
 pub use expectation::Expectation;
 pub use grouping::{accounts_for, defies_models, group, has_same_symptom, rank};
 pub use model::Model;
+#[cfg(feature = "harness")]
 pub(crate) use notation::fill;
 pub use trigger::{Condition, Subject, Trigger};
 pub use witness::{Edit, Witness};

@@ -185,7 +185,7 @@ impl Differential {
         let verdict = match diagnose::investigate(&mut self.executor, &self.known.expectations, &inquiry)? {
             Conclusion::Accepted(shown) => self.verdict_on(&shown),
             Conclusion::Discovered(found)
-                if self.known.passed_over().iter().any(|known| known.is_same_unrepeatable(&found.bug)) =>
+                if self.known.passed_over().iter().any(|known| known.takes_in(&found.bug)) =>
             {
                 Ok(Reach::Known)
             }

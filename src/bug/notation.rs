@@ -159,6 +159,10 @@ mod tests {
     #[test]
     fn any_means_the_values_of_format_version_2() {
         let count: usize = Field::ALL.iter().map(|field| field.value_names().len()).sum();
-        assert_eq!((Field::ALL.len(), count), (43, 0), "a field with more values needs a migration of `any`");
+        assert_eq!(
+            (Field::ALL.len(), count),
+            (43, 364),
+            "a field with more values needs a migration of `any`"
+        );
     }
 }

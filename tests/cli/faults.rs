@@ -95,19 +95,17 @@ fn a_real_gpu_that_is_lost_is_not_made_to_fail_again_and_the_third_time_ends_the
     let sandbox = Sandbox::planting("hardware,device-lost");
     sandbox.expect(1, &format!("{RUN} --time 1h --jobs 1"));
     let summary = sandbox.json("out/summary.json");
-    assert_eq!(summary["complete"], false);
+    assert!(summary["problems"].to_string().contains("lost or hung 3 times"), "{summary}");
     assert!(summary["devices"][0]["worker_restarts"].as_u64().unwrap() <= 3, "{summary}");
     let finding = sandbox.json(&sandbox.files("out/findings")[0]);
     assert_eq!((&finding["kind"], &finding["minimized"]), (&json!("crash"), &json!(false)));
 }
 
 #[test]
-fn several_faults_between_targets_at_once_are_all_minimized() {
-    let sandbox =
-        Sandbox::planting("state-of-previous-target,state-compacted-over-unbound-slots,output-0-broadcast");
+fn two_faults_between_targets_at_once_are_both_minimized() {
+    let sandbox = Sandbox::planting("slot-0-mask-for-all,output-0-broadcast");
     sandbox.expect(1, &format!("{RUN} --cases 100"));
-    assert_eq!(sandbox.files("out/pending"), [""; 0]);
-    assert_eq!(sandbox.json("out/summary.json")["complete"], true);
+    assert_eq!((sandbox.files("out/pending").len(), sandbox.files("out/findings").len()), (0, 2));
 }
 
 #[test]

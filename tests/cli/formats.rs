@@ -3,6 +3,7 @@ use crate::{
     support::{Sandbox, finish},
 };
 use blendfuzz::{
+    bug::Bug,
     case::{Case, json},
     report::{Baseline, Entry, Finding, Merged, Run, Status, Summary, junit, markdown},
 };
@@ -68,7 +69,8 @@ fn the_samples_of_version_2_open_whole_and_still_work() {
 
     let sandbox = with_samples(2);
     let baseline = Baseline::read(&sandbox.path("baseline.toml")).unwrap();
-    assert_eq!(baseline.entries, [Entry::new(&finding, &finding.sightings[0])]);
+    let effects = finding.sightings[0].effects.iter().map(Bug::pruned).collect();
+    assert_eq!(baseline.entries, [Entry { effects, ..Entry::new(&finding, &finding.sightings[0]) }]);
     assert_eq!(baseline.tested[0].abilities, summary.devices[0].abilities);
     sandbox.expect(0, NIGHT);
 }

@@ -68,7 +68,7 @@ fn each_kind_of_fault_is_one_finding_with_its_cause() {
             "SrcBlendAlpha DEST_ALPHA acts as INV_SRC_ALPHA, when BlendEnable is true",
         ),
         ("unclamped-constant", "the blend constant was not clamped"),
-        ("srgb-skips-decode-and-encode", "blended in encoded space"),
+        ("srgb-skips-decode-and-encode", "sRGB was neither decoded nor encoded"),
         ("stale-RenderTargetWriteMask", "kept the previous draw's write mask"),
         ("dest-alpha-sources-skip-draw", "nothing was written, when"),
         ("state-of-previous-target", "used the previous target's blend state"),

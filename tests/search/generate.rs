@@ -31,13 +31,13 @@ fn a_seed_gives_the_same_cases_on_every_machine() {
         .bytes()
         .fold(0xcbf2_9ce4_8422_2325u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
     // A change to the generator changes this; a change of machine must not.
-    assert_eq!(digest, 9_898_864_067_943_747_509);
+    assert_eq!(digest, 18_324_689_862_830_110_407);
 }
 
 #[test]
 fn every_value_of_every_field_comes_up() {
     let mut seen = HashSet::new();
-    for case in cases(2, 12_000) {
+    for case in cases(2, 40_000) {
         seen.extend(
             Site::all(&case)
                 .flat_map(|site| Field::ALL.iter().map(move |&field| (field, site)))

@@ -129,8 +129,21 @@ impl Explorer<'_, '_> {
         let samples: Vec<_> = tried.iter().filter_map(Tried::sample).collect();
         let mut exact = Model::exact_candidates(&own.drawn.case, own.site);
         let tiers = if self.bug.recurs == Recurrence::WithHistory {
-            let (single, several) =
-                Model::history_candidates().into_iter().partition(|model| model.fields().single().is_some());
+            // A field can only have been kept if an earlier draw gave it another value.
+            let earlier = || {
+                witness
+                    .history
+                    .iter()
+                    .chain(&witness.case)
+                    .flat_map(|case| Site::all(case).map(move |at| (case, at)))
+            };
+            let differs = |field: Field| {
+                field == Field::BlendFactor
+                    || earlier().any(|(case, at)| field.get(case, at) != field.get(&own.drawn.case, own.site))
+            };
+            let possible =
+                Model::history_candidates().into_iter().filter(|model| model.fields().iter().any(differs));
+            let (single, several) = possible.partition(|model| model.fields().single().is_some());
             // The history is not varied, so a model that fixes the wrong value may fit only this once.
             exact.retain(|model| model.is_bare() && witness.history.is_empty());
             vec![single, several, exact]

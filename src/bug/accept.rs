@@ -22,7 +22,7 @@ use super::{
 use crate::{
     case::{Case, Spot, Start},
     desc::ALPHA,
-    field::{DEFAULT, Site},
+    field::Site,
     oracle::{Fragment, Step},
 };
 use arrayvec::ArrayVec;
@@ -353,7 +353,7 @@ impl Matcher<'_> {
     }
 
     /// Removes the spots that a bug's effect fits, if the bug also shows with the fields that lie out of
-    /// its reach put back to their defaults.
+    /// its reach brought [within it](Region::way_in).
     fn accept_reduced(&self, spots: &mut Vec<Spot>, redraw: Redraw) -> Option<usize> {
         let first = *spots.first()?;
         let site = self.drawn.site(first);
@@ -376,8 +376,8 @@ impl Matcher<'_> {
                 || matches!(known.effect, Effect::Model(model) if model.is_between_draws());
             let (mut case, mut at) =
                 self.drawn.excerpt(first, if needs_earlier { EARLIER_DRAWS } else { 0 })?;
-            for field in fields {
-                at = field.set_in_every_draw(&mut case, at, DEFAULT).unwrap_or(at);
+            for (field, value) in fields {
+                at = field.set_in_every_draw(&mut case, at, value).unwrap_or(at);
             }
             let shows = (0..known.recurs.tries_for(20.0)).any(|_| {
                 let Some(reduced) = redraw(case.clone()) else { return false };

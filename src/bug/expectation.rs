@@ -3,7 +3,7 @@
 use super::{Bug, Effect, ErrorKind, Model, Recurrence, Subject, Witness};
 use crate::{
     case::{Case, Spot},
-    field::{DEFAULT, Field, Scope, Site, Values},
+    field::{DEFAULT, Field, Fields, Scope, Site, Value, Values},
     oracle::Step,
 };
 use serde::{Deserialize, Serialize};
@@ -136,15 +136,24 @@ impl Region {
         self.outside(case, step, spot).next().is_none() && self.has_company(case, Site { draw, spot })
     }
 
-    /// The fields that would bring a site into the region if they were put back to their defaults. The
-    /// format is never one: every format was tried, so another is news.
-    pub fn way_in(&self, case: &Case, site: Site) -> Option<Vec<Field>> {
-        let resets = |limit: &Limit| {
-            (limit.field != Field::Format && limit.reached.contains(DEFAULT)).then_some(limit.field)
+    /// The changes that would bring a site into the region: a field is put back to its default, or given the value
+    /// of an earlier draw, which a driver may have kept. The format never changes: every format was tried, so
+    /// another is news.
+    pub fn way_in(&self, case: &Case, site: Site) -> Option<Vec<(Field, Value)>> {
+        let change = |&Limit { field, reached, .. }: &Limit| {
+            // A descriptor that lingers has models of its own.
+            let may_linger = field.is_of_draw() && !field.is_input() && !Fields::DESCRIPTOR.contains(field);
+            let earlier = (site.draw.saturating_sub(LOOK_BACK)..site.draw).filter(|_| may_linger);
+            let mut values = [DEFAULT]
+                .into_iter()
+                .chain(earlier.filter_map(|draw| field.get(case, Site { draw, ..site })));
+            Some((field, values.find(|&value| field != Field::Format && reached.contains(value))?))
         };
         let fields: Vec<_> =
-            self.outside(case, Step::Draw(site.draw), site.spot).map(resets).collect::<Option<_>>()?;
-        (!fields.is_empty() && self.has_company(case, site)).then_some(fields)
+            self.outside(case, Step::Draw(site.draw), site.spot).map(change).collect::<Option<_>>()?;
+        // With several values from earlier draws, any failure in a long batch would find a way in.
+        let borrowed = fields.iter().filter(|(_, value)| *value != DEFAULT).count();
+        (!fields.is_empty() && borrowed <= 1 && self.has_company(case, site)).then_some(fields)
     }
 }
 

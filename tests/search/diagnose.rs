@@ -6,6 +6,7 @@ use blendfuzz::{
     bug::Bug,
     campaign::{KnownBugs, Replay, Replayed},
     case::{Case, Image, Spot, json},
+    desc::{Equation, Factor},
     diagnose::{self, Blame, Inquiry, Layer, StateSetting, Trial, TrialOutcome},
     field::{Field, Site},
     generate::Plan,
@@ -21,10 +22,10 @@ fn device_with(faults: &[&str]) -> InProcess {
     InProcess(Box::new(Planted::new(faults.iter().map(|name| planted::by_name(name).unwrap()).collect())))
 }
 
-fn settle(device: &mut InProcess, known: &mut KnownBugs, suspect: &Suspect) {
+fn settle(device: &mut InProcess, known: &mut KnownBugs, suspect: &Suspect) -> Vec<Suspect> {
     let inquiry =
         Inquiry { suspect, history: &Vec::new, budget: diagnose::DEFAULT_BUDGET, is_minimal: false };
-    known.settle(device, &inquiry, None, |_, _| Ok::<_, Halt>(())).unwrap();
+    known.settle(device, &inquiry, None, |_, _| Ok::<_, Halt>(())).unwrap()
 }
 
 fn search(device: &mut InProcess, cases: u64) -> KnownBugs {
@@ -182,6 +183,36 @@ fn one_misreading_in_both_terms_is_one_finding_that_says_what_it_needs() {
 }
 
 #[test]
+fn a_face_in_the_other_term_that_needs_other_company_is_met_by_exploring() {
+    // Like NVIDIA's SRC_ALPHA_SAT: as SrcBlend, the factor is misread only if the rest keeps the destination.
+    let mut device = meddling(|case| {
+        drawn_as(case, |case| {
+            for entry in case.draws.iter_mut().flat_map(|draw| &mut draw.blend.RenderTarget) {
+                let (mut colour, alpha) = (entry.colour(), entry.alpha());
+                if colour.dest == Factor::DestAlpha {
+                    colour.dest = Factor::Zero;
+                } else if (colour.src, colour.dest, alpha.dest)
+                    == (Factor::DestAlpha, Factor::One, Factor::One)
+                {
+                    colour.src = Factor::Zero;
+                }
+                entry.set_equations(colour, alpha);
+            }
+        })
+    });
+    let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "DEST_ALPHA" }] });
+    let case = one_draw("R8G8B8A8_UNORM", json!({ "blend": blend, "outputs": [[0.4, 0, 0, 0]] }));
+    let Replayed::Failed { others, .. } = replay(&mut device, &case, &[]) else { panic!("{case} passes") };
+    let mut known = KnownBugs::default();
+    for lead in settle(&mut device, &mut known, &others[0]) {
+        settle(&mut device, &mut known, &lead);
+    }
+    let titles = Vec::from_iter(known.bugs().map(Bug::title));
+    assert!(titles.iter().any(|title| title.contains("SrcBlend")), "{titles:?}");
+    assert_eq!(findings(&device, &known).len(), 1, "{titles:?}");
+}
+
+#[test]
 fn a_mask_is_shrunk_to_the_simplest_that_fails_and_the_trigger_says_which_do() {
     // As lavapipe 22.3.6 does at one sample.
     let draw = |case: &ValidCase| {
@@ -207,10 +238,7 @@ fn a_bug_that_needs_less_on_a_format_with_fewer_channels_is_known_there_too() {
         drawn_as(case, |case| {
             let is_alpha_only = case.target(0).is_some_and(|target| target.format.encodings()[0].is_none());
             for entry in case.draws.iter_mut().map(|draw| &mut draw.blend.RenderTarget[0]) {
-                let keeps = |equation: blendfuzz::desc::Equation| {
-                    (equation.src, equation.dest)
-                        == (blendfuzz::desc::Factor::Zero, blendfuzz::desc::Factor::One)
-                };
+                let keeps = |equation: Equation| (equation.src, equation.dest) == (Factor::Zero, Factor::One);
                 if keeps(entry.alpha()) && (is_alpha_only || keeps(entry.colour())) {
                     entry.RenderTargetWriteMask = 0;
                 }

@@ -241,6 +241,9 @@ pub(super) fn explore(
         tried.extend(explorer.without_needs(&witness)?);
         explorer.settle_formats(&mut witness)?;
     }
+    if explorer.bug.model().is_some() && recurs.is_always() {
+        explorer.seek_twins(&witness)?;
+    }
     explorer.bug.witnesses.push(witness);
     explorer.refute(tried.split_off(single))?;
     Ok(Explored { bug: explorer.bug, leads: explorer.leads })

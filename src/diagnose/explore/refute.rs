@@ -1,6 +1,6 @@
 //! Tries a bug's excluded values in other company, and makes witnesses of its other faces.
 
-use super::{Explorer, PROBES_AT_ONCE, Tried};
+use super::{Explorer, MOST_LEADS, PROBES_AT_ONCE, Tried};
 use crate::{
     bug::{Bug, Condition, Drawn, Edit, Expectation, Model, Recurrence, Subject, Witness},
     case::{Case, Spot},
@@ -14,6 +14,8 @@ use crate::{
 };
 
 const WITNESS_BUDGET: usize = 600;
+/// How many probes seek a face in the other term.
+const TWINS: usize = 160;
 
 impl Explorer<'_, '_> {
     /// Minimizes a failure that lacks what the witnesses need, and makes it one of them.
@@ -171,6 +173,37 @@ impl Explorer<'_, '_> {
             }
         }
         self.try_all(cases)
+    }
+
+    /// Tries the witness's values with its factors in the other term, in varied company. One shortcut in a driver
+    /// often has a face there that needs other things, and that a search would take long to meet.
+    pub(super) fn seek_twins(&mut self, witness: &Witness) -> Result<(), Halt> {
+        let needs = witness.needs().filter(|need| need.subject == Subject::Failing).map(|need| need.field);
+        let factors = Vec::from_iter(needs.filter(|&field| Fields::FACTORS.contains(field)));
+        let mut cases = Vec::new();
+        for (number, &factor) in factors.iter().cycle().take(TWINS).enumerate() {
+            let mut variation = self.variation(witness);
+            if (number / factors.len()).is_multiple_of(2) {
+                variation.swap_terms();
+            } else {
+                variation.move_factor(factor);
+            }
+            let is_company = |&field: &Field| ![Field::BlendEnable, factor.in_other_term()].contains(&field);
+            for field in Fields::ENTRY.iter().filter(is_company) {
+                if self.rng.u8(..3) == 0 {
+                    variation.edit(Edit { subject: Subject::Failing, field, value: DEFAULT }, false);
+                }
+            }
+            variation.scramble(&mut self.rng);
+            cases.push((None, witness.spread.reroll(&variation.case, &mut self.rng), variation.site));
+        }
+        let tried = self.try_all(cases)?;
+        let others = tried.iter().filter(|tried| self.fails(tried) && !self.has_effect(tried));
+        let twins = Vec::from_iter(
+            others.filter_map(|tried| tried.probe.suspects().into_iter().next()).take(MOST_LEADS),
+        );
+        self.leads.splice(..0, twins);
+        Ok(())
     }
 
     pub(super) fn refute(&mut self, mut tried: Vec<Tried>) -> Result<(), Halt> {

@@ -49,6 +49,7 @@ fn report(cases: &[Case]) {
     let features: HashSet<_> = cases.iter().flat_map(fuzzing::features).collect();
     let (alike, mut unseen): (Vec<_>, Vec<_>) = planted::catalogue()
         .into_iter()
+        .filter(|fault| !fault.group.is_from_fix_commits())
         .partition(|fault| matches!(fault.group, Group::Factor | Group::LogicOp));
     unseen.extend(alike.into_iter().step_by(SAMPLING));
     let mut unseen: Vec<_> = unseen.into_iter().map(|fault| Planted::new(vec![fault])).collect();

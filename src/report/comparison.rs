@@ -1,4 +1,4 @@
-//! What changed from one run to another, by cause and for each device model.
+//! What changed from one run to another, for each finding and each device model.
 
 use super::{Entry, Merged, Standing, Status};
 use crate::{
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 choice! {
-    /// What became of a cause from the first run to the second.
+    /// What became of a finding from the first run to the second.
     Fate {
         /// Only the second run has it.
         New = "new",
@@ -24,14 +24,14 @@ choice! {
     }
 }
 
-/// One cause on one device model.
+/// One finding on one device model.
 #[derive(Clone, Debug, Serialize)]
 pub struct Compared {
     /// What became of it.
     pub fate: Fate,
-    /// The cause, in one sentence.
+    /// The finding, in one sentence.
     pub summary: String,
-    /// The cause, as a baseline would hold it.
+    /// The finding, as a baseline would hold it.
     #[serde(flatten)]
     pub entry: Entry,
 }
@@ -39,7 +39,7 @@ pub struct Compared {
 /// Two runs, side by side.
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
-    /// Each cause on each model.
+    /// Each finding on each model.
     pub findings: Vec<Compared>,
     /// The second run's failures that were not minimized, any of which may be new.
     pub unminimized: u64,
@@ -67,7 +67,7 @@ fn entries(merged: &Merged, with_notes: bool) -> Vec<Entry> {
 impl Comparison {
     /// Compares two runs. Portability notes are left out unless the second run fails on them.
     ///
-    /// A cause that the second run neither shows nor lists as fixed goes to `retest`, with the second
+    /// A finding that the second run neither shows nor lists as fixed goes to `retest`, with the second
     /// run's device of its model. That says how a replay on just that driver stands.
     pub fn of<E>(
         first: &Merged,
@@ -132,7 +132,7 @@ impl Comparison {
         Ok(Self { findings, unminimized: second.unminimized(), problems })
     }
 
-    /// How many causes had a fate.
+    /// How many findings had a fate.
     pub fn count(&self, fate: Fate) -> usize {
         self.findings.iter().filter(|finding| finding.fate == fate).count()
     }

@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// How one cause stands on one device.
+/// How one finding stands on one device.
 #[derive(Clone, Debug)]
 pub struct Outcome {
     /// The device.
@@ -38,7 +38,7 @@ pub struct Merged {
     pub runs: Vec<Run>,
     /// The totals of each device that a summary has. Their `findings` and `finished` are empty.
     pub devices: Vec<DeviceSummary>,
-    /// The findings by cause: those that turn the result red first, and portability notes last.
+    /// The findings, each once: those that turn the result red first, and portability notes last.
     pub groups: Vec<Group>,
     /// What summaries list and no finding shows: the baseline's entries that are fixed or were not
     /// retested, and any finding whose file is lost.
@@ -71,7 +71,7 @@ fn is_listing_of(listing: &Listing, file: &Path) -> bool {
 }
 
 impl Outcome {
-    /// Takes in the same cause and device from another run. New outranks known, and so on down.
+    /// Takes in the same finding and device from another run. New outranks known, and so on down.
     fn add(&mut self, other: &Self) {
         let (own, theirs) = (&self.listing, &other.listing);
         self.listing.regression = match own.standing.cmp(&theirs.standing) {
@@ -237,7 +237,7 @@ impl Merged {
         Self { devices: totals(&runs), groups: groups(&runs), unseen, problems, runs }
     }
 
-    /// How each cause stands on each device.
+    /// How each finding stands on each device.
     pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> + Clone {
         self.groups.iter().flat_map(|group| &group.outcomes).chain(&self.unseen)
     }

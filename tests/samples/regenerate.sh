@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Writes the JSON Schemas and, if given a name such as v2, a folder of samples in today's formats.
+# Writes the JSON Schemas and, if given a name such as v3, a folder of samples in today's formats.
 # The samples of a released version stay as they are: they show that its files still open.
 set -euo pipefail
 cd "$(dirname "$0")/../.."

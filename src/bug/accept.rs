@@ -56,6 +56,10 @@ pub type Redraw<'a> = &'a mut dyn FnMut(Case) -> Option<Drawn>;
 
 /// A way in which known bugs may have caused a wrong value.
 #[derive(Clone)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "claims are many and brief, and a box would cost each an allocation"
+)]
 enum Claim {
     /// These bugs' models, in this order.
     Models(ArrayVec<(usize, Supposition), MOST_TOGETHER>),

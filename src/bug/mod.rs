@@ -77,6 +77,11 @@ impl Bug {
         if let Effect::Legal(note) = self.effect { Some(note) } else { None }
     }
 
+    /// Whether it can be drawn again. A variant from format version 1 has only its trigger.
+    pub fn has_case(&self) -> bool {
+        self.witnesses.iter().any(|witness| witness.case.is_some())
+    }
+
     /// What all the witnesses together showed of a field. Its `passes` are the *excluded* values: those
     /// that made a guard, and that no failure had.
     pub fn condition(&self, subject: Subject, field: Field) -> Condition {

@@ -98,11 +98,11 @@ impl KnownBugs {
     /// explored. What is learnt goes into its finding, and accepts nothing until the baseline is updated.
     pub fn explore_old_entries<E>(
         &mut self,
-        mut explore: impl FnMut(&[Bug], &[Expectation]) -> Result<Vec<(Bug, Example)>, E>,
+        mut explore: impl FnMut(&[Bug], &[Expectation]) -> Result<Option<(Vec<Bug>, Example)>, E>,
     ) -> Result<(), E> {
         for (index, retested) in self.entries.iter_mut().enumerate() {
             if retested.standing != Standing::Known
-                || !retested.entry.effects.iter().any(|bug| bug.unexplored)
+                || !retested.entry.effects.iter().all(|bug| bug.unexplored)
             {
                 continue;
             }
@@ -115,11 +115,8 @@ impl KnownBugs {
                 .filter(is_other)
                 .map(|other| other.1.clone())
                 .collect();
-            let mut learnt = explore(&retested.entry.effects, &others)?;
-            learnt.sort_by_key(|(bug, _)| bug::rank(bug));
-            if let Some((_, example)) = learnt.first() {
-                retested.example = Some(example.clone());
-                retested.entry.effects = learnt.into_iter().map(|(bug, _)| bug).collect();
+            if let Some((effects, example)) = explore(&retested.entry.effects, &others)? {
+                (retested.entry.effects, retested.example) = (effects, Some(example));
             }
         }
         Ok(())
@@ -348,6 +345,7 @@ impl KnownBugs {
                     .entry
                     .effects
                     .iter()
+                    .filter(|bug| bug.effect.covers(&faces[0].0.bug.effect))
                     .flat_map(|bug| &bug.witnesses)
                     .any(|witness| witness.case.as_ref() == Some(&finding.original))
             };

@@ -2,7 +2,7 @@
 
 use super::{Replay, Replayed, lacks_dynamic_state};
 use crate::{
-    bug::{Bug, Edit, Effect, Expectation, Kind, Recurrence, Reproduction, Subject, Witness},
+    bug::{self, Bug, Edit, Effect, Expectation, Kind, Recurrence, Reproduction, Subject, Witness},
     case::Case,
     diagnose::{self, Conclusion, Example, Inquiry, Past, Probe, Prober},
     field::{DEFAULT, Field, Site},
@@ -168,15 +168,15 @@ fn case_of_variant(variant: &Witness, of: &Witness) -> Option<Case> {
 }
 
 /// Explores an entry from format version 1 as if its bugs had just been found. `others` are the bugs of the
-/// other entries.
+/// other entries. A variant that does not turn up again is kept as it is: its case is only a guess.
 pub fn explore_afresh(
     executor: &mut dyn Executor,
     bugs: &[Bug],
     others: &[Expectation],
     budget: usize,
-) -> Result<Vec<(Bug, Example)>, Halt> {
-    let Some((_, first, _)) = witnesses(bugs).next() else { return Ok(Vec::new()) };
-    let (mut learnt, mut known) = (Vec::new(), others.to_vec());
+) -> Result<Option<(Vec<Bug>, Example)>, Halt> {
+    let Some((_, first, _)) = witnesses(bugs).next() else { return Ok(None) };
+    let (mut learnt, mut known, mut shown) = (Vec::new(), others.to_vec(), Vec::new());
     let faces = bugs
         .iter()
         .filter(|bug| !matches!(bug.effect, Effect::Legal(_)))
@@ -185,7 +185,9 @@ pub fn explore_afresh(
         let Some(case) = witness.case.clone().or_else(|| case_of_variant(witness, first)) else { continue };
         let mut prober =
             Prober { tries: bug.recurs.tries_for(1e3), risks_deaths: true, ..Prober::new(executor, &known) };
-        let Some(suspect) = prober.probe(case)?.suspects().into_iter().next() else { continue };
+        let probe = prober.probe(case)?;
+        shown.extend((!probe.accepted.is_empty() || !probe.suspects().is_empty()).then_some(bug));
+        let Some(suspect) = probe.suspects().into_iter().next() else { continue };
         let inquiry = Inquiry { suspect: &suspect, history: &Vec::new, budget, is_minimal: false };
         if let Conclusion::Discovered(found) = diagnose::investigate(executor, &known, &inquiry)?
             && found.bug.recurs != Recurrence::Never
@@ -194,5 +196,13 @@ pub fn explore_afresh(
             learnt.push((found.bug, found.example));
         }
     }
-    Ok(learnt)
+    learnt.sort_by_key(|(bug, _)| bug::rank(bug));
+    let (mut effects, examples): (Vec<_>, Vec<_>) = learnt.into_iter().unzip();
+    let is_replaced = |old: &Bug| {
+        shown.contains(&old)
+            && (old.model().is_none() || effects.iter().any(|own| own.effect.covers(&old.effect)))
+    };
+    let kept = Vec::from_iter(bugs.iter().filter(|old| !old.has_case() && !is_replaced(old)).cloned());
+    effects.extend(kept);
+    Ok(examples.into_iter().next().map(|example| (effects, example)))
 }

@@ -360,7 +360,9 @@ impl Finding {
             let news: Vec<_> = sighting
                 .effects
                 .iter()
-                .filter(|bug| !bug::is_accepted(bug, own.rules, &known))
+                .filter(|bug| {
+                    !known.contains(bug) && !(bug.has_case() && bug::is_accepted(bug, own.rules, &known))
+                })
                 .cloned()
                 .collect();
             own.effects.extend(news);

@@ -140,6 +140,16 @@ fn an_entry_opens_with_what_a_reviewer_needs_and_keeps_its_link_and_note() {
 }
 
 #[test]
+fn a_bug_that_moves_to_other_formats_keeps_its_link() {
+    let mut sandbox = accepting(&format!("{FAULT}@on=R8G8B8A8_UNORM"));
+    edit(&sandbox, |text| text.replace("link = \"\"", "link = \"ticket 1\""));
+    sandbox.planted = format!("{FAULT}@off=R8G8B8A8_UNORM");
+    assert_eq!(night(&sandbox, 1, 2), ["new", "fixed"]);
+    sandbox.expect(0, "baseline --update known.toml 2");
+    assert!(sandbox.text("known.toml").contains("link = \"ticket 1\""));
+}
+
+#[test]
 fn a_fixed_entry_is_red_until_retired_and_then_its_return_is_new() {
     let mut sandbox = accepting(FAULT);
     sandbox.planted.clear();

@@ -119,6 +119,33 @@ fn updating_a_baseline_of_version_1_stores_what_was_learnt_and_keeps_its_comment
 }
 
 #[test]
+fn updating_a_baseline_of_version_1_keeps_a_variant_that_exploring_misses() {
+    let mut sandbox = with_samples(1);
+    let variant = r#"[[known.causes]]
+kind = "mismatch"
+trigger.conditions = [{ of = "failing", field = "SrcBlend", fails = ["DEST_COLOR"], passes = [] }]
+explanation = { name = "factor_acts_as", factor = "DEST_COLOR", acts_as = "ZERO", term = "source", channels = "colour" }
+[[tested]]"#;
+    sandbox.write("baseline.toml", sandbox.text("baseline.toml").replace("[[tested]]", variant));
+    sandbox.planted = format!("{FAULT},SrcBlend-DEST_COLOR-as-ZERO");
+    sandbox.expect(0, &format!("{NIGHT} --out night"));
+    sandbox.expect(0, "baseline --update baseline.toml night");
+    sandbox.expect(0, NIGHT);
+}
+
+#[test]
+fn a_run_of_version_1_adds_its_variants_to_a_baseline_that_lacks_them() {
+    let sandbox = with_samples(1);
+    sandbox.edit_json(&sandbox.files("run/findings")[0], |finding| {
+        finding["sightings"][0]["variants"] = json!([{ "kind": "mismatch", "trigger": finding["trigger"] }]);
+    });
+    sandbox.expect(0, "baseline --update baseline.toml run");
+    let entries = Baseline::read(&sandbox.path("baseline.toml")).unwrap().entries;
+    assert_eq!(Vec::from_iter(entries.iter().map(|entry| entry.effects.len())), [2]);
+    assert!(sandbox.expect(0, "baseline --update baseline.toml run").stdout.contains("unchanged"));
+}
+
+#[test]
 fn real_findings_of_version_1_keep_their_variants_and_unlike_crashes_stay_apart() {
     let folders = ["lavapipe-22.3.6", "wgpu-gl"]
         .map(|name| Path::new(env!("CARGO_MANIFEST_DIR")).join("reports").join(name));

@@ -67,13 +67,19 @@ fn replays<'a>(entry: &Entry, merged: &'a Merged) -> Vec<(&'a DeviceIdentity, St
 impl Baseline {
     /// Retires what some runs showed fixed, accepts what they found, and records their devices.
     pub fn accept(&mut self, merged: &Merged) -> Vec<Change> {
-        let mut changes = self.retire(merged);
+        let (before, mut changes) = (self.entries.clone(), self.retire(merged));
         for run in &merged.runs {
             for (_, finding) in run.findings.iter().filter(|(_, finding)| run.counts_as_failure(finding)) {
                 for sighting in &finding.sightings {
                     let change = self.add(Entry::new(finding, sighting), sighting, &changes);
                     changes.extend(change.filter(|change| !changes.contains(change)));
                 }
+            }
+        }
+        // A bug that moves to another format is retired and added again, and its ticket still holds.
+        for entry in &mut self.entries {
+            if let Some(old) = before.iter().find(|old| old.key() == entry.key()) {
+                (entry.link, entry.note) = (old.link.clone(), old.note.clone());
             }
         }
         changes.extend(self.refresh_devices(merged));
@@ -103,7 +109,7 @@ impl Baseline {
     /// Accepts what the baseline does not yet accept of a sighting. `earlier` are this update's changes so far.
     fn add(&mut self, mut entry: Entry, sighting: &Sighting, earlier: &[Change]) -> Option<Change> {
         let (device, rules) = (&sighting.device, sighting.rules);
-        let is_old = |effects: &[Bug]| effects.iter().any(|bug| bug.unexplored);
+        let is_old = |effects: &[Bug]| effects.iter().all(|bug| bug.unexplored);
         let is_its_own =
             |own: &&mut Entry| own.device.matches(device) && sighting.entry.as_ref() == Some(&own.signature);
         if let Some(own) = self
@@ -118,12 +124,23 @@ impl Baseline {
             return Some(Change::to(own, Action::Explored));
         }
         let known: Vec<_> = self.entries_for(device).flat_map(|own| &own.effects).collect();
-        let is_news = |bug: &&Bug| !known.contains(&&bug.pruned()) && !bug::is_accepted(bug, rules, &known);
-        // A variant from format version 1 has no case to be accepted by, and goes with its finding.
-        let has_case = |bug: &Bug| bug.witnesses.iter().any(|witness| witness.case.is_some());
-        entry.effects.iter().find(is_news)?;
-        entry.effects =
-            entry.effects.iter().filter(|bug| !has_case(bug) || is_news(bug)).map(Bug::pruned).collect();
+        let is_news = |bug: &&Bug| {
+            !known.contains(&&bug.pruned()) && !(bug.has_case() && bug::is_accepted(bug, rules, &known))
+        };
+        let news = Vec::from_iter(entry.effects.iter().filter(is_news).map(Bug::pruned));
+        news.first()?;
+        // Variants from format version 1 have no case, and so go with the entry that accepts their finding.
+        let is_parent = |own: &&mut Entry| {
+            own.device.matches(device)
+                && bug::is_accepted(&entry.effects[0], rules, &Vec::from_iter(&own.effects))
+        };
+        let has_case = news.iter().any(Bug::has_case);
+        if let Some(own) = self.entries.iter_mut().find(is_parent).filter(|_| !has_case) {
+            own.effects.extend(news);
+            return (!earlier.contains(&Change::to(own, Action::Added)))
+                .then(|| Change::to(own, Action::Widened));
+        }
+        entry.effects = if has_case { news } else { entry.effects.iter().map(Bug::pruned).collect() };
         // A new effect is a new entry, even if it strikes where an accepted one does.
         let is_same = |own: &&mut Entry| {
             let is_fresh = earlier.contains(&Change::to(own, Action::Added));

@@ -70,7 +70,7 @@ fn entry(mut value: Value, is_version_1: bool) -> Result<Entry, String> {
     }
     for bug in &entry.effects {
         match bug.recurs {
-            _ if bug.kind() != entry.kind => {
+            _ if bug.kind() != entry.kind && (bug.has_case() || !bug.unexplored) => {
                 return Err(format!("expected effects of kind {}, found {}", entry.kind, bug.kind()));
             }
             Recurrence::Sometimes(rate) if rate.tries > MOST_TRIES => {
@@ -79,6 +79,9 @@ fn entry(mut value: Value, is_version_1: bool) -> Result<Entry, String> {
             Recurrence::Never => {}
             _ if bug.witnesses.is_empty() => {
                 return Err("expected a witness of each effect, found none".into());
+            }
+            _ if !bug.unexplored && bug.witnesses.iter().any(|witness| witness.case.is_none()) => {
+                return Err("expected a case in each witness, found none".into());
             }
             _ => {}
         }

@@ -62,6 +62,21 @@ fn fails_a_guard(witness: &Witness, guarded: &Bug, known: &[&Bug]) -> bool {
     })
 }
 
+/// Whether a bug is a face of a known one that exploring missed. It must have the very same model, one that names
+/// the state at fault, on formats where the known one fails and with related needs. Guards catch a true spread.
+pub fn is_face_of(face: &Bug, known: &Bug) -> bool {
+    let formats = known.condition(Subject::Failing, Field::Format).fails;
+    let is_near = |witness: &Witness| {
+        let format = witness.case.as_ref().and_then(|case| Field::Format.get(case, witness.site));
+        format.is_some_and(|format| formats.contains(format)) && !fails_a_guard(witness, known, &[known])
+    };
+    !known.effect.is_vague()
+        && !known.unexplored
+        && (&face.effect, face.recurs.is_always(), known.recurs.is_always()) == (&known.effect, true, true)
+        && super::grouping::have_related_needs(face, known)
+        && face.witnesses.iter().all(is_near)
+}
+
 /// Whether some known bugs accept all of another bug: each of its witnesses, with none of their guards
 /// failing.
 pub fn is_accepted(bug: &Bug, rules: RuleSet, known: &[&Bug]) -> bool {

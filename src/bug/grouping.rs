@@ -43,7 +43,7 @@ fn any_witnesses(a: &Bug, b: &Bug, test: impl Fn(&Witness, &Witness) -> bool) ->
 }
 
 /// Whether at least half of what one needs is needed by the other, or neither needs anything unusual.
-fn have_related_needs(a: &Bug, b: &Bug) -> bool {
+pub(super) fn have_related_needs(a: &Bug, b: &Bug) -> bool {
     any_witnesses(a, b, |a, b| {
         let (needs, shared) =
             (unusual_needs(a).count(), unusual_needs(a).filter(|need| is_shared(need, b)).count());

@@ -159,8 +159,8 @@ impl KnownBugs {
         self.count(into, failures);
     }
 
-    /// Adds a bug. If one effect accounts for it and for an earlier one of this search, they become one. What a
-    /// baseline accepts grows only when it is updated. Returns the bug's index.
+    /// Adds a bug. If one effect accounts for it and for an earlier one of this search, they become one. A
+    /// [missed face](bug::is_face_of) of an accepted bug joins its entry. Returns the bug's index.
     pub fn add(&mut self, bug: Bug, example: Example, breaks_a_guard: bool, rules: RuleSet) -> usize {
         match self
             .expectations
@@ -181,6 +181,14 @@ impl KnownBugs {
                 return index;
             }
             _ => {}
+        }
+        let entry_of_face = |record: &Record| match record.origin {
+            Origin::Entry(entry) if !breaks_a_guard && bug::is_face_of(&bug, &record.bug) => Some(entry),
+            _ => None,
+        };
+        if let Some(entry) = self.records.iter().find_map(entry_of_face) {
+            self.entries[entry].entry.effects.push(bug.clone());
+            return self.push(bug, Origin::Entry(entry), 1);
         }
         let (earlier, mut index) =
             (self.found(), self.push(bug, Origin::Found { example: example.into(), breaks_a_guard }, 1));

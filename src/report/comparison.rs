@@ -80,7 +80,9 @@ impl Comparison {
         let accepts = |entries: &[Entry], model: &Selector, bug: &Bug| {
             let known =
                 entries.iter().filter(|entry| entry.device == *model).flat_map(|entry| &entry.effects);
-            bug::is_accepted(bug, model.backend().rules(), &Vec::from_iter(known))
+            let known = Vec::from_iter(known);
+            bug::is_accepted(bug, model.backend().rules(), &known)
+                || known.iter().any(|known| bug::is_face_of(bug, known))
         };
         let compared = |fate, entry: &Entry| {
             let effects = entry.effects.iter().map(Bug::pruned).collect();

@@ -105,7 +105,12 @@ fn a_real_gpu_that_is_lost_is_not_made_to_fail_again_and_the_third_time_ends_the
 fn two_faults_between_targets_at_once_are_both_minimized() {
     let sandbox = Sandbox::planting("slot-0-mask-for-all,output-0-broadcast");
     sandbox.expect(1, &format!("{RUN} --cases 100"));
-    assert_eq!((sandbox.files("out/pending").len(), sandbox.files("out/findings").len()), (0, 2));
+    assert_eq!(sandbox.files("out/pending"), [""; 0]);
+    let told = sandbox.expect(1, "triage out").stdout;
+    assert!(
+        told.contains("first target's write mask") && told.contains("first target's shader output"),
+        "{told}"
+    );
 }
 
 #[test]

@@ -3,12 +3,12 @@ use blendfuzz::{
         Backend, BackendKind, DeviceIdentity, DrawError,
         planted::{self, Planted},
     },
-    bug::Bug,
+    bug::{self, Bug, Subject},
     campaign::{KnownBugs, Replay, Replayed},
     case::{Case, Image, Spot, json},
     desc::{Equation, Factor},
     diagnose::{self, Blame, Inquiry, Layer, StateSetting, Trial, TrialOutcome},
-    field::{Field, Site},
+    field::{Field, Site, Values},
     generate::Plan,
     kernel,
     lower::{Capabilities, Unsupported},
@@ -210,6 +210,19 @@ fn a_face_in_the_other_term_that_needs_other_company_is_met_by_exploring() {
     let titles = Vec::from_iter(known.bugs().map(Bug::title));
     assert!(titles.iter().any(|title| title.contains("SrcBlend")), "{titles:?}");
     assert_eq!(findings(&device, &known).len(), 1, "{titles:?}");
+}
+
+#[test]
+fn the_same_model_with_the_same_needs_is_a_missed_face_unless_its_format_passed() {
+    let bug_of = |fault: &str| search(&mut device_with(&[fault]), 200).bugs().next().unwrap().clone();
+    let (bug, other) = (bug_of("DestBlend-INV_SRC_ALPHA-as-ONE"), bug_of("DestBlend-INV_SRC_ALPHA-as-ZERO"));
+    let mut narrower = bug.clone();
+    for witness in &mut narrower.witnesses {
+        let formats = witness.condition_mut(Subject::Failing, Field::Format);
+        let spared = Values::only(Field::Format.value_named("R16G16_UNORM").unwrap());
+        (formats.fails, formats.passes) = (formats.fails - spared, spared);
+    }
+    assert_eq!([&bug, &other, &narrower].map(|known| bug::is_face_of(&bug, known)), [true, false, false]);
 }
 
 #[test]

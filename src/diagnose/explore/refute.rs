@@ -67,11 +67,7 @@ impl Explorer<'_, '_> {
         }
         // Targets that share their coverage are judged together, so another may be the one at fault.
         let is_shared = tried.probe.drawn().is_some_and(|drawn| drawn.leaves_coverage_open(site.spot.pixel));
-        let formats = self.bug.condition(Subject::Failing, Field::Format).fails;
-        if is_shared
-            && case.bound_targets().count() > 1
-            && !Field::Format.get(case, site).is_some_and(|own| formats.contains(own))
-        {
+        if is_shared && case.bound_targets().count() > 1 {
             return Ok(false);
         }
         let (is_vague, is_pooled) = (self.bug.effect.is_vague(), self.bug.pools_its_witnesses());

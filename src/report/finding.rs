@@ -361,7 +361,7 @@ impl Finding {
                 .effects
                 .iter()
                 .filter(|bug| {
-                    !known.contains(bug) && !(bug.has_case() && bug::is_accepted(bug, own.rules, &known))
+                    !(known.contains(bug) || (bug.has_case() && bug::is_accepted(bug, own.rules, &known)))
                 })
                 .cloned()
                 .collect();

@@ -125,7 +125,7 @@ impl Baseline {
         }
         let known: Vec<_> = self.entries_for(device).flat_map(|own| &own.effects).collect();
         let is_news = |bug: &&Bug| {
-            !known.contains(&&bug.pruned()) && !(bug.has_case() && bug::is_accepted(bug, rules, &known))
+            !(known.contains(&&bug.pruned()) || (bug.has_case() && bug::is_accepted(bug, rules, &known)))
         };
         let news = Vec::from_iter(entry.effects.iter().filter(is_news).map(Bug::pruned));
         news.first()?;

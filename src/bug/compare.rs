@@ -6,7 +6,7 @@ use super::{
 use crate::{
     case::{Case, RuleSet},
     field::{Field, Values},
-    kernel, validate,
+    validate,
 };
 
 impl Witness {
@@ -33,11 +33,7 @@ fn accepting(bug: &Bug, witness: &Witness, case: &Case, rules: RuleSet, known: &
         || witness.site.draw > 0
         || case.pixel_count() > 1
         || matches!(bug.effect, Effect::Error { kind: ErrorKind::Stray, .. });
-    let mut redraw = |case| {
-        let case = validate::admit(case, rules).ok().filter(|_| passes_alone)?;
-        let image = kernel::run(&case);
-        Some(Drawn::judged(case, image))
-    };
+    let mut redraw = |case| passes_alone.then(|| Drawn::sound(case, rules))?;
     let screening = witness.recorded(rules).map(|drawn| screen_directly(known, &drawn, &mut redraw));
     match screening.filter(|screening| screening.unknown.is_empty() && !screening.accepted.is_empty()) {
         Some(screening) => screening.accepted,

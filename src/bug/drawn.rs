@@ -2,12 +2,13 @@
 
 use super::{ErrorKind, Model, model::Scene};
 use crate::{
-    case::{Case, Image, Rect, Spot},
+    case::{Case, Image, Rect, RuleSet, Spot},
     desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
     field::Site,
     format::Format,
+    kernel,
     oracle::{self, Allowed, Fragment, Hypothesis, Judgement, Layers, Oracle, Step},
-    validate::ValidCase,
+    validate::{self, ValidCase},
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -53,6 +54,13 @@ impl Drawn {
         let layers = Layers::of(&case);
         let judgement = oracle::judge(&case, &layers, &image);
         Self { case, layers, image, judgement }
+    }
+
+    /// A case with the pixels of a sound device, if it is valid.
+    pub(crate) fn sound(case: Case, rules: RuleSet) -> Option<Self> {
+        let case = validate::admit(case, rules).ok()?;
+        let image = kernel::run(&case);
+        Some(Self::judged(case, image))
     }
 
     /// The case's oracle.

@@ -17,7 +17,6 @@ use super::{
 use crate::{
     case::RuleSet,
     field::{DEFAULT, Fields},
-    kernel, validate,
 };
 
 /// With this many values of one field misread, a wrong table is simpler than so many wrong entries.
@@ -65,9 +64,7 @@ fn have_one_fix(a: &Bug, b: &Bug) -> bool {
 
 /// The widened case of a witness, with the right pixels.
 fn sound(witness: &Witness, rules: RuleSet) -> Option<Drawn> {
-    let case = validate::admit(witness.spread.apply(witness.case.as_ref()?), rules).ok()?;
-    let image = kernel::run(&case);
-    Some(Drawn::judged(case, image))
+    Drawn::sound(witness.spread.apply(witness.case.as_ref()?), rules)
 }
 
 /// Whether a model predicts what a bug does to a witness.

@@ -9,7 +9,7 @@ use crate::{
         fit::{Fit, Sample},
     },
     field::{DEFAULT, FORMATS, Field, Fields, Site, Value, Values},
-    kernel, minimize,
+    minimize,
     worker::Halt,
 };
 
@@ -124,10 +124,8 @@ impl Explorer<'_, '_> {
             let (case, site) = (witness.spread.reroll(&variation.case, &mut self.rng), variation.site);
             // Only a probe that could fail is worth its draw.
             let would_show = |variant| {
-                let Ok(case) = self.prober.admit(case.clone()) else { return false };
-                let image = kernel::run(&case);
-                Sample { drawn: &Drawn::judged(case, image), site, wrong: &[], changed: None }
-                    .refutes(variant)
+                let Some(sound) = Drawn::sound(case.clone(), self.rules) else { return false };
+                Sample { drawn: &sound, site, wrong: &[], changed: None }.refutes(variant)
             };
             tries += 1;
             if tries == 6 || self.effort.is_thorough || self.variant.is_none_or(would_show) {

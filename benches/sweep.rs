@@ -20,7 +20,7 @@ use std::{
 /// that the loop pays for little besides its pipelines.
 fn bare_loop(selector: &Selector, time: Duration) -> Result<f64, Box<dyn Error>> {
     let device = selector.open(OpenOptions::default())?;
-    let (sweep, rules) = (Sweep::new(&[], false)?, selector.backend().rules());
+    let (sweep, rules) = (Sweep::new(&[], false)?, device.identity().rules);
     let unit = if device.identity().software { 8 } else { 1024 };
     let (started, mut states, mut index) = (Instant::now(), 0, 0);
     while started.elapsed() < time {

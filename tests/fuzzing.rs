@@ -5,7 +5,7 @@ use blendfuzz::{
     backend::{
         Backend, DeviceIdentity, DrawError,
         cpu::Cpu,
-        planted::{self, Kind, KnownBug, Planted},
+        planted::{self, FaultKind, KnownBug, Planted},
     },
     bug::{Bug, Drawn},
     case::{Case, Image, RuleSet, json},
@@ -124,7 +124,7 @@ fn the_readable_cases_are_small_and_valid_and_catch_every_known_bug() {
     assert_eq!(cases.len(), seeds("cases").len());
     assert!(cases.iter().all(|case| case.pixel_count() <= 2 && !fails_on(&Cpu::new(), case)));
     let is_missed = |bug: &&KnownBug| {
-        let device = Planted::new(vec![Kind::Known(**bug).into()]);
+        let device = Planted::new(vec![FaultKind::Known(**bug).into()]);
         !cases.iter().any(|case| fails_on(&device, case))
     };
     assert_eq!(KnownBug::ALL.iter().find(is_missed), None);

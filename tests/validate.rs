@@ -84,7 +84,7 @@ const EXAMPLES: &[(Rule, Verdict, &str, &str)] = &[
     (Rule::FactorAtLevel, Invalid, "feature_level=9_3 0.SrcBlend=SRC_ALPHA_SAT", "feature_level=10_0"),
     (Rule::FactorAtLevel, Invalid, "feature_level=9_3 0.DestBlendAlpha=SRC1_ALPHA", "feature_level=10_0"),
     (Rule::SampleMaskAtLevel, Undefined, "feature_level=9_3 sample_mask=0", "feature_level=10_0"),
-    (Rule::FormatAtLevel, Invalid, "feature_level=9_2 0.BlendEnable=0 formats=R32_FLOAT", "feature_level=9_3"),
+    (Rule::FormatAtLevel, Invalid, "feature_level=9_2 0.BlendEnable=0 formats=R32G32_FLOAT", "feature_level=9_3"),
     (Rule::TargetsAtLevel, Undefined, "feature_level=9_2 formats=28,28", "feature_level=9_3"),
     (Rule::TargetsAtLevel, Undefined, "feature_level=9_3 formats=28,0,0,0,28", "formats=28,0,0,28"),
     (Rule::TargetsAtLevel, Undefined, "feature_level=9_3 formats=28,R8_UNORM", "feature_level=10_0"),
@@ -172,4 +172,30 @@ fn every_violation_is_reported_with_its_field_and_id() {
   draws[0].blend.RenderTarget[0].SrcBlend: expected a blend factor, found 13 [INVALID_SRC_BLEND, debug layer message 111]
   draws[0].blend.RenderTarget[0].RenderTargetWriteMask: expected a mask of at most 15, found 200 [INVALID_WRITE_MASK, debug layer message 117]"
     );
+}
+
+#[test]
+fn level_9_2_renders_to_six_more_formats_and_blends_to_none_of_them() {
+    let formats = [
+        "R32G32B32A32_FLOAT",
+        "R16G16B16A16_FLOAT",
+        "R16G16B16A16_UNORM",
+        "R16G16_FLOAT",
+        "R16G16_UNORM",
+        "R32_FLOAT",
+    ];
+    let at = |level, format: &str, blends| {
+        let case = case(&format!("api=d3d11.0 formats={format} 0.BlendEnable={blends}"));
+        broken(&Case { feature_level: Some(level), ..case })
+    };
+    for format in formats {
+        assert_eq!(at(FeatureLevel::Level9_1, format, 0), [(Rule::FormatAtLevel, Invalid)], "{format}");
+        assert_eq!(at(FeatureLevel::Level9_2, format, 0), [], "{format}");
+        assert_eq!(
+            at(FeatureLevel::Level9_2, format, 1),
+            [(Rule::FormatNotBlendable, Undefined)],
+            "{format}"
+        );
+    }
+    assert_eq!(at(FeatureLevel::Level9_2, "R32G32_FLOAT", 0), [(Rule::FormatAtLevel, Invalid)]);
 }

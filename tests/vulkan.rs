@@ -2,7 +2,7 @@
 #![cfg(feature = "vulkan")]
 
 use blendfuzz::{
-    backend::{Backend, BackendKind, DrawError, OpenOptions, vulkan},
+    backend::{Backend, DrawError, OpenOptions, vulkan},
     case::{Case, DynamicState, Image, RuleSet, Start, Target, json},
     desc::Enumeration,
     format::{Format, Texel},
@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 fn lavapipe(validation: bool) -> Box<dyn Backend> {
     let devices = vulkan::devices().unwrap();
     let index = devices.iter().position(|device| device.driver_name == "llvmpipe");
-    vulkan::open(index.expect("lavapipe is installed"), OpenOptions { validation }).unwrap()
+    vulkan::open(index.expect("lavapipe is installed"), OpenOptions::default().with_validation(validation))
+        .unwrap()
 }
 
 fn read(case: Value) -> Case {
@@ -70,9 +71,10 @@ fn reds(values: &[f32]) -> Value {
 fn devices_are_identified_and_opened_by_index() {
     let device = lavapipe(false);
     let identity = device.identity();
-    assert!(identity.backend == BackendKind::Vulkan && identity.software);
+    assert!(identity.backend == "vulkan" && identity.software);
     assert!(identity.driver_info.starts_with("Mesa "), "{identity:?}");
     assert_eq!(device.capabilities().dynamic, DynamicState::all());
+    assert_eq!((identity.rules, device.capabilities().max_dual_source_targets), (RuleSet::Vulkan, 2));
     assert!(!device.capabilities().formats[&Format::R8Uint].blend);
     assert_eq!(device.take_validation_messages(), None);
     let error = vulkan::open(99, OpenOptions::default()).err().unwrap();

@@ -14,7 +14,7 @@ fn open(api: &str, validation: bool) -> Box<dyn Backend> {
     let devices = backend::wgpu::devices().unwrap();
     let index = devices.iter().position(|device| device.software && device.api == api);
     let index = index.unwrap_or_else(|| panic!("no software {api} adapter among {devices:?}"));
-    let device = backend::wgpu::open(index, OpenOptions { validation }).unwrap();
+    let device = backend::wgpu::open(index, OpenOptions::default().with_validation(validation)).unwrap();
     assert_eq!(*device.identity(), devices[index]);
     device
 }
@@ -240,7 +240,7 @@ fn what_webgpu_cannot_express_is_unsupported() {
         (&["R8G8_UNORM"], 4, &covering, "target 0 with alpha"),
         (&["R8G8B8A8_UNORM"], 4, &exporting, "exported coverage"),
         (&["R8_UINT"], 1, &logic, "logic ops"),
-        (&["R8_UNORM", "UNKNOWN", "R8_UNORM"], 1, &dual, "only one target"),
+        (&["R8_UNORM", "UNKNOWN", "R8_UNORM"], 1, &dual, "no target past slot 0"),
         (&["B5G6R5_UNORM"], 1, &dual, "cannot render to B5G6R5_UNORM"),
     ] {
         let targets: Value = formats.iter().map(|format| json!({ "format": format })).collect();

@@ -5,7 +5,7 @@ use blendfuzz::{
         Backend,
         planted::{Fault, Planted},
     },
-    bug::{Bug, Drawn, Expectation, Failure, Model, Supposition},
+    bug::{Bug, Drawn, Expectation, Failure, Model, Subject, Supposition},
     case::RuleSet,
     format::Format,
     generate::{self, Plan},
@@ -48,6 +48,14 @@ fn predicts(model: Model, drawn: &Drawn, failure: &Failure) -> bool {
     spots.is_empty()
 }
 
+/// Whether two models, both at work, predict each of a failure's wrong values.
+fn predict_together(models: [Model; 2], drawn: &Drawn, failure: &Failure) -> bool {
+    let [own, other] =
+        models.map(|model| Vec::from_iter(Supposition::all(model, drawn, failure.site.spot).take(4)));
+    let fit = |a: Supposition, b| failure.spots.iter().all(|&spot| a.fits_with(b, drawn, spot));
+    models[0] != models[1] && own.iter().any(|&a| other.iter().any(|&b| fit(a, b) || fit(b, a)))
+}
+
 impl Truth {
     pub fn of(fault: &Fault) -> Self {
         let (device, plan) = (Planted::new(vec![fault.clone()]), Plan::run(SEED));
@@ -82,21 +90,33 @@ impl Truth {
     /// The verdict on some bugs' models, with the share of failures that they predict.
     pub fn judge(&self, bugs: &[&Bug]) -> (Named, f64) {
         let models: Vec<_> =
-            bugs.iter().filter_map(|bug| Some((bug.model()?, Expectation::of(bug)))).collect();
+            bugs.iter().filter_map(|bug| Some((bug.model()?, Expectation::of(bug), bug.trigger()))).collect();
         let (mut total, mut predicted, mut claims) = (0, 0, vec![(0, 0); models.len()]);
-        for (drawn, failure) in self.failures() {
-            let spot = failure.site.spot;
-            let fits: Vec<_> = models.iter().map(|(model, _)| predicts(*model, drawn, &failure)).collect();
-            for (((model, reach), fits), (claimed, missed)) in models.iter().zip(&fits).zip(&mut claims) {
-                let speaks = Supposition::all(*model, drawn, spot)
-                    .any(|part| part.predicted(drawn, spot) != drawn.oracle().allowed(spot));
-                if speaks && reach.reaches(&drawn.case, failure.site) {
+        // What a case's first draw kept from the draw before cannot be checked, as that lies in another case.
+        let looks_back =
+            |bug: &&Bug| !bug.recurs.is_always() && bug.model().is_some_and(Model::is_between_draws);
+        let first = usize::from(bugs.iter().any(looks_back));
+        for (drawn, failure) in self.failures().filter(|(_, failure)| failure.site.draw >= first) {
+            let (site, mut is_predicted) = (failure.site, false);
+            for ((model, reach, trigger), (claimed, missed)) in models.iter().zip(&mut claims) {
+                let speaks = Supposition::all(*model, drawn, site.spot)
+                    .any(|part| part.predicted(drawn, site.spot) != drawn.oracle().allowed(site.spot));
+                let fits = predicts(*model, drawn, &failure)
+                    || (speaks
+                        && models.iter().any(|other| predict_together([*model, other.0], drawn, &failure)));
+                let is_stated = trigger
+                    .conditions
+                    .iter()
+                    .filter(|own| own.subject == Subject::Failing)
+                    .all(|own| own.field.get(&drawn.case, site).is_none_or(|value| own.admits(value)));
+                if speaks && is_stated && reach.reaches(&drawn.case, site) {
                     *claimed += 1;
                     *missed += usize::from(!fits);
                 }
+                is_predicted |= fits;
             }
             total += 1;
-            predicted += usize::from(fits.contains(&true));
+            predicted += usize::from(is_predicted);
         }
         let named = match () {
             () if claims.iter().any(|&(claimed, missed)| missed > 1 && 5 * missed > claimed) => {

@@ -4,7 +4,8 @@
 use blendfuzz::fuzzing::{GeneratedCase, Reach};
 use blendfuzz_fuzz::{MUTATOR, count_features, device, open_device};
 
-libfuzzer_sys::fuzz_target!(init: open_device(), |input: GeneratedCase| {
+// SAFETY: libFuzzer runs `init` before it starts any thread.
+libfuzzer_sys::fuzz_target!(init: unsafe { open_device() }, |input: GeneratedCase| {
     if device().check(&input.0).unwrap_or_else(|discrepancy| panic!("{discrepancy}")) != Reach::Refused {
         count_features(&input.0);
     }

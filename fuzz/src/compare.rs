@@ -70,7 +70,7 @@ fn report(cases: &[Case]) {
 }
 
 libfuzzer_sys::fuzz_target!(|input: GeneratedCase| {
-    if let Ok(case) = validate::admit(input.0.clone(), DEVICE.identity().backend.rules())
+    if let Ok(case) = validate::admit(input.0.clone(), DEVICE.identity().rules)
         && let Ok(image) = DEVICE.draw(&case)
     {
         std::hint::black_box(Drawn::judged(case, image));

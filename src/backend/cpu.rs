@@ -1,14 +1,28 @@
 //! The kernel as a device.
 
-use super::{Backend, BackendKind, DeviceIdentity, DrawError};
+use super::{Backend, DeviceIdentity, DrawError, OpenError, OpenOptions, registry};
 use crate::{
-    case::{DynamicState, Image},
+    case::{DynamicState, Image, RuleSet},
     desc::{Enumeration, TARGET_SLOTS},
     format::Format,
     kernel,
     lower::{Capabilities, Feature, FormatSupport, Unsupported},
     validate::ValidCase,
 };
+
+pub(super) fn devices() -> Result<Vec<DeviceIdentity>, OpenError> {
+    Ok(vec![open(0, OpenOptions::default())?.identity().clone()])
+}
+
+pub(super) fn open(index: usize, _: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
+    if index != 0 {
+        return Err(OpenError(format!("expected the index of the one CPU device, found {index}")));
+    }
+    cfg_select! {
+        feature = "planted" => super::planted::from_environment(),
+        _ => Ok(Box::new(Cpu::new())),
+    }
+}
 
 /// A device that draws every valid case with [`kernel::run`].
 #[derive(Clone, Debug)]
@@ -22,16 +36,10 @@ impl Cpu {
     pub fn new() -> Self {
         let version = env!("CARGO_PKG_VERSION");
         let identity = DeviceIdentity {
-            backend: BackendKind::Cpu,
-            api: "cpu".into(),
-            name: "blendfuzz kernel".into(),
-            vendor_id: 0,
-            device_id: 0,
             driver_name: "blendfuzz".into(),
             driver_version: version.into(),
-            driver_info: String::new(),
             backend_version: version.into(),
-            software: true,
+            ..DeviceIdentity::new(registry::CPU.name, "blendfuzz kernel", RuleSet::Direct3d)
         };
         let support = |format: Format| FormatSupport {
             blend: format.is_blendable(),
@@ -47,8 +55,10 @@ impl Cpu {
                 Feature::PerSampleShading,
             ]
             .into(),
+            emulations: Default::default(),
             dynamic: DynamicState::all(),
             max_targets: TARGET_SLOTS as u32,
+            max_dual_source_targets: TARGET_SLOTS as u32,
         };
         Self { identity, capabilities }
     }

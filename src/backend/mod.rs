@@ -1,23 +1,39 @@
 //! Backends draw exactly what they are given and return the pixels.
+//!
+//! To test a device of your own, implement [`Backend`], name it with [`DeviceIdentity::new`], and give it to
+//! `campaign::run_in_process`, as `examples/own_backend.rs` does. [`Selector::open`] opens one of the devices
+//! that `blendfuzz devices` lists.
 
 pub mod cpu;
+mod driver_path;
 mod identity;
+mod loader;
+mod open;
 #[cfg(feature = "planted")]
 pub mod planted;
+#[doc(hidden)]
+pub mod registry;
 mod selector;
 #[cfg(feature = "vulkan")]
+#[doc(hidden)]
 pub mod vulkan;
+mod vulkan_loader;
 #[cfg(feature = "wgpu")]
+#[doc(hidden)]
 pub mod wgpu;
 
-pub use identity::{BackendKind, DeviceIdentity};
+#[doc(inline)]
+pub use crate::lower::{Capabilities, Emulation, Feature, FormatSupport, Unsupported};
+pub use driver_path::DriverPath;
+pub use identity::{DeviceIdentity, StackLayer};
+pub use loader::Environment;
 pub use selector::Selector;
 
-use crate::{
-    case::Image,
-    lower::{Capabilities, Unsupported},
-    validate::ValidCase,
-};
+#[doc(hidden)]
+pub use self::loader::{Drivers, Loader};
+pub(crate) use driver_path::same_path;
+
+use crate::{case::Image, validate::ValidCase};
 
 /// An open device. Several threads may draw on it at once.
 pub trait Backend: Send + Sync {
@@ -42,13 +58,23 @@ pub trait Backend: Send + Sync {
 
 /// How to open a device.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct OpenOptions {
     /// Run under the Khronos validation layer, if it is installed.
     pub validation: bool,
 }
 
+impl OpenOptions {
+    /// These options, with the validation layer on or off.
+    pub fn with_validation(mut self, validation: bool) -> Self {
+        self.validation = validation;
+        self
+    }
+}
+
 /// Why a case gave no pixels.
 #[derive(Clone, Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub enum DrawError {
     /// The device cannot draw it.
     #[error("unsupported: {0}")]
@@ -62,46 +88,3 @@ pub enum DrawError {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct OpenError(pub String);
-
-impl BackendKind {
-    fn not_built(self) -> OpenError {
-        OpenError(format!("this build has no {self} backend; enable the cargo feature `{self}`"))
-    }
-
-    /// Lists the backend's devices. This loads their drivers into the process.
-    pub fn devices(self) -> Result<Vec<DeviceIdentity>, OpenError> {
-        match self {
-            #[cfg(feature = "vulkan")]
-            Self::Vulkan => vulkan::devices(),
-            #[cfg(feature = "wgpu")]
-            Self::Wgpu => wgpu::devices(),
-            _ if self == Self::Cpu => Ok(vec![self.open(0, OpenOptions::default())?.identity().clone()]),
-            _ => Err(self.not_built()),
-        }
-    }
-
-    /// Opens the device at `index` in [`Self::devices`].
-    #[cfg_attr(not(any(feature = "vulkan", feature = "wgpu")), expect(unused_variables))]
-    pub fn open(self, index: usize, options: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
-        match self {
-            #[cfg(feature = "vulkan")]
-            Self::Vulkan => vulkan::open(index, options),
-            #[cfg(feature = "wgpu")]
-            Self::Wgpu => wgpu::open(index, options),
-            #[cfg(feature = "planted")]
-            Self::Cpu => planted::from_environment(),
-            #[cfg(not(feature = "planted"))]
-            Self::Cpu => Ok(Box::new(cpu::Cpu::new())),
-            #[cfg(not(all(feature = "vulkan", feature = "wgpu")))]
-            _ => Err(self.not_built()),
-        }
-    }
-}
-
-impl Selector {
-    /// Opens the first device that the selector matches, in this process.
-    pub fn open(&self, options: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
-        let index = self.backend().devices()?.iter().position(|device| self.matches(device));
-        self.backend().open(index.ok_or_else(|| OpenError(format!("no device matches {self}")))?, options)
-    }
-}

@@ -26,6 +26,8 @@ use crate::{
     oracle::{Fragment, Step},
 };
 use arrayvec::ArrayVec;
+use rustc_hash::FxHashSet;
+use std::collections::VecDeque;
 
 /// How many models may be at work in one pixel.
 const MOST_TOGETHER: usize = 3;
@@ -148,17 +150,28 @@ impl Matcher<'_> {
     }
 
     fn fits(&self, claim: &Claim, spot: Spot) -> bool {
-        let case = &self.drawn.case;
+        let (case, is_shared) = (&self.drawn.case, self.drawn.leaves_coverage_open(spot.pixel));
         match claim {
             Claim::Models(parts) => self.drawn.fits(spot, &|step, at: Spot, fragment: &mut Fragment| {
-                let at = Spot { channel: spot.channel, ..at };
-                let reached =
-                    parts.iter().filter(|(index, _)| self.known[*index].region_at(case, step, at).is_some());
-                Model::predict(
-                    reached.filter_map(|(_, part)| part.at(step)),
-                    Scene { case, step, spot: at },
-                    fragment,
-                );
+                let predict = |channel, fragment: &mut Fragment| {
+                    let spot = Spot { channel, ..at };
+                    let reached = parts
+                        .iter()
+                        .filter(|(index, _)| self.known[*index].region_at(case, step, spot).is_some());
+                    Model::predict(
+                        reached.filter_map(|(_, part)| part.at(step)),
+                        Scene { case, step, spot },
+                        fragment,
+                    );
+                };
+                let right = *fragment;
+                predict(spot.channel, fragment);
+                // Channels that share their coverage are judged together, and a bug may reach only some of them.
+                for channel in (0..=ALPHA).filter(|&other| is_shared && other != spot.channel) {
+                    let (mut own, bit) = (right, 1 << channel);
+                    predict(channel, &mut own);
+                    fragment.state.write_mask = fragment.state.write_mask & !bit | own.state.write_mask & bit;
+                }
             }),
             &Claim::Error(index) => {
                 let known = &self.known[index];
@@ -190,14 +203,12 @@ impl Matcher<'_> {
         });
         let mut modelled: Vec<_> = modelled.filter(|parts| !parts.is_empty()).collect();
         modelled.sort_by_key(|parts| !self.known[parts[0].0].recurs.is_always());
-        let alone = modelled.concat().into_iter().map(|part| ArrayVec::from_iter([part]));
+        // Supposing a model is dear, and most known ones have nothing to say of a spot.
+        let is_at_work =
+            move |part: &(usize, Supposition)| self.places(spot).any(|place| self.changes(part.1, place));
+        let alone = modelled.concat().into_iter().filter(is_at_work).map(|part| ArrayVec::from_iter([part]));
         let together = std::iter::once(modelled).flat_map(move |mut modelled| {
-            modelled.retain(|parts| {
-                parts
-                    .iter()
-                    .take(VARIANTS_TOGETHER)
-                    .any(|part| self.places(spot).any(|place| self.changes(part.1, place)))
-            });
+            modelled.retain(|parts| parts.iter().take(VARIANTS_TOGETHER).any(is_at_work));
             combinations(&modelled)
         });
         let errors = self
@@ -209,10 +220,19 @@ impl Matcher<'_> {
 
     /// Whether a model changes what a step brings to a spot.
     fn changes(&self, part: Supposition, (step, spot): (Step, Spot)) -> bool {
-        let Step::Draw(draw) = step else { return part.at(step).is_some() };
+        let (Step::Draw(draw), true) = (step, part.at(step).is_some()) else {
+            return part.at(step).is_some();
+        };
         let before = self.drawn.oracle().fragment(draw, spot);
         let mut after = before;
         Model::predict(part.at(step).into_iter(), Scene { case: &self.drawn.case, step, spot }, &mut after);
+        if self.drawn.layers.at(spot.pixel).len() == 1 && !self.drawn.leaves_coverage_open(spot.pixel) {
+            // The other equation reaches this channel only through a later draw.
+            match spot.channel {
+                ALPHA => after.state.colour = before.state.colour,
+                _ => after.state.alpha = before.state.alpha,
+            }
+        }
         after != before && before.source.is_some() || after.source != before.source
     }
 
@@ -246,16 +266,16 @@ impl Matcher<'_> {
 
     /// Removes the spots that known bugs accept, and returns each bug with a spot that it accepted.
     fn remove_accepted(&self, spots: &mut Vec<Spot>) -> Vec<(usize, Spot)> {
-        let (mut waiting, mut accepted, mut claims) = (std::mem::take(spots), Vec::new(), 0);
-        while let Some(&first) = waiting.first() {
-            let refusals = spots.iter().filter(|spot| spot.channel == first.channel).count();
+        let (mut waiting, mut accepted) = (VecDeque::from(std::mem::take(spots)), Vec::new());
+        let (mut claims, mut refusals) = (0, [0; 4]);
+        while let Some(&first) = waiting.front() {
             let sample: Vec<_> = waiting
                 .iter()
                 .step_by((waiting.len() / 8) | 1)
                 .filter(|spot| (spot.channel == ALPHA) == (first.channel == ALPHA))
                 .collect();
             let mut best: Option<(usize, Claim)> = None;
-            let is_open = claims < MOST_CLAIMS && refusals < MOST_REFUSALS;
+            let is_open = claims < MOST_CLAIMS && refusals[first.channel] < MOST_REFUSALS;
             for claim in is_open
                 .then(|| self.claims(first))
                 .into_iter()
@@ -271,7 +291,8 @@ impl Matcher<'_> {
                 }
             }
             let Some((_, claim)) = best else {
-                spots.push(waiting.remove(0));
+                refusals[first.channel] += 1;
+                spots.extend(waiting.pop_front());
                 continue;
             };
             claims += 1;
@@ -332,27 +353,52 @@ impl Matcher<'_> {
         }
     }
 
-    /// Removes the spots whose pixels were wrong, for a known reason, before their last draw.
-    fn accept_passed_on(&self, spots: &mut Vec<Spot>, redraw: Redraw, depth: usize) -> Option<Vec<usize>> {
+    /// Removes the spots of which known bugs accept the last draw, given what the earlier ones did leave. The rules
+    /// may allow those much, and a model's prediction for all of that would say too little.
+    fn accept_folded(&self, spots: &mut Vec<Spot>, before: &Drawn, redraw: Redraw) -> Vec<usize> {
+        let mut accepted = Vec::new();
+        let mut refusals = 0;
+        spots.retain(|&spot| {
+            let is_own = |wrong: &&Spot| (wrong.slot, wrong.sample) == (spot.slot, spot.sample);
+            let was_right =
+                !before.judgement.wrong.iter().filter(is_own).any(|wrong| wrong.pixel == spot.pixel);
+            let folded =
+                (was_right && refusals < MOST_REFUSALS).then(|| self.drawn.folded(spot, before)).flatten();
+            let Some(folded) = folded else { return true };
+            let mut wrong = Vec::from_iter(folded.judgement.wrong.iter().filter(is_own).copied());
+            let bugs = Matcher { known: self.known, drawn: &folded, ruled_out: Vec::new() }
+                .accept(&mut wrong, redraw);
+            let is_left = bugs.is_empty() || !wrong.is_empty();
+            refusals += usize::from(is_left);
+            accepted.extend(bugs.into_iter().filter(|_| !is_left));
+            is_left
+        });
+        accepted
+    }
+
+    /// Removes the spots whose pixels were wrong, for a known reason, before their last draw or in it.
+    fn accept_layer_by_layer(
+        &self,
+        spots: &mut Vec<Spot>,
+        redraw: Redraw,
+        depth: usize,
+    ) -> Option<Vec<usize>> {
         let first = *spots.first()?;
         let [.., _, last] = *self.drawn.layers.at(first.pixel) else { return None };
         let before = redraw(self.drawn.case.with_draws(0..last as usize))?;
-        let is_below = |wrong: &Spot, spot: &Spot| {
-            (wrong.pixel, wrong.sample) == (spot.pixel, spot.sample)
-                && (wrong.slot == spot.slot || self.drawn.leaves_coverage_open(spot.pixel))
+        // Spots in one place pass wrong values on to each other.
+        let place = |spot: &Spot| {
+            (spot.pixel, spot.sample, (!self.drawn.leaves_coverage_open(spot.pixel)).then_some(spot.slot))
         };
-        let mut wrong: Vec<_> = before
-            .judgement
-            .wrong
-            .iter()
-            .filter(|wrong| spots.iter().any(|spot| is_below(wrong, spot)))
-            .copied()
-            .collect();
-        let all = wrong.clone();
-        let accepted = accept_failure(self.known, &before, &mut wrong, redraw, depth + 1);
-        spots.retain(|spot| {
-            !all.iter().any(|below| is_below(below, spot)) || wrong.iter().any(|below| is_below(below, spot))
-        });
+        let places = |spots: &[Spot]| FxHashSet::from_iter(spots.iter().map(place));
+        let own = places(spots);
+        let mut wrong: Vec<_> =
+            before.judgement.wrong.iter().filter(|wrong| own.contains(&place(wrong))).copied().collect();
+        let all = places(&wrong);
+        let mut accepted = accept_failure(self.known, &before, &mut wrong, redraw, depth + 1);
+        let left = places(&wrong);
+        spots.retain(|spot| !all.contains(&place(spot)) || left.contains(&place(spot)));
+        accepted.extend(self.accept_folded(spots, &before, redraw));
         Some(accepted)
     }
 
@@ -429,7 +475,12 @@ fn accept_failure(
             spots.retain(|&spot| matcher.spoiler_of(spot).is_none());
             accepted.push(index);
         }
-        accepted.extend(matcher.accept_passed_on(spots, redraw, depth).into_iter().flatten());
+        if let Some(below) =
+            matcher.accept_layer_by_layer(spots, redraw, depth).filter(|bugs| !bugs.is_empty())
+        {
+            // The spots that are gone may have used up the refusals, and kept others from being tried.
+            accepted.extend(below.into_iter().chain(matcher.accept(spots, redraw)));
+        }
         accepted.extend((0..MOST_DEPTH).map_while(|_| matcher.accept_reduced(spots, redraw)));
     }
     accepted.sort_unstable();

@@ -1,7 +1,9 @@
 //! Acceptance with no device: what a run would have said of a bug that was stored.
 
 use super::{
-    Bug, Drawn, Effect, ErrorKind, Expectation, Recurrence, Subject, Witness, accepted_death, screen_directly,
+    Bug, Drawn, Effect, ErrorKind, Expectation, Recurrence, Subject, Witness, accepted_death,
+    grouping::{have_related_needs, unusual_needs},
+    screen_directly,
 };
 use crate::{
     case::{Case, RuleSet},
@@ -69,7 +71,8 @@ pub fn is_face_of(face: &Bug, known: &Bug) -> bool {
     !known.effect.is_vague()
         && !known.unexplored
         && (&face.effect, face.recurs.is_always(), known.recurs.is_always()) == (&known.effect, true, true)
-        && super::grouping::have_related_needs(face, known)
+        && (have_related_needs(face, known)
+            || known.witnesses.iter().any(|own| unusual_needs(own).count() == 0))
         && face.witnesses.iter().all(is_near)
 }
 

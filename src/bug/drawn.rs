@@ -2,7 +2,7 @@
 
 use super::{ErrorKind, Model, model::Scene};
 use crate::{
-    case::{Case, Image, Rect, RuleSet, Spot},
+    case::{Case, Image, Rect, RuleSet, Spot, Start},
     desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
     field::Site,
     format::Format,
@@ -130,14 +130,17 @@ impl Drawn {
 
     /// Whether a spot holds what it would under a hypothesis.
     pub(super) fn fits(&self, spot: Spot, hypothesis: Hypothesis) -> bool {
-        let chooses = self.leaves_coverage_open(spot.pixel);
-        let mut wanted = [if chooses { WRITE_ALL } else { 0 }; TARGET_SLOTS];
-        wanted[spot.slot] |= 1 << spot.channel;
         let index = spot.pixel * self.case.samples as usize + spot.sample;
         let oracle = self.oracle().supposing(hypothesis);
-        let verdict =
-            oracle.judge_sample(spot.pixel, spot.sample, wanted, |slot| self.image.targets[slot][index]);
-        verdict.wrong[spot.slot] >> spot.channel & 1 == 0
+        let fits_with = |others: u8| {
+            let mut wanted = [others; TARGET_SLOTS];
+            wanted[spot.slot] |= 1 << spot.channel;
+            let verdict =
+                oracle.judge_sample(spot.pixel, spot.sample, wanted, |slot| self.image.targets[slot][index]);
+            verdict.wrong[spot.slot] >> spot.channel & 1 == 0
+        };
+        // Judging all targets together is dear, and cannot help a channel that does not fit by itself.
+        fits_with(0) && (!self.leaves_coverage_open(spot.pixel) || fits_with(WRITE_ALL))
     }
 
     /// Every channel of a site's target that the site's draw covers, or all of them if it misses the site.
@@ -165,6 +168,21 @@ impl Drawn {
         let (x, y) = self.case.position(spot.pixel);
         let site = Site { draw: case.draws.len() - 1, spot: Spot { pixel: window.offset_of(x, y)?, ..spot } };
         Some((case, site))
+    }
+
+    /// A spot's pixel as if its last draw had been the only one, and had met what `before` holds in that sample.
+    pub(super) fn folded(&self, spot: Spot, before: &Self) -> Option<Self> {
+        let mut case = self.alone(*self.layers.at(spot.pixel).last()? as usize, spot.pixel);
+        let first = spot.pixel * self.case.samples as usize;
+        for (target, texels) in case.targets.iter_mut().zip(&before.image.targets) {
+            if let Some(target) = target {
+                (target.start, target.dest) = (Start::Upload, vec![texels[first + spot.sample]]);
+            }
+        }
+        let own =
+            |texels: &Vec<_>| texels.iter().skip(first).take(self.case.samples as usize).copied().collect();
+        let image = Image { targets: self.image.targets.iter().map(own).collect() };
+        Some(Self::judged(validate::admit(case, self.case.rules()).ok()?, image))
     }
 
     /// One draw by itself, on one pixel.
@@ -253,6 +271,14 @@ impl Supposition {
     /// Whether a spot holds what this predicts.
     pub fn fits(self, drawn: &Drawn, spot: Spot) -> bool {
         drawn.fits(spot, &self.hypothesis(&drawn.case))
+    }
+
+    /// Whether a spot holds what this and then another predict.
+    pub fn fits_with(self, other: Self, drawn: &Drawn, spot: Spot) -> bool {
+        drawn.fits(spot, &|step, spot, fragment| {
+            let models = [self, other].into_iter().filter_map(|part| part.at(step));
+            Model::predict(models, Scene { case: &drawn.case, step, spot }, fragment)
+        })
     }
 
     /// What this predicts at a spot.

@@ -10,6 +10,7 @@ const MOST_TRIES: u32 = 4000;
 
 choice! {
     /// What went wrong.
+    #[non_exhaustive]
     Kind {
         /// The driver died, lost its device or refused valid work.
         Crash = "crash",

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     case::RuleSet,
-    field::{DEFAULT, Fields},
+    field::{DEFAULT, Fields, Site, Values},
 };
 
 /// With this many values of one field misread, a wrong table is simpler than so many wrong entries.
@@ -26,7 +26,7 @@ const UNLIKE_EFFECTS: usize = 3;
 /// How many of a witness's channels two models are compared on.
 const SPOTS_COMPARED: usize = 48;
 
-fn unusual_needs(witness: &Witness) -> impl Iterator<Item = &Condition> + Clone {
+pub(super) fn unusual_needs(witness: &Witness) -> impl Iterator<Item = &Condition> + Clone {
     witness.needs().filter(|need| need.is_unusual())
 }
 
@@ -56,10 +56,29 @@ fn have_one_fix(a: &Bug, b: &Bug) -> bool {
     let is_guarded = |need: &&Condition| {
         need.passes.contains(DEFAULT) && !need.field.is_input() && !Fields::ENTRY.contains(need.field)
     };
-    any_witnesses(a, b, |a, b| {
+    let share_needs = |a: &Witness, b: &Witness| {
         let covers = |a, b| unusual_needs(a).filter(is_guarded).all(|need| is_shared(need, b));
-        unusual_needs(a).any(|need| is_guarded(&need)) && covers(a, b) && covers(b, a)
-    })
+        unusual_needs(a).any(|need| is_guarded(&need))
+            && covers(a, b)
+            && covers(b, a)
+            && !need_other_values(a, b)
+    };
+    if a.effect.is_vague() || b.effect.is_vague() {
+        return any_witnesses(a, b, share_needs);
+    }
+    // A later witness may be one in which the other bug sets this one off.
+    a.witnesses.first().zip(b.witnesses.first()).is_some_and(|(a, b)| share_needs(a, b) || share_needs(b, a))
+}
+
+/// Whether each needs special values, and not the same ones. Two bugs on one format, one with NaN and one with
+/// infinities, have nothing else in common.
+fn need_other_values(a: &Witness, b: &Witness) -> bool {
+    let [own, other] = [a, b].map(|witness| {
+        unusual_needs(witness)
+            .filter(|need| need.field.is_input())
+            .fold(Values::NONE, |all, need| all | need.fails)
+    });
+    !own.is_empty() && !other.is_empty() && (own & other).is_empty()
 }
 
 /// The widened case of a witness, with the right pixels.
@@ -67,34 +86,39 @@ fn sound(witness: &Witness, rules: RuleSet) -> Option<Drawn> {
     Drawn::sound(witness.spread.apply(witness.case.as_ref()?), rules)
 }
 
+/// Whether a model predicts each wrong value of an image.
+pub(super) fn predicts_recorded(model: Model, drawn: &Drawn) -> bool {
+    let wrong = &drawn.judgement.wrong;
+    let fits = |part: Supposition| {
+        wrong.iter().all(|&spot| part.fits(drawn, spot) && !part.predicted(drawn, spot).is_any())
+    };
+    wrong.first().is_some_and(|&first| Supposition::all(model, drawn, first).any(fits))
+}
+
 /// Whether a model predicts what a bug does to a witness.
 fn predicts(model: Model, bug: &Bug, witness: &Witness, rules: RuleSet) -> bool {
     let Some(own) = bug.model() else {
-        let Some(drawn) = witness.recorded(rules) else { return false };
-        let fits = |part: Supposition| {
-            drawn
-                .judgement
-                .wrong
-                .iter()
-                .all(|&spot| part.fits(&drawn, spot) && !part.predicted(&drawn, spot).is_any())
-        };
-        return drawn
-            .judgement
-            .wrong
-            .first()
-            .is_some_and(|&first| Supposition::all(model, &drawn, first).any(fits));
+        return witness.recorded(rules).is_some_and(|drawn| predicts_recorded(model, &drawn));
     };
-    let Some(drawn) = sound(witness, rules) else { return false };
-    let spots = drawn.spots_around(witness.site);
+    sound(witness, rules).and_then(|drawn| agree(own, model, &drawn, witness.site, false)) == Some(true)
+}
+
+/// Whether another model predicts the same wrong values as `own` at a site of a sound image, or `None` if `own`
+/// predicts none. With `may_hedge`, the other may allow the right values too, and say what it likes of other spots.
+pub(super) fn agree(own: Model, other: Model, drawn: &Drawn, site: Site, may_hedge: bool) -> Option<bool> {
+    let spots = drawn.spots_around(site);
     let spots: Vec<_> = spots.iter().step_by((spots.len() / SPOTS_COMPARED) | 1).copied().collect();
-    let fails = |part: &Supposition| spots.iter().any(|&spot| !part.fits(&drawn, spot));
-    let variants =
-        |model| Supposition::all(model, &drawn, witness.site.spot).take(SPOTS_COMPARED).filter(fails);
-    variants(own).any(|own| {
-        variants(model).any(|other| {
-            spots.iter().all(|&spot| other.predicted(&drawn, spot).overlaps(&own.predicted(&drawn, spot)))
+    let fails = |part: &Supposition| spots.iter().any(|&spot| !part.fits(drawn, spot));
+    let variants = |model| Supposition::all(model, drawn, site.spot).take(SPOTS_COMPARED);
+    let mut failing = variants(own).filter(fails).peekable();
+    failing.peek()?;
+    Some(failing.any(|own| {
+        let compared = spots.iter().filter(|&&spot| !may_hedge || !own.fits(drawn, spot));
+        let predictions = Vec::from_iter(compared.map(|&spot| (spot, own.predicted(drawn, spot))));
+        variants(other).filter(|other| may_hedge || fails(other)).any(|other| {
+            predictions.iter().all(|(spot, predicted)| other.predicted(drawn, *spot).overlaps(predicted))
         })
-    })
+    }))
 }
 
 /// Whether `face` shows only where `bug` is at work, and has no model that sets it apart.
@@ -131,7 +155,7 @@ fn strikes_within(face: &Bug, bug: &Bug, rules: RuleSet) -> bool {
 }
 
 /// Whether two models look like one mistake, made in two places.
-fn are_alike(a: Model, b: Model) -> bool {
+pub(super) fn are_alike(a: Model, b: Model) -> bool {
     use Model::*;
     let is_clamp = |stage| {
         matches!(
@@ -202,7 +226,7 @@ pub fn defies_models(faces: &[&Bug]) -> bool {
     unlike.count() >= UNLIKE_EFFECTS
 }
 
-fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
+pub(super) fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
     let is_explored_mismatch = |bug: &Bug| bug.kind() == Kind::Mismatch && bug.recurs != Recurrence::Never;
     let is_flaky = |bug: &Bug| matches!(bug.recurs, Recurrence::Sometimes(_));
     let are_alike = a
@@ -213,6 +237,7 @@ fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
     has_same_symptom(a, b) && (is_flaky(a) == is_flaky(b) || a.model().is_some_and(|model| !model.is_bare()))
         || (is_explored_mismatch(a) && is_explored_mismatch(b) && is_flaky(a) == is_flaky(b))
             && (are_alike
+                || (a.strikes_by_chance() && b.strikes_by_chance())
                 || (are_vague && have_related_needs(a, b))
                 || have_one_fix(a, b)
                 || [(a, b), (b, a)]

@@ -13,6 +13,7 @@ mod drawn;
 mod effect;
 mod expectation;
 mod grouping;
+mod merging;
 pub mod model;
 mod notation;
 mod trigger;
@@ -25,6 +26,7 @@ pub use drawn::{Bucket, Drawn, Failure, Supposition};
 pub use effect::{Death, Effect, ErrorKind, Kind, Recurrence, Reproduction};
 pub use expectation::Expectation;
 pub use grouping::{accounts_for, defies_models, group, has_same_symptom, rank};
+pub use merging::{common_model, includes};
 pub use model::Model;
 #[cfg(feature = "harness")]
 pub(crate) use notation::fill;

@@ -2,7 +2,7 @@
 
 use super::{Bug, Condition, Effect, ErrorKind, Kind, Recurrence, Subject, model::Channels, notation};
 use crate::{
-    field::{DEFAULT, Field, Values},
+    field::{DEFAULT, Field, Value, Values},
     oracle::Note,
 };
 use std::fmt;
@@ -109,6 +109,31 @@ fn statement(field: Field, is_set: bool) -> Option<String> {
     Some(if is_set { on } else { off }.into())
 }
 
+impl Condition {
+    /// The values that it is worded by, and whether they are those that fail or those that are ruled out.
+    fn stated(&self) -> (Values, bool) {
+        // A value in neither set may fail too, so "is" needs most of the values to have been ruled out.
+        let [failing, passing] = [(self.fails, self.ruled_out()), (self.ruled_out(), self.fails)]
+            .map(|(values, others)| notation::rounded_up(self.field, values, others));
+        let [words, other_words] = [failing, passing].map(|values| notation::words(self.field, values).len());
+        if words <= other_words || (self.is_needed() && words <= 4) {
+            (failing, true)
+        } else {
+            (passing, false)
+        }
+    }
+
+    fn ruled_out(&self) -> Values {
+        if self.is_needed() { self.passes | Values::only(DEFAULT) } else { self.passes }
+    }
+
+    /// Whether its words are true of a value.
+    pub fn admits(&self, value: Value) -> bool {
+        let (values, are_failing) = self.stated();
+        values.contains(value) == are_failing
+    }
+}
+
 impl fmt::Display for Condition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (field, default) = (self.field, Values::only(DEFAULT));
@@ -117,16 +142,13 @@ impl fmt::Display for Condition {
             Subject::EarlierDraw => "in an earlier draw ",
             Subject::OtherTarget => "for another target ",
         })?;
-        let excluded = if self.is_needed() { self.passes | default } else { self.passes };
-        let is_all_or_nothing = self.fails == default || excluded == default;
+        let is_all_or_nothing = self.fails == default || self.ruled_out() == default;
         if let Some(statement) = statement(field, self.is_needed()).filter(|_| is_all_or_nothing) {
             return f.write_str(&statement);
         }
-        // A value in neither set may fail too, so "is" needs most of the values to have been ruled out.
-        let [failing, passing] = [(self.fails, excluded), (excluded, self.fails)]
-            .map(|(values, others)| notation::words(field, notation::rounded_up(field, values, others)));
-        let by_failing = failing.len() <= passing.len() || (self.is_needed() && failing.len() <= 4);
-        let (verb, names) = if by_failing { ("is", failing) } else { ("is not", passing) };
+        let (values, are_failing) = self.stated();
+        let names = notation::words(field, values);
+        let verb = if are_failing { "is" } else { "is not" };
         write!(f, "{} {verb} {}", noun(field), either(names.iter().map(|name| adjective(field, name))))
     }
 }
@@ -190,6 +212,10 @@ impl Bug {
         };
         let (mut conditions, alternatives) = (self.trigger().conditions, self.alternatives());
         conditions.retain(|own| !alternatives.iter().flatten().any(|other| is_of_one_field(own, other)));
+        // That some value in another draw or target hides the bug mostly follows from its having to match this one.
+        conditions.retain(|own| {
+            own.subject == Subject::Failing || own.is_needed() || own.field.value_names().len() == 2
+        });
         let share = |own: &Condition| 100 * own.passes.len() / own.field.value_names().len();
         conditions.sort_by_key(|own| {
             (!own.is_needed(), own.subject, if own.is_needed() { 0 } else { 100 - share(own) })

@@ -255,7 +255,7 @@ impl DeviceSearch<'_> {
         if let crate::diagnose::Conclusion::Discovered(note) =
             crate::diagnose::investigate(executor, &[], &inquiry)?
         {
-            self.known.lock().add(note.bug, note.example, false, executor.identity().backend.rules());
+            self.known.lock().add(note.bug, note.example, false, executor.identity().rules);
         }
         Ok(())
     }
@@ -267,7 +267,7 @@ impl DeviceSearch<'_> {
         waiting: &Waiting,
     ) -> Result<(), Stopped> {
         let is_worth_it = self.queue.lock().unrepeatable < MOST_FRUITLESS_HISTORIES;
-        let longest = LONGEST_HISTORY[usize::from(executor.identity().compiles_each_state())];
+        let longest = LONGEST_HISTORY[usize::from(executor.identity().compiles_each_state)];
         let history = || if is_worth_it { self.history(&waiting.searched, longest) } else { Vec::new() };
         let inquiry = Inquiry {
             suspect: &waiting.suspect,

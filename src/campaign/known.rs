@@ -3,7 +3,7 @@
 use super::Retest;
 use crate::{
     backend::DeviceIdentity,
-    bug::{self, Bug, Edit, Effect, ErrorKind, Expectation, Kind, Recurrence, model::Channels},
+    bug::{self, Bug, Edit, Effect, ErrorKind, Expectation, Kind, Recurrence, Witness, model::Channels},
     case::RuleSet,
     diagnose::{self, Conclusion, Discovery, Example, Inquiry, Prober},
     field::Values,
@@ -53,7 +53,7 @@ pub struct Guard {
 
 /// How a finding or a baseline's entry stands on one device.
 #[derive(Clone, Debug)]
-pub struct Verdict {
+pub struct ListedFinding {
     /// What a summary says of it.
     pub listing: Listing,
     /// The finding, with its one sighting, if it showed.
@@ -143,11 +143,16 @@ impl KnownBugs {
     }
 
     /// Makes the witnesses of one bug that this search found those of another.
-    fn merge(&mut self, index: usize, into: usize) {
-        let Record { bug, origin, failures } = self.records[index].clone();
+    fn merge(&mut self, index: usize, into: usize, rules: RuleSet) {
+        let Record { mut bug, origin, failures } = self.records[index].clone();
         let mut whole = self.records[into].bug.clone();
-        whole.witnesses.extend(bug.witnesses.iter().cloned());
+        if let Some(model) = whole.model().filter(|_| whole.effect != bug.effect) {
+            bug.witnesses.iter_mut().for_each(|witness| witness.keep_guards_of(model, rules));
+        }
+        let is_new = |own: &&Witness| whole.witnesses.iter().all(|other| other.case != own.case);
+        whole.witnesses.extend(Vec::from_iter(bug.witnesses.iter().filter(is_new).cloned()));
         whole.witnesses.truncate(if whole.recurs == Recurrence::Never { MOST_EXAMPLES } else { usize::MAX });
+        whole.drop_chance_guards();
         self.set_bug(into, whole);
         self.set_bug(index, Bug { witnesses: Vec::new(), recurs: Recurrence::Always, ..bug });
         if let (Origin::Found { breaks_a_guard: true, .. }, Origin::Found { breaks_a_guard, .. }) =
@@ -190,25 +195,52 @@ impl KnownBugs {
             self.entries[entry].entry.effects.push(bug.clone());
             return self.push(bug, Origin::Entry(entry), 1);
         }
-        let (earlier, mut index) =
-            (self.found(), self.push(bug, Origin::Found { example: example.into(), breaks_a_guard }, 1));
-        let includes = |whole: &Bug, part: &Bug| {
-            whole.recurs.is_like(part.recurs)
-                && ((whole.effect.covers(&part.effect) && bug::has_same_symptom(whole, part))
-                    || (!whole.effect.is_vague()
-                        && part.model().is_some()
-                        && bug::accounts_for(whole, part, rules)))
-        };
-        for other in earlier {
+        let index = self.push(bug, Origin::Found { example: example.into(), breaks_a_guard }, 1);
+        self.merge_included(index, rules)
+    }
+
+    /// Merges a bug with each other of this search that includes it or that it includes. Returns its index then.
+    fn merge_included(&mut self, mut index: usize, rules: RuleSet) -> usize {
+        let first = index;
+        for other in self.found().into_iter().filter(|&other| other != first) {
             let (own, theirs) = (&self.records[index].bug, &self.records[other].bug);
-            if includes(theirs, own) {
-                self.merge(index, other);
+            if bug::includes(theirs, own, rules) {
+                self.merge(index, other, rules);
                 index = other;
-            } else if includes(own, theirs) {
-                self.merge(other, index);
+            } else if bug::includes(own, theirs, rules) {
+                self.merge(other, index, rules);
             }
         }
         index
+    }
+
+    /// Tries a bug's exclusions again, now that it has a broader effect.
+    fn widen(&mut self, executor: &mut dyn Executor, index: usize) -> Result<(), Halt> {
+        let mut bug = self.records[index].bug.clone();
+        if bug.recurs != Recurrence::WithHistory {
+            let mut others = self.expectations.clone();
+            others.remove(index);
+            bug = diagnose::widen(&mut Prober::new(executor, &others), bug)?;
+        }
+        self.set_bug(index, bug);
+        Ok(())
+    }
+
+    /// Makes one bug of this one and another of the search, if a broader model predicts both. Returns its index.
+    fn generalize(&mut self, executor: &mut dyn Executor, index: usize) -> Result<usize, Halt> {
+        let (rules, own) = (executor.identity().rules, &self.records[index].bug);
+        if !matches!(self.records[index].origin, Origin::Found { .. }) {
+            return Ok(index);
+        }
+        let with = |other: usize| Some((other, bug::common_model(own, &self.records[other].bug, rules)?));
+        let Some((other, model)) = self.found().into_iter().filter(|&other| other != index).find_map(with)
+        else {
+            return Ok(index);
+        };
+        self.records[other].bug.effect = Effect::Model(model);
+        self.merge(index, other, rules);
+        self.widen(executor, other)?;
+        Ok(self.merge_included(other, rules))
     }
 
     /// Gives up on models for a fault with too many unlike faces. They become one bare kind of error, whose
@@ -218,7 +250,7 @@ impl KnownBugs {
         let found = Vec::from_iter(self.found().into_iter().filter(is_like));
         let sets: Vec<_> =
             found.iter().map(|&index| std::slice::from_ref(&self.records[index].bug)).collect();
-        let groups = bug::group(&sets, executor.identity().backend.rules()).into_iter();
+        let groups = bug::group(&sets, executor.identity().rules).into_iter();
         let mut groups = groups.map(|group| Vec::from_iter(group.into_iter().map(|member| found[member])));
         let Some(faces) = groups.find(|faces| faces.contains(&index)) else { return Ok(index) };
         let bugs: Vec<_> = faces.iter().map(|&face| &self.records[face].bug).collect();
@@ -230,14 +262,9 @@ impl KnownBugs {
         {
             return Ok(index);
         }
-        faces[1..].iter().for_each(|&face| self.merge(face, faces[0]));
-        let mut bug = Bug { effect, ..self.records[faces[0]].bug.clone() };
-        if bug.recurs != Recurrence::WithHistory {
-            let mut others = self.expectations.clone();
-            others.remove(faces[0]);
-            bug = diagnose::widen(&mut Prober::new(executor, &others), bug)?;
-        }
-        self.set_bug(faces[0], bug);
+        self.records[faces[0]].bug.effect = effect;
+        faces[1..].iter().for_each(|&face| self.merge(face, faces[0], executor.identity().rules));
+        self.widen(executor, faces[0])?;
         Ok(faces[0])
     }
 
@@ -282,7 +309,8 @@ impl KnownBugs {
             if bug.recurs == Recurrence::Never && round > 0 {
                 break;
             }
-            let index = self.add(bug, example, guard.is_some(), executor.identity().backend.rules());
+            let index = self.add(bug, example, guard.is_some(), executor.identity().rules);
+            let index = self.generalize(executor, index)?;
             let index = self.give_up_on_models(executor, index)?;
             all_leads.extend(leads);
             found(self, index)?;
@@ -298,7 +326,7 @@ impl KnownBugs {
         index: usize,
         device: &DeviceIdentity,
         capabilities: &Capabilities,
-    ) -> Verdict {
+    ) -> ListedFinding {
         let Retested { entry, standing, example } = &self.entries[index];
         let own =
             self.records.iter().filter(|record| matches!(record.origin, Origin::Entry(own) if own == index));
@@ -312,7 +340,7 @@ impl KnownBugs {
         });
         let regression = (*standing == Standing::Known).then_some(false);
         let (signature, summary) = (entry.signature.clone(), entry.summary());
-        Verdict {
+        ListedFinding {
             listing: Listing {
                 standing: *standing,
                 kind: entry.kind,
@@ -332,7 +360,7 @@ impl KnownBugs {
         device: &DeviceIdentity,
         capabilities: &Capabilities,
         is_same_build: bool,
-    ) -> Vec<Verdict> {
+    ) -> Vec<ListedFinding> {
         let found = self.records.iter().filter_map(|record| match &record.origin {
             Origin::Found { example, breaks_a_guard } => Some((record, example, *breaks_a_guard)),
             Origin::Entry(_) | Origin::Merged(_) => None,
@@ -361,15 +389,13 @@ impl KnownBugs {
                 () if faces.iter().any(|face| face.2) => Some(true),
                 () => (is_same_build || self.entries.iter().any(failed_before)).then_some(false),
             };
-            Verdict {
+            ListedFinding {
                 listing: Listing { regression, ..finding.listing(&finding.sightings[0], Standing::New) },
                 finding: Some(finding),
             }
         };
         let of_entries =
             (0..self.entries.len()).map(|index| self.verdict_of_entry(index, device, capabilities));
-        of_entries
-            .chain(bug::group(&sets, device.backend.rules()).into_iter().map(verdict_of_group))
-            .collect()
+        of_entries.chain(bug::group(&sets, device.rules).into_iter().map(verdict_of_group)).collect()
     }
 }

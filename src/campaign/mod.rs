@@ -4,28 +4,36 @@ mod device;
 mod known;
 mod queue;
 mod recovery;
+mod regression;
 mod replay;
 mod retest;
 mod review;
 mod select;
 
-pub use known::{Guard, KnownBugs, Verdict};
-pub use replay::{Replay, Replayed, lacks_dynamic_state};
-pub use retest::{Retest, retest};
-pub use review::review;
-pub use select::{Selection, select};
+pub(crate) use retest::retest;
+
+#[doc(hidden)]
+pub use self::{
+    known::{Guard, KnownBugs, ListedFinding},
+    replay::{Replay, Replayed, Shown, lacks_dynamic_state},
+    retest::Retest,
+    review::review,
+    select::{Selection, select},
+};
 
 use crate::{
-    backend::{BackendKind, DeviceIdentity, OpenOptions, Selector},
+    backend::{Backend, DeviceIdentity, OpenOptions, Selector},
     case::{Case, DynamicState, json::FormatVersion},
+    diagnose,
     generate::Plan,
     lower::Capabilities,
     report::{Baseline, DeviceSummary, Folder, Listing, StoreError, Summary},
-    worker::{Device, Executor, Halt, Launcher, in_parallel},
+    worker::{Device, Executor, Halt, InProcess, Launcher, in_parallel},
 };
 use device::DeviceSearch;
 use parking_lot::Mutex;
 use queue::WorkQueue;
+use regression::OldBuilds;
 use std::time::{Duration, Instant};
 
 /// How often the summary is saved while a run goes on, so that a killed run leaves its progress.
@@ -33,15 +41,21 @@ const SAVE_EVERY: Duration = Duration::from_secs(10);
 
 /// What to search, and how.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Options {
     /// The cases.
     pub plan: Plan,
-    /// The devices; with none, every Vulkan and wgpu device.
+    /// The devices that `run` searches; with none, every device of the default backends.
+    #[doc(hidden)]
     pub selectors: Vec<Selector>,
     /// How long to search, over all devices.
     pub time: Option<Duration>,
     /// The accepted findings.
     pub baseline: Baseline,
+    /// Devices with the driver that the baseline was made with. They are not searched; each new finding is
+    /// drawn on them to learn whether it is a regression.
+    #[doc(hidden)]
+    pub baseline_devices: Vec<Selector>,
     /// Whether to replay the baseline's guards, and not only its witnesses.
     pub replays_guards: bool,
     /// Cases to try before the plan's.
@@ -53,11 +67,32 @@ pub struct Options {
     /// How many cores to use.
     pub cores: usize,
     /// How many worker processes share them, if not the number that suits each device.
+    #[doc(hidden)]
     pub workers: Option<usize>,
+}
+
+impl Options {
+    /// A search of a plan's cases on one core, with no baseline, corpus or limit on time.
+    pub fn new(plan: Plan) -> Self {
+        Self {
+            plan,
+            selectors: Vec::new(),
+            time: None,
+            baseline: Baseline::default(),
+            baseline_devices: Vec::new(),
+            replays_guards: true,
+            corpus: Vec::new(),
+            fail_on_portability: false,
+            budget: diagnose::DEFAULT_BUDGET,
+            cores: 1,
+            workers: None,
+        }
+    }
 }
 
 /// Something that a person watching would want to know.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Event<'a> {
     /// A device's turn has come.
     Starting(&'a DeviceIdentity),
@@ -78,6 +113,7 @@ pub enum Event<'a> {
 
 /// Why work ended early.
 #[derive(Debug, thiserror::Error)]
+#[doc(hidden)]
 pub enum Stopped {
     /// A signal came, or the device stopped working.
     #[error(transparent)]
@@ -91,49 +127,79 @@ pub enum Stopped {
 fn crew(options: &Options, device: &DeviceIdentity, capabilities: &Capabilities) -> (usize, usize) {
     // Drivers compile under a lock, so where states mean pipelines only processes add speed. Each
     // costs a driver's memory, which is why there are not more.
-    let needs_no_pipelines = options.plan.sweep.is_some()
-        && !device.software
-        && capabilities.dynamic.contains(DynamicState::EQUATION);
+    let needs_no_pipelines = if device.software {
+        !device.compiles_each_state
+    } else {
+        options.plan.sweep.is_some() && capabilities.dynamic.contains(DynamicState::EQUATION)
+    };
     let suited = match () {
-        () if device.backend == BackendKind::Cpu || needs_no_pipelines => 1,
+        () if needs_no_pipelines => 1,
         () if options.plan.sweep.is_some() => 4,
         () => 8,
     };
     let processes = options.workers.unwrap_or(suited.min(options.cores)).max(1);
-    let shares_a_device = device.backend == BackendKind::Cpu || needs_no_pipelines;
-    (processes, if shares_a_device { options.cores.div_ceil(processes) } else { 1 })
+    (processes, if needs_no_pipelines { options.cores.div_ceil(processes) } else { 1 })
 }
 
 struct Campaign<'a> {
     options: &'a Options,
-    launcher: &'a Launcher,
     folder: &'a Folder,
     tell: &'a (dyn Fn(Event) + Sync),
     summary: Summary,
     /// How the findings and entries stand, for each device in the summary.
-    verdicts: Vec<Vec<Verdict>>,
+    verdicts: Vec<Vec<ListedFinding>>,
 }
 
-/// Runs a search and saves its results in `folder`.
+/// Runs a search in worker processes, and saves its results in `folder`.
 ///
 /// Whatever goes wrong is in the summary's `problems`, with what was done until then.
+#[doc(hidden)]
 pub fn run(
     options: &Options,
     launcher: &Launcher,
     folder: &Folder,
     tell: &(dyn Fn(Event) + Sync),
 ) -> Summary {
+    conduct(options, folder, tell, |campaign| campaign.search(launcher))
+}
+
+/// Searches one device that is open in this process, such as your own [`Backend`], and saves the results in
+/// `folder`. `tell` is called with news of its progress.
+///
+/// Nothing is spawned, so a crash or a hang is the caller's. The device cannot be opened afresh either, and so
+/// is drawn on again after a draw has failed.
+pub fn run_in_process(
+    options: &Options,
+    device: Box<dyn Backend>,
+    folder: &Folder,
+    tell: &(dyn Fn(Event) + Sync),
+) -> Summary {
+    conduct(options, folder, tell, |campaign| {
+        tell(Event::Starting(device.identity()));
+        campaign.search_with(vec![InProcess::new(device)], options.cores.max(1), options.time)
+    })
+}
+
+/// Saves a summary before and after a search, however that ends.
+fn conduct(
+    options: &Options,
+    folder: &Folder,
+    tell: &(dyn Fn(Event) + Sync),
+    search: impl FnOnce(&mut Campaign) -> Result<(), Stopped>,
+) -> Summary {
     let summary = Summary {
         format_version: FormatVersion,
         blendfuzz_version: crate::VERSION.into(),
+        generator: Some(options.plan.generator_fingerprint()),
         plan: options.plan.clone(),
         fail_on_portability: options.fail_on_portability,
         complete: false,
         problems: Vec::new(),
         devices: Vec::new(),
     };
-    let mut campaign = Campaign { options, launcher, folder, tell, summary, verdicts: Vec::new() };
-    let searched = campaign.search();
+    let mut campaign = Campaign { options, folder, tell, summary, verdicts: Vec::new() };
+    let searched =
+        folder.save_summary(&campaign.summary).map_err(Stopped::from).and_then(|()| search(&mut campaign));
     campaign.summary.complete = searched.is_ok();
     let listed = campaign.list_findings();
     campaign.summary.problems.extend(searched.err().or(listed.err()).map(|stopped| stopped.to_string()));
@@ -146,22 +212,20 @@ pub fn run(
 }
 
 impl Campaign<'_> {
-    fn search(&mut self) -> Result<(), Stopped> {
-        self.folder.save_summary(&self.summary)?;
-        let Selection { present, chosen, problems } = select(self.launcher, &self.options.selectors)?;
-        self.summary.problems = problems;
-        for tested in &self.options.baseline.tested {
-            let is_asked_for = self.options.selectors.is_empty()
-                || self.options.selectors.iter().any(|selector| selector.covers(&tested.device));
-            if is_asked_for && !chosen.iter().any(|device| tested.device.matches_model(&device.identity)) {
-                self.summary
-                    .problems
-                    .push(format!("the baseline's run tested {}, which is absent", tested.device));
-            }
-        }
+    fn search(&mut self, launcher: &Launcher) -> Result<(), Stopped> {
+        let selection = select(launcher, &self.options.selectors)?;
+        let old_builds = OldBuilds::find(launcher, self.options, &selection)?;
+        self.summary.problems = [selection.problems(), old_builds.problems.clone()].concat();
+        let Selection { present, chosen, .. } = selection;
+        let identities = chosen.iter().map(|device| &device.identity);
+        self.summary.problems.extend(self.options.baseline.absences(&self.options.selectors, identities));
         for device in &chosen {
             (self.tell)(Event::Starting(&device.identity));
-            match self.search_device(device, self.options.time.map(|time| time / chosen.len() as u32)) {
+            match self.search_device(
+                launcher,
+                device,
+                self.options.time.map(|time| time / chosen.len() as u32),
+            ) {
                 Err(Stopped::Halt(Halt::Broken(reason))) => {
                     self.summary.problems.push(format!("{}: {reason}", device.identity.selector()))
                 }
@@ -174,18 +238,44 @@ impl Campaign<'_> {
         if !findings.is_empty() {
             (self.tell)(Event::Reviewing);
         }
-        Ok(review(self.launcher, &present, &mut findings)?)
+        review(launcher, &present, &mut findings)?;
+        for (device, verdicts) in self.summary.devices.iter().zip(&mut self.verdicts) {
+            match old_builds.settle(launcher, &device.identity, verdicts) {
+                Err(Halt::Broken(reason)) => {
+                    self.summary.problems.push(format!("the baseline's driver: {reason}"))
+                }
+                other => other?,
+            }
+        }
+        // So that the verdict does not depend on whether a worker happened to be needed since.
+        Ok(chosen.iter().try_for_each(|device| launcher.check_program(device))?)
     }
 
-    fn search_device(&mut self, device: &Device, time: Option<Duration>) -> Result<(), Stopped> {
-        let open = || self.launcher.open(device, OpenOptions::default());
+    fn search_device(
+        &mut self,
+        launcher: &Launcher,
+        device: &Device,
+        time: Option<Duration>,
+    ) -> Result<(), Stopped> {
+        let open = || launcher.open(device, OpenOptions::default());
         let mut executors = vec![open()?];
         let (processes, threads) = crew(self.options, &device.identity, executors[0].capabilities());
         executors.extend(in_parallel(1..processes, |_| open())?);
-        let mut summary = DeviceSummary::new(&device.identity, executors[0].capabilities());
-        summary.gone = self.options.baseline.gone_from(&device.identity, &summary.abilities);
+        self.search_with(executors, threads, time)
+    }
 
-        let (identity, capabilities) = (&device.identity, executors[0].capabilities().clone());
+    /// Searches the one device that the executors draw on.
+    fn search_with(
+        &mut self,
+        mut executors: Vec<impl Executor>,
+        threads: usize,
+        time: Option<Duration>,
+    ) -> Result<(), Stopped> {
+        let (identity, capabilities) =
+            (&executors[0].identity().clone(), executors[0].capabilities().clone());
+        let mut summary = DeviceSummary::new(identity, &capabilities);
+        summary.gone = self.options.baseline.gone_from(identity, &summary.abilities);
+
         let is_same_build = self.options.baseline.has_build_of(identity);
         let verdicts = |known: &KnownBugs| known.verdicts(identity, &capabilities, is_same_build);
         let (listings, last_saved) = (Mutex::new(Vec::new()), Mutex::new(Instant::now()));
@@ -243,11 +333,11 @@ impl Campaign<'_> {
 }
 
 /// Saves some devices' findings, and returns each device's listings, named as their files are.
-fn save_findings(folder: &Folder, devices: &[&Vec<Verdict>]) -> Result<Vec<Vec<Listing>>, StoreError> {
+fn save_findings(folder: &Folder, devices: &[&Vec<ListedFinding>]) -> Result<Vec<Vec<Listing>>, StoreError> {
     let findings: Vec<_> =
         devices.iter().copied().flatten().filter_map(|verdict| verdict.finding.as_ref()).collect();
     let mut signatures = folder.replace_findings(&findings)?.into_iter();
-    let mut listing = |Verdict { listing, finding }: &Verdict| {
+    let mut listing = |ListedFinding { listing, finding }: &ListedFinding| {
         let signature =
             finding.as_ref().and_then(|_| signatures.next()).unwrap_or_else(|| listing.signature.clone());
         Listing { signature, ..listing.clone() }

@@ -1,11 +1,12 @@
 //! Draws one given case again.
 
 use crate::{
-    bug::{self, Bug, Expectation},
+    bug::{self, Bug, Drawn, Expectation},
     case::{Case, DynamicState},
     diagnose::{Observation, Past, Probe, Prober, Sought},
+    oracle::Note,
     report::{Finding, Sighting, dynamic_in, dynamic_names},
-    worker::{Evidence, Executor, Halt, Suspect},
+    worker::{Evidence, Executor, Halt, Suspect, WrongChannel},
 };
 
 /// What came of drawing a case again.
@@ -22,6 +23,23 @@ pub enum Replayed {
     },
     /// It could not be drawn or judged, for this reason.
     Untested(String),
+}
+
+/// A legal difference from Direct3D that an image shows.
+#[derive(Clone, Debug)]
+pub struct Shown {
+    /// The difference.
+    pub note: Note,
+    /// The first channel that shows it, with what Direct3D allows there.
+    pub wrong: Vec<WrongChannel>,
+}
+
+impl Shown {
+    /// Each difference in an image.
+    pub fn all_in(drawn: &Drawn) -> Vec<Self> {
+        let notes = drawn.judgement.notes.iter();
+        notes.map(|(&note, &spot)| Self { note, wrong: Evidence::of(drawn, &[spot]).wrong }).collect()
+    }
 }
 
 /// A case to draw again.
@@ -65,6 +83,11 @@ impl<'a> Replay<'a> {
 
     /// Draws the case until it fails or its tries are spent.
     pub fn on(self, executor: &mut dyn Executor) -> Result<Replayed, Halt> {
+        self.with_differences(executor).map(|(replayed, _)| replayed)
+    }
+
+    /// Does the same, and also says how the last image legally differs from Direct3D's.
+    pub fn with_differences(self, executor: &mut dyn Executor) -> Result<(Replayed, Vec<Shown>), Halt> {
         let known: Vec<_> = self.bugs.iter().map(Expectation::of).collect();
         let notes: Vec<_> = self.bugs.iter().filter_map(Bug::note).map(Sought::Note).collect();
         let shown_note = |probe: &Probe| notes.iter().find(|note| probe.shows(note).is_some());
@@ -85,7 +108,8 @@ impl<'a> Replay<'a> {
             _ if is_by_history || !probe.accepted.is_empty() => Some(probe.evidence(None)),
             note => note.map(|note| probe.evidence(Some(note))),
         };
-        Ok(match probe.observation {
+        let differences = probe.drawn().map(Shown::all_in).unwrap_or_default();
+        let replayed = match probe.observation {
             Observation::Untested(reason) => Replayed::Untested(reason),
             _ if known.is_some() || !others.is_empty() => Replayed::Failed { known, others },
             // A note is about what Direct3D demands where the backend's rules demand nothing.
@@ -93,6 +117,7 @@ impl<'a> Replay<'a> {
                 Replayed::Untested(format!("the {} rules allow any result", drawn.case.rules()))
             }
             _ => Replayed::Passed,
-        })
+        };
+        Ok((replayed, differences))
     }
 }

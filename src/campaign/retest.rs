@@ -5,8 +5,10 @@ use crate::{
     bug::{self, Bug, Edit, Effect, Expectation, Kind, Recurrence, Reproduction, Subject, Witness},
     case::Case,
     diagnose::{self, Conclusion, Example, Inquiry, Past, Probe, Prober},
-    field::{DEFAULT, Field, Site},
+    field::{DEFAULT, Field, Site, Values},
+    minimize::Spread,
     report::Standing,
+    validate,
     worker::{Executor, Halt, Suspect},
 };
 
@@ -120,18 +122,31 @@ pub fn other_effects(
     let is_replayed =
         !bug.unexplored && (is_crash || bug.model().is_some()) && bug.recurs != Recurrence::WithHistory;
     let most = if is_crash { MOST_CRASHES[usize::from(!executor.identity().software)] } else { usize::MAX };
-    let (mut on_formats, mut others) = (Vec::new(), Vec::new());
+    let (mut on_formats, mut others, mut formats) = (Vec::new(), Vec::new(), Values::NONE);
+    let rules = executor.identity().rules;
     for (_, witness, case) in witnesses(std::slice::from_ref(bug)).filter(|_| is_replayed) {
         for own in witness.conditions.iter().filter(|own| own.subject == Subject::Failing) {
-            let edits = (own.fails - own.passes).iter().map(|value| Edit {
-                subject: own.subject,
-                field: own.field,
-                value,
-            });
-            let cases = edits.filter_map(|edit| Some(witness.probe(edit)?.0)).filter(|edited| edited != case);
-            match own.field {
-                Field::Format => on_formats.extend(cases),
-                _ => others.extend(cases.filter(|_| is_crash)),
+            // Exploring a crash tries only some formats, unless the format matters.
+            let values = match own.field {
+                Field::Format if is_crash => {
+                    Values::all(own.field) - bug.condition(own.subject, own.field).passes
+                }
+                _ => own.fails - own.passes,
+            };
+            let edits = values.iter().map(|value| Edit { subject: own.subject, field: own.field, value });
+            for (value, edited) in edits.filter_map(|edit| Some((edit.value, witness.probe(edit)?.0))) {
+                let is_new = edited != *case && validate::admit(edited.clone(), rules).is_ok();
+                // A crash's witness is one pixel, whose values may hide the bug on another format.
+                let edited = if is_crash { Spread::Everything.apply(&edited) } else { edited };
+                match own.field {
+                    // Each crash costs a process, so one witness stands for all on a format.
+                    Field::Format if is_new && !(is_crash && formats.contains(value)) => {
+                        formats |= Values::only(value);
+                        on_formats.push(edited);
+                    }
+                    Field::Format => {}
+                    _ => others.extend((is_new && is_crash).then_some(edited)),
+                }
             }
         }
     }
@@ -164,7 +179,7 @@ fn case_of_variant(variant: &Witness, of: &Witness) -> Option<Case> {
             (made.case, made.site) = (Some(case), site);
         }
     }
-    made.case.map(|case| crate::minimize::Spread::Everything.apply(&case))
+    made.case.map(|case| Spread::Everything.apply(&case))
 }
 
 /// Explores an entry from format version 1 as if its bugs had just been found. `others` are the bugs of the

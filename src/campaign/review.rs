@@ -2,17 +2,15 @@
 
 use super::{Replay, Replayed};
 use crate::{
-    backend::{BackendKind, OpenOptions},
+    backend::OpenOptions,
     bug::Kind,
     case::Case,
     diagnose::{Blame, Past, StateSetting, Trial, TrialOutcome},
-    lower,
-    report::{Finding, Sighting, Validation},
-    validate,
+    report::{Finding, Sighting, Validation, emulation_in},
     worker::{Device, Executor, Halt, Launcher},
 };
 
-/// Passes on an interruption, and lets a device that does not work be left out.
+/// Lets a device that does not work be left out, and passes on whatever stops them all.
 fn unless_broken<T>(result: Result<T, Halt>) -> Result<Option<T>, Halt> {
     match result {
         Err(Halt::Broken(_)) => Ok(None),
@@ -22,7 +20,7 @@ fn unless_broken<T>(result: Result<T, Halt>) -> Result<Option<T>, Halt> {
 
 /// The ways of setting a case's state that differ on a device.
 fn settings(executor: &dyn Executor, case: &Case) -> Vec<StateSetting> {
-    if executor.identity().backend != BackendKind::Vulkan {
+    if !executor.identity().registration().is_some_and(|backend| backend.sets_state_either_way) {
         return vec![StateSetting::Baked];
     }
     let mut settings = vec![StateSetting::Baked, StateSetting::Dynamic];
@@ -36,10 +34,9 @@ fn check_usage(launcher: &Launcher, device: &Device, findings: &mut [&mut Findin
     let mut executor = launcher.open(device, OpenOptions { validation: true })?;
     for finding in findings {
         let drawn = Replay::of_case(&finding.case).on(&mut executor)?;
-        let emulation = validate::admit(finding.case.clone(), finding.sightings[0].rules)
-            .map(|case| lower::emulations(&case, executor.capabilities()));
+        let emulation = emulation_in(&finding.case, finding.sightings[0].rules, executor.capabilities());
         // A layer too old for a format has it emulated, and then says nothing of the real thing.
-        let drawn_alike = emulation.is_ok_and(|emulation| emulation == finding.sightings[0].emulation);
+        let drawn_alike = emulation == finding.sightings[0].emulation;
         finding.sightings[0].validation =
             match (executor.take_validation_messages()?.filter(|_| drawn_alike), drawn) {
                 (None, _) => Validation::Absent,
@@ -109,14 +106,13 @@ pub fn review(launcher: &Launcher, present: &[Device], findings: &mut [&mut Find
             unless_broken(check_usage(launcher, device, &mut own))?;
         }
     }
-    let needs_blame = |finding: &Finding| {
-        finding.kind != Kind::Portability && finding.sightings[0].device.backend != BackendKind::Cpu
-    };
+    let needs_blame =
+        |finding: &Finding| finding.kind != Kind::Portability && !finding.sightings[0].device.is_reference();
     if !findings.iter().any(|finding| needs_blame(finding)) {
         return Ok(());
     }
     let mut trials = vec![Vec::new(); findings.len()];
-    for device in present.iter().filter(|device| device.identity.backend != BackendKind::Cpu) {
+    for device in present.iter().filter(|device| !device.identity.is_reference()) {
         unless_broken(try_on(launcher, device, findings, &mut trials))?;
     }
     for (finding, trials) in findings.iter_mut().zip(trials).filter(|(finding, _)| needs_blame(finding)) {

@@ -1,8 +1,12 @@
 //! Finds the devices that selectors choose.
 
 use crate::{
-    backend::{BackendKind, Selector},
-    worker::{Device, Halt, Launcher},
+    backend::{
+        DriverPath, Selector,
+        registry::{self, Registration, Role},
+        same_path,
+    },
+    worker::{Device, Halt, Launcher, Unlisted},
 };
 
 /// The devices present, and which of them some selectors choose.
@@ -11,33 +15,67 @@ pub struct Selection {
     pub present: Vec<Device>,
     /// Those chosen.
     pub chosen: Vec<Device>,
-    /// A sentence for each selector that matches nothing, and each driver that died listing.
-    pub problems: Vec<String>,
+    /// A sentence for each selector that matches nothing.
+    pub unmatched: Vec<String>,
+    /// A sentence for each driver that failed to list its devices, if those might have been chosen.
+    pub unlisted: Vec<String>,
 }
 
-/// Finds the devices that selectors choose. With none, that is every Vulkan and wgpu device.
+impl Selection {
+    /// Why some of the devices that were asked for cannot be tested.
+    pub fn problems(&self) -> Vec<String> {
+        [&self.unlisted[..], &self.unmatched].concat()
+    }
+}
+
+/// The backends to list for some selectors: their own, and the default ones, whose devices are evidence for
+/// blame. From a path, those are only the ones that can load it.
+fn backends_for(selectors: &[Selector], path: Option<&DriverPath>) -> Vec<&'static Registration> {
+    let own = selectors.iter().filter(|selector| same_path(selector.path(), path));
+    let named = Vec::from_iter(own.filter_map(|selector| registry::find(selector.backend()).ok()));
+    let is_wanted = |backend: &&Registration| {
+        let is_evidence_for = |own: &Registration| {
+            let shares_loader = own.loader.map(std::ptr::from_ref) == backend.loader.map(std::ptr::from_ref);
+            backend.role == Role::Default && own.role != Role::Reference && (path.is_none() || shares_loader)
+        };
+        named.iter().any(|own| own.name == backend.name || is_evidence_for(own))
+    };
+    if selectors.is_empty() {
+        registry::defaults().collect()
+    } else {
+        registry::ALL.iter().copied().filter(is_wanted).collect()
+    }
+}
+
+/// Finds the devices that selectors choose. With none, that is every device of the default backends.
 pub fn select(launcher: &Launcher, selectors: &[Selector]) -> Result<Selection, Halt> {
-    let wants = |backend| selectors.iter().any(|selector| selector.backend() == backend);
-    let wants_gpu = selectors.is_empty() || wants(BackendKind::Vulkan) || wants(BackendKind::Wgpu);
-    let backends = BackendKind::ALL
-        .iter()
-        .copied()
-        .filter(|&backend| if backend == BackendKind::Cpu { wants(backend) } else { wants_gpu });
-    let discovery = launcher.discover(&backends.collect::<Vec<_>>())?;
+    let mut discovery = launcher.discover(&backends_for(selectors, None))?;
+    let paths = Vec::from_iter(selectors.iter().filter_map(Selector::path));
+    for (index, path) in paths.iter().enumerate() {
+        if !paths[..index].iter().any(|earlier| earlier.is_same_file(path)) {
+            launcher.discover_at(path, &backends_for(selectors, Some(path)), &mut discovery)?;
+        }
+    }
     let is_chosen = |device: &&Device| {
-        selectors.is_empty() || selectors.iter().any(|selector| selector.matches(&device.identity))
+        selectors.is_empty() || selectors.iter().any(|selector| selector.chooses(&device.identity))
     };
     let chosen: Vec<_> = discovery.devices.iter().filter(is_chosen).cloned().collect();
     let found = discovery.devices.iter().map(|device| format!("found {}", device.identity.selector()));
-    let context: String = found.chain(discovery.problems).map(|line| format!("\n  {line}")).collect();
-    let unmatched =
-        selectors.iter().filter(|selector| !chosen.iter().any(|device| selector.matches(&device.identity)));
-    let mut problems: Vec<_> =
+    let context: String = found.chain(discovery.remarks).map(|line| format!("\n  {line}")).collect();
+    let is_unmatched = |selector: &&Selector| {
+        let has_bad_path =
+            selector.path().is_some() && discovery.unlisted.iter().any(|it| it.concerns(selector));
+        !has_bad_path && !chosen.iter().any(|device| selector.chooses(&device.identity))
+    };
+    let unmatched = selectors.iter().filter(is_unmatched);
+    let mut unmatched: Vec<_> =
         unmatched.map(|selector| format!("no device matches {selector}{context}")).collect();
     if selectors.is_empty() && chosen.is_empty() {
-        problems.push(format!("no Vulkan or wgpu device was found; install a driver, such as Debian's mesa-vulkan-drivers{context}"));
+        unmatched.push(registry::no_default_device() + &context);
     }
-    let deaths = discovery.deaths.into_iter().filter(|&(backend, _)| selectors.is_empty() || wants(backend));
-    problems.extend(deaths.map(|(_, death)| death));
-    Ok(Selection { present: discovery.devices, chosen, problems })
+    let is_missed = |unlisted: &Unlisted| {
+        selectors.is_empty() || selectors.iter().any(|selector| unlisted.concerns(selector))
+    };
+    let unlisted = discovery.unlisted.into_iter().filter(is_missed).map(|unlisted| unlisted.reason).collect();
+    Ok(Selection { present: discovery.devices, chosen, unmatched, unlisted })
 }

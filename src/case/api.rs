@@ -35,6 +35,7 @@ pub(crate) use choice;
 choice! {
     /// A version of Direct3D.
     #[derive(Default)]
+    #[non_exhaustive]
     Api {
         /// `D3D11_BLEND_DESC`, which has no logic op.
         D3d11_0 = "d3d11.0",
@@ -73,6 +74,7 @@ choice! {
 choice! {
     /// Whose rules decide what a draw may produce.
     #[derive(Default)]
+    #[non_exhaustive]
     RuleSet {
         /// The Direct3D 11.3 functional specification.
         #[default]
@@ -81,5 +83,7 @@ choice! {
         Vulkan = "vulkan",
         /// The WebGPU specification.
         WebGpu = "webgpu",
+        /// The Vulkan specification, for a device whose shaders need not preserve Inf, NaN and −0.
+        VulkanFiniteMath = "vulkan-finite-math",
     }
 }

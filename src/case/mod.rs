@@ -11,10 +11,14 @@ mod spot;
 
 pub(crate) use api::choice;
 pub use api::{Api, FeatureLevel, RuleSet};
-pub use edit::{encoding_for, from_common_scale, to_common_scale};
 pub use image::Image;
 pub use shape::{MAX_SAMPLES_PER_TARGET, MAX_SIDE, ShapeError};
 pub use spot::Spot;
+
+pub(crate) use edit::{from_common_scale, to_common_scale};
+
+#[doc(hidden)]
+pub use self::edit::encoding_for;
 
 use crate::{
     desc::BlendDesc,
@@ -81,6 +85,7 @@ pub struct Target {
 choice! {
     /// How a target gets its starting contents.
     #[derive(Default)]
+    #[non_exhaustive]
     Start {
         /// Copied in. A multisampled target cannot be, so it gets them from a plain draw.
         #[default]
@@ -130,6 +135,7 @@ pub struct Output {
 choice! {
     /// How source colours reach the pixel shader.
     #[derive(Default)]
+    #[non_exhaustive]
     ColourSource {
         /// Read from a buffer. Only this allows a colour for each sample.
         #[default]
@@ -145,6 +151,7 @@ choice! {
 choice! {
     /// What separates two draws.
     #[derive(Default)]
+    #[non_exhaustive]
     Boundary {
         /// Nothing: they share a render pass.
         #[default]

@@ -5,7 +5,7 @@ use super::{
     output::{complain, say, say_json},
 };
 use crate::{
-    backend::{BackendKind, DeviceIdentity, OpenOptions},
+    backend::{DeviceIdentity, OpenOptions, registry},
     desc::Enumeration,
     format::Format,
     lower::Capabilities,
@@ -16,7 +16,7 @@ use crate::{
 /// A device on one line, as every command names it.
 pub(super) fn describe(device: &DeviceIdentity) -> String {
     let driver = if device.driver_info.is_empty() { &device.driver_version } else { &device.driver_info };
-    let kind = if device.software && device.backend != BackendKind::Cpu { "software" } else { "" };
+    let kind = if device.software && !device.is_reference() { "software" } else { "" };
     let parts: Vec<_> = [&device.name, driver, kind].into_iter().filter(|part| !part.is_empty()).collect();
     format!("{}  {}", device.selector(), parts.join(", "))
 }
@@ -40,14 +40,15 @@ fn details(capabilities: &Capabilities) -> String {
 
 pub(super) fn list(json: bool) -> Result<Status, Failure> {
     let launcher = Supervision::default().launcher()?;
-    let discovery = launcher.discover(BackendKind::ALL)?;
-    discovery.problems.iter().chain(discovery.deaths.iter().map(|death| &death.1)).for_each(complain);
-    let mut listed = Vec::new();
+    let discovery = launcher.discover(registry::ALL)?;
+    discovery.remarks.iter().for_each(complain);
+    discovery.unlisted.iter().for_each(|unlisted| complain(format_args!("error: {}", unlisted.reason)));
+    let (mut listed, mut has_driver) = (Vec::new(), false);
     for device in &discovery.devices {
         let capabilities = match launcher.open(device, OpenOptions::default()) {
             Ok(executor) => executor.capabilities().clone(),
             Err(Halt::Broken(reason)) => {
-                complain(format_args!("{}: {reason}", device.identity.selector()));
+                complain(format_args!("error: {}: {reason}", device.identity.selector()));
                 continue;
             }
             Err(halt) => return Err(halt.into()),
@@ -59,14 +60,13 @@ pub(super) fn list(json: bool) -> Result<Status, Failure> {
         entry["selector"] = serde_json::json!(device.identity.selector());
         entry["abilities"] = serde_json::json!(report::abilities(&capabilities));
         listed.push(entry);
+        has_driver |= !device.identity.is_reference();
     }
     if json {
         say_json(&listed)?;
     }
-    if listed.iter().all(|device| device["backend"] == "cpu") {
-        return Err(Failure::not_done(
-            "no Vulkan or wgpu device was found; install a driver, such as Debian's mesa-vulkan-drivers",
-        ));
+    if !has_driver {
+        return Err(Failure::not_done(registry::no_default_device()));
     }
-    Ok(Status::Clean)
+    Ok(Status::of(false, !discovery.unlisted.is_empty() || listed.len() < discovery.devices.len()))
 }

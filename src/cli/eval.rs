@@ -12,12 +12,13 @@ use crate::{
         json::{Input, Number},
     },
     kernel,
-    oracle::{Layers, Oracle, Spot, show_number},
+    oracle::{Allowed, Layers, Oracle, Spot, show_number},
     report::{self, Status},
     validate::{self, ValidCase, Verdict},
     worker::AllowedEntry,
 };
 use serde::{Serialize, Serializer, ser::SerializeMap};
+use std::{cell::RefCell, collections::BTreeMap};
 
 /// Compute cases on the CPU: what each channel should hold, and what it may
 #[derive(clap::Args)]
@@ -61,9 +62,21 @@ struct Results<'a> {
     oracle: Oracle<'a>,
     expected: Image,
     explain: bool,
+    /// By slot and sample, the last pixel whose ranges were worked out. Its neighbours often share them.
+    last_allowed: RefCell<BTreeMap<(usize, usize), PixelRanges>>,
 }
 
+type PixelRanges = (usize, [Allowed; 4]);
+
 impl Results<'_> {
+    fn allowed(&self, spot: Spot) -> [Allowed; 4] {
+        let (mut last, key) = (self.last_allowed.borrow_mut(), (spot.slot, spot.sample));
+        if last.get(&key).is_none_or(|&(pixel, _)| !self.oracle.treats_alike(pixel, spot.pixel)) {
+            last.insert(key, (spot.pixel, self.oracle.allowed_texel(spot)));
+        }
+        last[&key].1.clone()
+    }
+
     /// The first channel of the first slot, in each sample.
     fn spots(&self) -> impl Iterator<Item = Spot> {
         let samples = self.case.samples as usize;
@@ -77,7 +90,7 @@ impl Results<'_> {
     fn texel(&self, spot: Spot) -> Option<[Option<Channel>; 4]> {
         let encodings = self.case.target(spot.slot)?.format.encodings();
         let texel = self.expected.targets[spot.slot][spot.pixel * self.case.samples as usize + spot.sample];
-        let allowed = self.oracle.allowed_texel(spot);
+        let allowed = self.allowed(spot);
         Some(std::array::from_fn(|channel| {
             let working = self.explain.then(|| report::working(self.case, Spot { channel, ..spot }, None));
             Some(Channel {
@@ -158,7 +171,13 @@ impl Eval {
             };
             let layers = Layers::of(&case);
             let (oracle, expected) = (Oracle::new(&case, &layers), kernel::run(&case));
-            let results = Results { case: &case, oracle, expected, explain: self.explain };
+            let results = Results {
+                case: &case,
+                oracle,
+                expected,
+                explain: self.explain,
+                last_allowed: RefCell::default(),
+            };
             if json {
                 return say_json_line(&results);
             }

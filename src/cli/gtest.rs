@@ -4,7 +4,6 @@ use super::{Failure, Supervision, output::say, summary};
 use crate::{
     backend::Selector,
     campaign::{self, Options},
-    diagnose,
     generate::{self, Plan},
     report::{Baseline, DeviceSummary, Folder, Standing, Status, Summary},
     worker::Launcher,
@@ -26,8 +25,8 @@ Example:
   gtest-runner run --gtest \"$(command -v blendfuzz)\" --output logs --timeout 600 -- \\
     gtest --device vulkan --baseline baseline.toml --out results")]
 pub(super) struct Gtest {
-    /// Test these devices: vulkan, wgpu or cpu, optionally narrowed as `devices` prints them
-    #[arg(long = "device", value_name = "SEL", required = true)]
+    /// Test these devices: a selector that `devices` prints, or its first parts; @PATH loads the driver from that file alone
+    #[arg(long = "device", value_name = "SEL[@PATH]", value_parser = Selector::registered, required = true)]
     devices: Vec<Selector>,
     /// The seed of the first test; the others count up from it
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -108,18 +107,14 @@ impl Gtest {
             Test::Seed(seed) => (seed, self.cases.get(), Vec::new()),
         };
         let options = Options {
-            plan: Plan { cases: Some(cases), ..Plan::run(seed) },
             selectors: self.devices.clone(),
-            time: None,
             baseline: baseline.clone(),
             // A guard that fails would fail every test.
             replays_guards: matches!(test, Test::Corpus),
             corpus,
-            fail_on_portability: false,
-            budget: diagnose::DEFAULT_BUDGET,
             // The runner starts a process for each core.
             cores: 1,
-            workers: None,
+            ..Options::new(Plan { cases: Some(cases), ..Plan::run(seed) })
         };
         // Numbered, because the runner repeats a test that surprises it.
         let folder = Folder::create_numbered(&self.out, &test.to_string())?;
@@ -138,13 +133,15 @@ impl Gtest {
     }
 
     pub fn execute(self) -> Result<Status, Failure> {
-        let baseline = self.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default();
+        let baseline = super::baseline::read_for_search(self.baseline.as_deref())?;
         let launcher = self.supervision.launcher()?;
         let seeded = (0..self.tests).map(|number| Test::Seed(u64::from(self.seed) + u64::from(number)));
         let all: Vec<_> = std::iter::once(Test::Corpus).chain(seeded).collect();
         if self.list {
             // This stops the runner before any of its own expectations can excuse a missing device.
-            let problems = campaign::select(&launcher, &self.devices)?.problems;
+            let selection = campaign::select(&launcher, &self.devices)?;
+            let chosen = selection.chosen.iter().map(|device| &device.identity);
+            let problems = [selection.problems(), baseline.absences(&self.devices, chosen)].concat();
             if !problems.is_empty() {
                 return Err(Failure::not_done(problems.join("\n")));
             }

@@ -5,6 +5,7 @@ use crate::{
     case::{Case, json},
     generate,
     report::Finding,
+    validate,
 };
 use std::{
     fmt::Display,
@@ -72,6 +73,15 @@ impl Drawable {
             }
         };
         json::parse(&read_text(path)?).and_then(read).map_err(|error| unreadable(path, error))
+    }
+
+    /// Refuses a case that Direct3D would not create, before any device is opened.
+    pub fn checked(self) -> Result<Self, Failure> {
+        let violations = validate::case(self.case());
+        if violations.verdict() == validate::Verdict::Invalid {
+            return Err(Failure::bad_input(format!("the case is {violations}")));
+        }
+        Ok(self)
     }
 
     /// The case to draw.

@@ -1,12 +1,14 @@
 //! Arguments and terminal output.
 
 mod baseline;
+mod choose;
 mod compare;
 mod devices;
 mod eval;
 mod export;
 mod gtest;
 mod input;
+mod interrupt;
 mod minimize;
 mod output;
 mod progress;
@@ -19,18 +21,11 @@ mod validate;
 
 use crate::{
     report::{Status, StoreError},
-    worker::{self, Halt, Launcher},
+    worker::{self, Halt, Launcher, memory},
 };
 use clap::{CommandFactory, Parser, Subcommand};
 use output::say;
-use std::{
-    process::ExitCode,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::{panic, process::ExitCode, time::Duration};
 
 /// Fuzzes Direct3D blend state on Vulkan and wgpu drivers, and minimizes what goes wrong.
 #[derive(Parser)]
@@ -41,7 +36,7 @@ Examples:
   blendfuzz run --time 60s                  test every device for a minute
   blendfuzz sweep --device vulkan           try every pair of equations on every format
   blendfuzz replay reports/run-001/findings/NAME.json
-  blendfuzz export reports/run-001/findings/NAME.json --to c > repro.c
+  blendfuzz export reports/run-001/findings/NAME.json --to c --out repro.c
   blendfuzz validate descriptor.json
 
 Exit status:
@@ -135,13 +130,11 @@ impl Default for Supervision {
 }
 
 impl Supervision {
-    /// A launcher of this program's own workers, which SIGINT and SIGTERM stop. Call it once.
+    /// A launcher of this program's own workers, which a signal stops.
     fn launcher(&self) -> Result<Launcher, Failure> {
         let program = std::env::current_exe()
             .map_err(|error| Failure::not_done(format!("cannot find this program's file: {error}")))?;
-        let stop = Arc::new(AtomicBool::new(false));
-        let flag = Arc::clone(&stop);
-        ctrlc::set_handler(move || flag.store(true, Ordering::Relaxed))
+        let stop = interrupt::stop_flag()
             .map_err(|error| Failure::not_done(format!("cannot handle signals: {error}")))?;
         Ok(Launcher { program, hang_timeout: self.hang_timeout, stop })
     }
@@ -183,10 +176,8 @@ fn execute(Arguments { json, command }: Arguments) -> Result<Status, Failure> {
     }
 }
 
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
-    let bisecting = std::env::args_os().any(|argument| argument == "--bisect");
-    let status = match Arguments::try_parse() {
+fn parse_and_execute() -> Status {
+    match Arguments::try_parse() {
         Ok(arguments) => execute(arguments).unwrap_or_else(|failure| {
             output::complain(format_args!("error: {}", failure.message));
             failure.status
@@ -195,11 +186,23 @@ pub fn main() -> ExitCode {
             let _ = error.print();
             if error.use_stderr() { Status::BadInput } else { Status::Clean }
         }
-    };
-    ExitCode::from(match status {
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let bisecting = std::env::args_os().any(|argument| argument == "--bisect");
+    let code = |status| match status {
         // What `git bisect run` takes for "skip this commit" and for "give up".
         Status::NotDone if bisecting => 125,
         Status::BadInput if bisecting => 128,
         status => status as u8,
-    })
+    };
+    memory::exit_when_out(code(Status::NotDone));
+    // A panic's own status would tell `git bisect` that the commit is bad.
+    let status = panic::catch_unwind(parse_and_execute).unwrap_or_else(|_| {
+        memory::exit_if_short();
+        Status::NotDone
+    });
+    code(status).into()
 }

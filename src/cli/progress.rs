@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
 const LOG_EVERY: Duration = Duration::from_secs(15);
+const QUIET_TIME: Duration = Duration::from_secs(1);
 const STEPS: f64 = 1000.0;
 
 pub(super) struct Progress {
@@ -60,6 +61,40 @@ impl Progress {
 }
 
 impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+/// Progress of work whose length is unknown. It shows nothing for work that is soon done.
+pub(super) struct Spinner {
+    bar: ProgressBar,
+    next_log: Duration,
+}
+
+impl Spinner {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{spinner} {wide_msg}").expect("the template is valid");
+        Self { bar: ProgressBar::new_spinner().with_style(style), next_log: QUIET_TIME }
+    }
+
+    pub fn show(&mut self, doing: &str) {
+        let elapsed = self.bar.elapsed();
+        if elapsed < self.next_log {
+            return;
+        }
+        let line = format!("{doing} ({} s)", elapsed.as_secs());
+        if self.bar.is_hidden() {
+            self.next_log = elapsed + LOG_EVERY;
+            complain(line);
+        } else {
+            self.bar.set_message(inert(line));
+            self.bar.tick();
+        }
+    }
+}
+
+impl Drop for Spinner {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

@@ -1,27 +1,30 @@
 //! `blendfuzz replay`.
 
 use super::{
-    Failure, Supervision,
+    Failure, Supervision, choose,
     devices::describe,
     input::Drawable,
+    interrupt::until_stopped,
     output::{complain, say, say_json},
 };
 use crate::{
     backend::{DeviceIdentity, OpenOptions, Selector},
     bug::{Drawn, Kind, Recurrence},
-    campaign::{self, Replayed},
+    campaign::{self, Replayed, Shown},
     case::Case,
-    oracle::show_number,
+    oracle::{Note, show_number},
     report::{Finding, Sighting, Status, working_of},
     validate,
     worker::{AllowedEntry, Device, Evidence, Halt, Launcher},
 };
 use serde::Serialize;
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 /// Draw a finding, a case or a libFuzzer artifact again
 #[derive(clap::Args)]
 #[command(after_help = "\
+Exits 1 if the case fails, or if the file is a portability note and its difference still shows.
+
 Examples:
   blendfuzz replay --explain reports/run-001/findings/NAME.json
   blendfuzz replay case.json --device wgpu
@@ -29,8 +32,8 @@ Examples:
 pub(super) struct Replay {
     /// The file, or - for standard input
     file: PathBuf,
-    /// Draw on these devices [default: a finding's own; otherwise every Vulkan and wgpu device]
-    #[arg(long = "device", value_name = "SEL")]
+    /// Draw on these devices [default: a finding's own; otherwise every device with a driver]
+    #[arg(long = "device", value_name = "SEL[@PATH]", value_parser = Selector::registered)]
     devices: Vec<Selector>,
     /// Show the sum step by step for the first wrong channel
     #[arg(long)]
@@ -38,7 +41,7 @@ pub(super) struct Replay {
     /// Judge a finding's stored pixels again, with no device
     #[arg(long, conflicts_with_all = ["devices", "bisect"])]
     recorded: bool,
-    /// Exit as `git bisect run` expects: 0 good, 1 bad, 125 skip, 128 abort
+    /// Draw on exactly one device, by default a Vulkan one, and exit as `git bisect run` expects: 0 good, 1 bad, 125 skip, 128 abort
     #[arg(long)]
     bisect: bool,
     /// Read the file as a fuzzer's bytes, whatever its name
@@ -52,6 +55,8 @@ pub(super) struct Replay {
 #[serde(rename_all = "snake_case")]
 enum Verdict {
     Passes,
+    /// The device's API allows the result, and Direct3D does not.
+    Differs,
     Fails,
     Untested,
 }
@@ -65,172 +70,204 @@ struct Trial {
     #[serde(flatten)]
     evidence: Evidence,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    differences: Vec<Note>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     working: Vec<String>,
     #[serde(skip)]
     case: Case,
 }
 
-/// The devices to draw something on, and a sentence for each that is wanted and absent.
-pub(super) fn choose_devices(
-    launcher: &Launcher,
-    asked: &[Selector],
-    drawable: &Drawable,
-) -> Result<campaign::Selection, Failure> {
-    let recorded = match drawable {
-        Drawable::Finding(finding) if asked.is_empty() => {
-            finding.sightings.iter().map(|sighting| sighting.device.selector()).collect()
+impl Trial {
+    fn new(device: &DeviceIdentity, case: &Case, verdict: Verdict, remark: impl ToString) -> Self {
+        Self {
+            device: device.clone(),
+            verdict,
+            remark: remark.to_string(),
+            evidence: Evidence::default(),
+            differences: Vec::new(),
+            working: Vec::new(),
+            case: case.clone(),
         }
-        _ => Vec::new(),
-    };
-    let mut selection = campaign::select(launcher, if recorded.is_empty() { asked } else { &recorded })?;
-    if selection.chosen.is_empty() {
-        let hint = if recorded.is_empty() {
-            ""
-        } else {
-            "\nname another with --device, or judge the stored pixels with `replay --recorded`"
+    }
+
+    /// Adds the legal differences from Direct3D, unless there is a failure to tell of. The `sought` one goes first.
+    fn noting(mut self, mut differences: Vec<Shown>, sought: Option<Note>) -> Self {
+        if self.verdict == Verdict::Fails || differences.is_empty() {
+            return self;
+        }
+        differences.sort_by_key(|shown| Some(shown.note) != sought);
+        if self.verdict == Verdict::Passes {
+            self.verdict = Verdict::Differs;
+        }
+        self.differences = differences.iter().map(|shown| shown.note).collect();
+        self.evidence.wrong = differences.into_iter().flat_map(|shown| shown.wrong).collect();
+        self
+    }
+
+    fn explained(mut self, is_wanted: bool) -> Self {
+        if is_wanted {
+            self.working = working_of(&self.case, self.device.rules, &self.evidence);
+        }
+        self
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let verdict = match self.verdict {
+            Verdict::Passes => "passes".into(),
+            Verdict::Differs => {
+                format!("differs from Direct3D in a way that the {} rules allow", self.device.rules)
+            }
+            Verdict::Fails => "FAILS".into(),
+            Verdict::Untested => "not tested".into(),
         };
-        return Err(Failure::not_done(selection.problems.join("\n") + hint));
+        let separator = if self.remark.is_empty() { "" } else { ", " };
+        let mut lines = vec![describe(&self.device), format!("  {verdict}{separator}{}", self.remark)];
+        lines.extend(
+            self.differences.iter().map(|note| format!("  portability note: {}", note.difference.describe())),
+        );
+        let allows = if self.differences.is_empty() { "allowed" } else { "Direct3D allows" };
+        lines.extend(self.evidence.wrong.iter().map(|wrong| {
+            let (allowed, observed) = (AllowedEntry::set(&wrong.allowed), show_number(wrong.observed.0));
+            format!("  {}: observed {observed}, {allows} {allowed}", wrong.spot.describe(&self.case))
+        }));
+        lines.extend(
+            self.evidence
+                .fault
+                .iter()
+                .map(|fault| format!("  {}\n{}", fault.detail, fault.output.trim_end())),
+        );
+        lines.extend(self.working.iter().map(|line| format!("    {line}")));
+        lines
     }
-    // One of a finding's devices is enough.
-    selection.problems.retain(|_| recorded.is_empty());
-    Ok(selection)
 }
 
-/// The sighting that a device should be held to: its own, or else the first.
-pub(super) fn sighting_for<'a>(finding: &'a Finding, device: &DeviceIdentity) -> &'a Sighting {
-    let own = finding.sightings.iter().find(|sighting| sighting.device.selector().matches(device));
-    own.unwrap_or(&finding.sightings[0])
-}
-
-/// Whether so many devices could not draw something that the test was not done. With no device named
-/// for a bare case, those that cannot draw it were never asked for.
-pub(super) fn too_few_tested(
-    asked: &[Selector],
-    drawable: &Drawable,
-    untested: usize,
-    devices: usize,
-) -> bool {
-    let every_one_counts = !asked.is_empty() || matches!(drawable, Drawable::Finding(_));
-    if every_one_counts { untested > 0 } else { untested == devices }
-}
-
-/// Refuses a case that Direct3D would not create, before any device is opened.
-pub(super) fn check_drawable(drawable: &Drawable) -> Result<(), Failure> {
-    let violations = validate::case(drawable.case());
-    if violations.verdict() == validate::Verdict::Invalid {
-        Err(Failure::bad_input(format!("the case is {violations}")))
-    } else {
-        Ok(())
-    }
+/// The difference that the file is a portability note of.
+fn note_of(drawable: &Drawable) -> Option<Note> {
+    if let Drawable::Finding(finding) = drawable { finding.note() } else { None }
 }
 
 fn replay_on(launcher: &Launcher, device: &Device, drawable: &Drawable) -> Result<Trial, Halt> {
     let (replay, is_minimal) = match drawable {
         Drawable::Finding(finding) => {
-            let sighting = sighting_for(finding, &device.identity);
+            let sighting = choose::sighting_for(finding, &device.identity);
             (campaign::Replay::of_sighting(finding, sighting), !sighting.dynamic_state.is_empty())
         }
         other => (campaign::Replay::of_case(other.case()), false),
     };
     let campaign::Replay { case, bugs, tries, .. } = replay;
-    let replayed = launcher.open(device, OpenOptions::default()).and_then(|mut executor| {
-        let lacking = campaign::lacks_dynamic_state(&executor, case).filter(|_| is_minimal);
-        Ok(match (replay.on(&mut executor)?, lacking) {
-            (Replayed::Passed, Some(reason)) => Replayed::Untested(reason),
-            (replayed, _) => replayed,
-        })
-    });
-    let (verdict, remark, evidence) = match replayed {
-        Ok(Replayed::Failed { known: Some(evidence), .. }) => {
-            (Verdict::Fails, "as recorded".into(), evidence)
+    let mut executor = launcher.open(device, OpenOptions::default())?;
+    let lacking = campaign::lacks_dynamic_state(&executor, case).filter(|_| is_minimal);
+    let (replayed, differences) = replay.with_differences(&mut executor)?;
+    let trial = |verdict, remark: &str| Trial::new(&device.identity, case, verdict, remark);
+    let note = note_of(drawable);
+    let trial = match (replayed, lacking) {
+        (Replayed::Failed { others, .. }, _) if note.is_some() && others.is_empty() => {
+            trial(Verdict::Differs, "as recorded")
         }
-        Ok(Replayed::Failed { mut others, .. }) => {
-            let remark = if bugs.iter().all(|bug| bug.recurs == Recurrence::Never) {
-                ""
-            } else {
-                "but not in the recorded way"
-            };
-            (Verdict::Fails, remark.into(), others.remove(0).evidence)
+        (Replayed::Failed { known: Some(evidence), .. }, _) if note.is_none() => {
+            Trial { evidence, ..trial(Verdict::Fails, "as recorded") }
         }
-        Ok(Replayed::Passed) if matches!(drawable, Drawable::Artifact(_)) => {
-            let remark = "which does not show that a bug is fixed: an artifact's bytes change meaning with the generator, so replay its JSON finding";
-            (Verdict::Passes, remark.into(), Evidence::default())
+        (Replayed::Failed { mut others, .. }, _) => {
+            let has_record = bugs.iter().any(|bug| bug.recurs != Recurrence::Never);
+            let remark = if has_record { "but not in the recorded way" } else { "" };
+            Trial { evidence: others.remove(0).evidence, ..trial(Verdict::Fails, remark) }
         }
-        Ok(Replayed::Passed) => (
+        (Replayed::Untested(reason), _) | (Replayed::Passed, Some(reason)) => {
+            trial(Verdict::Untested, &reason)
+        }
+        (Replayed::Passed, None) if matches!(drawable, Drawable::Artifact(_)) => trial(
             Verdict::Passes,
-            if tries > 1 { format!("{tries} times in a row") } else { String::new() },
-            Evidence::default(),
+            "which does not show that a bug is fixed: an artifact's bytes change meaning with the generator, so replay its JSON finding",
         ),
-        Ok(Replayed::Untested(reason)) | Err(Halt::Broken(reason)) => {
-            (Verdict::Untested, reason, Evidence::default())
-        }
-        Err(halt) => return Err(halt),
+        (Replayed::Passed, None) if tries > 1 => trial(Verdict::Passes, &format!("{tries} times in a row")),
+        (Replayed::Passed, None) => trial(Verdict::Passes, ""),
     };
-    Ok(Trial {
-        device: device.identity.clone(),
-        verdict,
-        remark,
-        evidence,
-        working: Vec::new(),
-        case: case.clone(),
-    })
+    Ok(trial.noting(differences, note))
 }
 
 fn judge_recorded(finding: &Finding, sighting: &Sighting) -> Trial {
-    let case = finding.case_of(sighting).clone();
-    let image = sighting.evidence.pixels.clone().filter(|image| image.fits(&case));
-    let (verdict, remark, evidence) = match (validate::admit(case.clone(), sighting.rules), image) {
-        (Err(violations), _) => (Verdict::Untested, format!("the case is {violations}"), Evidence::default()),
+    let case = finding.case_of(sighting);
+    let trial = |verdict, remark: &str| Trial::new(&sighting.device, case, verdict, remark);
+    let image = sighting.evidence.pixels.clone().filter(|image| image.fits(case));
+    let drawn = match (validate::admit(case.clone(), sighting.rules), image) {
+        (Err(violations), _) => return trial(Verdict::Untested, &format!("the case is {violations}")),
         (_, None) => {
-            (Verdict::Untested, "the finding holds no pixels of this case".into(), sighting.evidence.clone())
-        }
-        (Ok(case), Some(image)) => {
-            let drawn = Drawn::judged(case, image);
-            let mut spots = drawn.judgement.wrong.clone();
-            spots.extend(drawn.judgement.notes.values().filter(|_| finding.kind == Kind::Portability));
-            let (verdict, remark) = match (spots.is_empty(), drawn.judgement.is_inconclusive()) {
-                (false, _) => (Verdict::Fails, "going by the stored pixels"),
-                (true, false) => (Verdict::Passes, "going by the stored pixels"),
-                (true, true) => (Verdict::Untested, "the rules allow any result"),
+            let evidence = sighting.evidence.clone();
+            return Trial {
+                evidence,
+                ..trial(Verdict::Untested, "the finding holds no pixels of this case")
             };
-            (verdict, remark.into(), Evidence::of(&drawn, &spots))
         }
+        (Ok(case), Some(image)) => Drawn::judged(case, image),
     };
-    Trial { device: sighting.device.clone(), verdict, remark, evidence, working: Vec::new(), case }
+    // A note is about what Direct3D demands where the backend's rules may demand nothing.
+    let shows_note = finding.kind == Kind::Portability && !drawn.judgement.notes.is_empty();
+    let trial = match drawn.judgement.wrong.is_empty() {
+        false => trial(Verdict::Fails, "going by the stored pixels"),
+        true if drawn.judgement.is_inconclusive() && !shows_note => {
+            trial(Verdict::Untested, "the rules allow any result")
+        }
+        true => trial(Verdict::Passes, "going by the stored pixels"),
+    };
+    Trial { evidence: Evidence::of(&drawn, &drawn.judgement.wrong), ..trial }
+        .noting(Shown::all_in(&drawn), finding.note())
 }
 
 impl Replay {
+    /// What each device did, and whether a device or a driver did not work.
+    fn draw(&self, drawable: &Arc<Drawable>) -> Result<(Vec<Trial>, bool), Failure> {
+        let launcher = self.supervision.launcher()?;
+        let (devices, problems) = if self.bisect {
+            (vec![choose::for_bisection(&launcher, &self.devices, drawable)?], Vec::new())
+        } else {
+            let selection = choose::devices(&launcher, &self.devices, drawable)?;
+            (selection.chosen.clone(), selection.problems())
+        };
+        problems.iter().for_each(|problem| complain(format_args!("error: {problem}")));
+        let (mut trials, mut had_trouble) = (Vec::new(), !problems.is_empty());
+        for device in &devices {
+            let work = {
+                let (launcher, device, drawable, explain) =
+                    (launcher.clone(), device.clone(), Arc::clone(drawable), self.explain);
+                move || Ok(replay_on(&launcher, &device, &drawable)?.explained(explain))
+            };
+            let progress = || format!("drawing and judging on {}", device.identity.selector());
+            trials.push(match until_stopped(&launcher.stop, progress, work) {
+                Ok(trial) => trial,
+                Err(halt) => {
+                    had_trouble = true;
+                    Trial::new(&device.identity, drawable.case(), Verdict::Untested, halt)
+                }
+            });
+        }
+        Ok((trials, had_trouble))
+    }
+
     pub fn execute(self, json: bool) -> Result<Status, Failure> {
-        let drawable = Drawable::read(&self.file, self.artifact)?;
-        check_drawable(&drawable)?;
-        let (mut results, problems): (Vec<_>, _) = match (&drawable, self.recorded) {
-            (Drawable::Finding(finding), true) => (
-                finding.sightings.iter().map(|sighting| judge_recorded(finding, sighting)).collect(),
-                Vec::new(),
-            ),
+        let drawable = Arc::new(Drawable::read(&self.file, self.artifact)?.checked()?);
+        let (trials, had_trouble) = match (&*drawable, self.recorded) {
+            (Drawable::Finding(finding), true) => {
+                let trials = finding.sightings.iter().map(|sighting| judge_recorded(finding, sighting));
+                (trials.map(|trial| trial.explained(self.explain)).collect(), false)
+            }
             (_, true) => {
                 return Err(Failure::bad_input(
                     "--recorded needs a finding, since only a finding holds pixels",
                 ));
             }
-            (_, false) => {
-                let launcher = self.supervision.launcher()?;
-                let selection = choose_devices(&launcher, &self.devices, &drawable)?;
-                let results = selection.chosen.iter().map(|device| replay_on(&launcher, device, &drawable));
-                (results.collect::<Result<Vec<_>, _>>()?, selection.problems)
-            }
+            (_, false) => self.draw(&drawable)?,
         };
-        for trial in results.iter_mut().filter(|_| self.explain) {
-            trial.working = working_of(&trial.case, trial.device.backend.rules(), &trial.evidence);
-        }
-        problems.iter().for_each(|problem| complain(format_args!("error: {problem}")));
-        if json { say_json(&results) } else { say(Self::render(&drawable, &results)) }?;
-        let count = |verdict| results.iter().filter(|result| result.verdict == verdict).count();
-        let untested = too_few_tested(&self.devices, &drawable, count(Verdict::Untested), results.len());
-        Ok(Status::of(count(Verdict::Fails) > 0, untested || !problems.is_empty()))
+        if json { say_json(&trials) } else { say(Self::render(&drawable, &trials)) }?;
+        let note = note_of(&drawable);
+        let is_red = |trial: &Trial| {
+            trial.verdict == Verdict::Fails || note.is_some_and(|note| trial.differences.contains(&note))
+        };
+        let untested = trials.iter().filter(|trial| trial.verdict == Verdict::Untested).count();
+        let too_few = choose::too_few_tested(&self.devices, &drawable, untested, trials.len());
+        Ok(Status::of(trials.iter().any(is_red), too_few || had_trouble))
     }
 
-    fn render(drawable: &Drawable, results: &[Trial]) -> String {
+    fn render(drawable: &Drawable, trials: &[Trial]) -> String {
         let mut lines = Vec::new();
         if let Drawable::Finding(finding) = drawable {
             lines.push(format!("{}: {}", finding.kind, finding.diagnosis.summary));
@@ -238,27 +275,7 @@ impl Replay {
             lines.extend(blame.map(|blame| format!("When it was found: {}", blame.reason)));
             lines.push(String::new());
         }
-        for result in results {
-            let verdict = match result.verdict {
-                Verdict::Passes => "passes",
-                Verdict::Fails => "FAILS",
-                Verdict::Untested => "not tested",
-            };
-            let separator = if result.remark.is_empty() { "" } else { ", " };
-            lines.push(format!("{}\n  {verdict}{separator}{}", describe(&result.device), result.remark));
-            lines.extend(result.evidence.wrong.iter().map(|wrong| {
-                let (allowed, observed) = (AllowedEntry::set(&wrong.allowed), show_number(wrong.observed.0));
-                format!("  {}: observed {observed}, allowed {allowed}", wrong.spot.describe(&result.case))
-            }));
-            lines.extend(
-                result
-                    .evidence
-                    .fault
-                    .iter()
-                    .map(|fault| format!("  {}\n{}", fault.detail, fault.output.trim_end())),
-            );
-            lines.extend(result.working.iter().map(|line| format!("    {line}")));
-        }
+        lines.extend(trials.iter().flat_map(Trial::lines));
         lines.join("\n")
     }
 }

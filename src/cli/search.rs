@@ -13,7 +13,7 @@ use crate::{
     diagnose,
     format::Format,
     generate::{self, Plan, Shard},
-    report::{Baseline, Folder, Status},
+    report::{Folder, Status},
 };
 use std::{num::NonZero, path::PathBuf, time::Duration};
 
@@ -28,8 +28,8 @@ enum FailOn {
 /// The options of both.
 #[derive(clap::Args)]
 struct Search {
-    /// Test these devices: vulkan, wgpu or cpu, optionally narrowed as `devices` prints them [default: every Vulkan and wgpu device]
-    #[arg(long = "device", value_name = "SEL")]
+    /// Test these devices: a selector that `devices` prints, or its first parts; @PATH loads the driver from that file alone [default: every device with a driver]
+    #[arg(long = "device", value_name = "SEL[@PATH]", value_parser = Selector::registered)]
     devices: Vec<Selector>,
     /// The seed that the cases follow from [default: a random one]
     #[arg(long, value_name = "N")]
@@ -46,6 +46,9 @@ struct Search {
     /// Accept the findings in this file, and fail on any departure from it
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    /// The build that the baseline was made with; it is not searched, and each new finding is drawn on it to learn whether that is a regression
+    #[arg(long = "baseline-device", value_name = "SEL[@PATH]", value_parser = Selector::registered, requires = "baseline")]
+    baseline_devices: Vec<Selector>,
     /// Do part I of N, counted from 1; all parts need the same seed
     #[arg(long, value_name = "I/N", requires = "seed")]
     shard: Option<Shard>,
@@ -71,6 +74,7 @@ struct Search {
 Examples:
   blendfuzz run --time 5m --device vulkan
   blendfuzz run --time 1h --baseline baseline.toml --out results
+  blendfuzz run --device vulkan@new/icd.json --baseline baseline.toml --baseline-device vulkan@old/icd.json
   blendfuzz run --seed 7 --cases 1000000 --shard 2/8")]
 pub(super) struct Run {
     #[command(flatten)]
@@ -136,7 +140,8 @@ impl Search {
             },
             selectors: self.devices,
             time: self.time,
-            baseline: self.baseline.as_deref().map(Baseline::read).transpose()?.unwrap_or_default(),
+            baseline: super::baseline::read_for_search(self.baseline.as_deref())?,
+            baseline_devices: self.baseline_devices,
             replays_guards: true,
             corpus,
             fail_on_portability: self.fail_on == Some(FailOn::Portability),

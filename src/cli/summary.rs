@@ -1,15 +1,15 @@
 //! The closing summary: what was tested, what was not, and what to do next.
 
-use super::devices::describe;
+use super::{baseline::has_contents, devices::describe};
 use crate::{
-    backend::BackendKind,
     bug::Kind,
-    report::{DeviceSummary, FINDINGS, PENDING, Standing, Status, Summary},
+    report::{DeviceSummary, FINDINGS, PENDING, Standing, Status, Summary, drawing_command, quoted},
 };
 use indicatif::HumanCount;
 use std::{cmp::Reverse, path::Path};
 
 const REASONS_SHOWN: usize = 3;
+const USUAL_BASELINE: &str = "baseline.toml";
 
 fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
     let (counts, total) = (&device.counts, device.counts.total());
@@ -65,7 +65,7 @@ fn found(summary: &Summary, device: &DeviceSummary, has_baseline: bool, lines: &
         if listing.standing == Standing::New {
             lines.push(format!("               {} ({} seen)", listing.summary, HumanCount(listing.failures)));
             let unknown = has_baseline
-                .then_some("not known to be a regression: its case was not tried on the baseline's driver");
+                .then_some("not known to be a regression: its case was not judged on the baseline's driver");
             lines.extend(
                 listing.regression_remark().or(unknown).map(|remark| format!("               {remark}")),
             );
@@ -101,10 +101,22 @@ fn next_steps(summary: &Summary, folder: &Path, baseline: Option<&Path>, lines: 
         .filter(|listing| listing.standing == Standing::New)
         .map(|listing| &listing.signature)
         .collect();
-    let first = new.first().map(|signature| folder.join(FINDINGS).join(format!("{signature}.json")));
+    let first = new.first().map(|&signature| {
+        let shows_it = |device: &&DeviceSummary| {
+            device
+                .findings
+                .iter()
+                .any(|listing| listing.standing == Standing::New && listing.signature == *signature)
+        };
+        let devices = summary.devices.iter().filter(shows_it).map(|device| &device.identity);
+        drawing_command("replay --explain", folder.join(FINDINGS).join(format!("{signature}.json")), devices)
+    });
+    let unfinished =
+        summary.devices.iter().filter(|device| device.unminimized > 0).map(|device| &device.identity);
+    let minimize = drawing_command("minimize", folder.join(PENDING).join("FILE"), unfinished);
     new.sort();
     new.dedup();
-    let folder = folder.display();
+    let folder = quoted(folder);
     lines.push(match (summary.status(), new.len()) {
         (Status::Clean, _) => format!("Nothing new. Results are in {folder}."),
         (Status::Failed, 0) => format!("Failed. Results are in {folder}."),
@@ -112,17 +124,17 @@ fn next_steps(summary: &Summary, folder: &Path, baseline: Option<&Path>, lines: 
         (Status::Failed, count) => format!("{count} new findings. Results are in {folder}."),
         _ => format!("The test was not done in full. What there is, is in {folder}."),
     });
-    if let Some(file) = first {
-        lines.push(format!("  see why:     blendfuzz replay --explain {}", file.display()));
+    if let Some(replay) = first {
+        lines.push(format!("  see why:     {replay}"));
         lines.push(format!("  browse all:  blendfuzz triage {folder} --html triage.html"));
     }
     if summary.devices.iter().any(|device| device.unminimized > 0) {
-        lines.push(format!("  minimize:    blendfuzz minimize {folder}/{PENDING}/FILE"));
+        lines.push(format!("  minimize:    {minimize}"));
     }
     if listings.count() > 0 || summary.devices.iter().any(|device| !device.gone.is_empty()) {
-        lines.push(match baseline {
-            Some(file) => format!("  accept:      blendfuzz baseline --update {} {folder}", file.display()),
-            None => format!("  accept:      blendfuzz baseline {folder} > baseline.toml"),
+        lines.push(match baseline.or(Some(Path::new(USUAL_BASELINE)).filter(|usual| has_contents(usual))) {
+            Some(file) => format!("  accept:      blendfuzz baseline --update {} {folder}", quoted(file)),
+            None => format!("  accept:      blendfuzz baseline {folder} --out {USUAL_BASELINE}"),
         });
     }
 }
@@ -136,8 +148,7 @@ pub(super) fn render(summary: &Summary, folder: &Path, baseline: Option<&Path>) 
         found(summary, device, baseline.is_some(), &mut lines);
     }
     lines.push(String::new());
-    let mut drivers =
-        summary.devices.iter().filter(|device| device.identity.backend != BackendKind::Cpu).peekable();
+    let mut drivers = summary.devices.iter().filter(|device| !device.identity.is_reference()).peekable();
     if drivers.peek().is_some() && drivers.all(|device| device.identity.software) {
         lines.push("Only software drivers were tested, and no GPU.".into());
     }

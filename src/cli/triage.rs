@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     case::json::FormatVersion,
-    report::{self, Group, Merged, Outcome, Sighting, Standing, Status, StoreError, Validation},
+    report::{self, DeviceOutcome, FindingGroup, Merged, Sighting, Standing, Status, StoreError, Validation},
 };
 use indicatif::HumanCount;
 use serde_json::{Value, json};
@@ -36,12 +36,12 @@ pub(super) struct Triage {
     markdown: Option<PathBuf>,
 }
 
-fn sightings(group: &Group) -> impl Iterator<Item = (&Sighting, &Outcome)> {
+fn sightings(group: &FindingGroup) -> impl Iterator<Item = (&Sighting, &DeviceOutcome)> {
     group.finding.sightings.iter().zip(&group.outcomes)
 }
 
 fn as_json(merged: &Merged) -> Value {
-    let finding = |group: &Group| {
+    let finding = |group: &FindingGroup| {
         let devices = sightings(group).map(|(sighting, outcome)| {
             json!({
                 "device": sighting.device,
@@ -65,7 +65,7 @@ fn as_json(merged: &Merged) -> Value {
             "devices": Value::from_iter(devices),
         })
     };
-    let unseen = merged.unseen.iter().map(|Outcome { device, listing, .. }| {
+    let unseen = merged.unseen.iter().map(|DeviceOutcome { device, listing, .. }| {
         json!({ "signature": listing.signature, "standing": listing.standing, "selector": device.selector() })
     });
     let pending = merged.pending().map(|(file, finding)| {
@@ -91,13 +91,13 @@ fn label(standing: Standing) -> &'static str {
     }
 }
 
-fn in_full(group: &Group) -> Vec<String> {
+fn in_full(group: &FindingGroup) -> Vec<String> {
     let finding = &group.finding;
     let mut lines = vec![
         format!("{} {}: {}", label(group.standing()), finding.kind, finding.signature),
         format!("  {}", finding.diagnosis.summary),
     ];
-    for (sighting, Outcome { listing, .. }) in sightings(group) {
+    for (sighting, DeviceOutcome { listing, .. }) in sightings(group) {
         let reproduced = sighting.reproduced;
         let flaky = reproduced
             .is_flaky()
@@ -132,14 +132,16 @@ fn as_text(merged: &Merged) -> String {
         .devices
         .iter()
         .map(|device| format!("{}: {} states", describe(&device.identity), HumanCount(device.states)));
-    let unseen = merged.unseen.iter().map(|Outcome { device, listing, .. }| {
+    let unseen = merged.unseen.iter().map(|DeviceOutcome { device, listing, .. }| {
         format!("{}: {} on {}", label(listing.standing), listing.signature, device.selector())
     });
     let losers = merged.devices.iter().filter(|device| !device.gone.is_empty());
     let gone = losers.map(|device| format!("GONE from {}: {}", device.selector, device.gone.join(", ")));
-    let pending =
-        merged.pending().map(|(file, finding)| format!("{}: {}", file.display(), finding.diagnosis.summary));
-    let briefly = |group: &&Group| {
+    let pending = merged.pending().map(|(file, finding)| {
+        let minimize = report::drawing_command("minimize", file, finding.devices());
+        format!("{}: {minimize}", finding.diagnosis.summary)
+    });
+    let briefly = |group: &&FindingGroup| {
         let devices: Vec<_> =
             group.outcomes.iter().map(|outcome| outcome.device.selector().to_string()).collect();
         format!("{}, on {}", group.finding.signature, devices.join(", "))
@@ -148,7 +150,7 @@ fn as_text(merged: &Merged) -> String {
     blocks.extend(findings.iter().map(|group| in_full(group)));
     blocks.extend([
         headed("Expected, and not seen:".into(), unseen.chain(gone)),
-        headed("Pending, for `blendfuzz minimize FILE`:".into(), pending),
+        headed("Pending:".into(), pending),
         headed(
             "Portability notes, which are legal differences from Direct3D:".into(),
             notes.iter().map(briefly),

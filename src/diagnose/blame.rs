@@ -1,11 +1,12 @@
 //! Which layer is at fault, going by where else a case fails.
 
 use crate::{
-    backend::{BackendKind, DeviceIdentity},
+    backend::{DeviceIdentity, registry},
     case::{Case, DynamicState, choice},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::fmt;
 
 choice! {
     /// How a trial set the case's state.
@@ -53,19 +54,32 @@ pub struct Trial {
     pub outcome: TrialOutcome,
 }
 
-choice! {
-    /// Where a fault lies.
-    Layer {
-        /// In the driver, however state is set.
-        Driver = "driver",
-        /// In the driver's handling of dynamic state.
-        DriverDynamicState = "driver_dynamic_state",
-        /// In the driver's handling of pipelines.
-        DriverBakedState = "driver_baked_state",
-        /// In wgpu, or in the driver's handling of what only wgpu asks of it.
-        Wgpu = "wgpu",
-        /// The evidence does not tell.
-        Unknown = "unknown",
+/// Where a fault lies.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Layer {
+    /// In the driver, however state is set.
+    Driver,
+    /// In the driver's handling of dynamic state.
+    DriverDynamicState,
+    /// In the driver's handling of pipelines.
+    DriverBakedState,
+    /// The evidence does not tell.
+    Unknown,
+    /// In the layer of the device's stack that has this name, or in the handling of what only that asks for.
+    #[serde(untagged)]
+    Named(String),
+}
+
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Driver => "driver",
+            Self::DriverDynamicState => "driver dynamic state",
+            Self::DriverBakedState => "driver baked state",
+            Self::Unknown => "unknown",
+            Self::Named(name) => name,
+        })
     }
 }
 
@@ -80,72 +94,87 @@ pub struct Blame {
     pub trials: Vec<Trial>,
 }
 
-/// Whether two devices go through the same build of the same driver, whichever backend reaches it.
-fn same_driver(a: &DeviceIdentity, b: &DeviceIdentity) -> bool {
-    (&a.api, a.vendor_id, a.device_id, &a.name) == (&b.api, b.vendor_id, b.device_id, &b.name)
+/// The trials that ended one way.
+fn ending(trials: &[Trial], outcome: TrialOutcome) -> impl Iterator<Item = &Trial> + Clone {
+    trials.iter().filter(move |trial| trial.outcome == outcome)
+}
+
+/// Looks down a device's stack for the lowest part that fails, and the highest part below it that passes. What
+/// lies between is at fault.
+fn culprit(device: &DeviceIdentity, trials: &[Trial]) -> (Layer, String) {
+    let api = registry::api_title(&device.api).unwrap_or(&device.api);
+    let in_stack = |outcome| ending(trials, outcome).filter(|trial| device.rests_on(&trial.device));
+    let height = |trial: &Trial| trial.device.layers.len();
+    let lowest_failure = in_stack(TrialOutcome::Fails).map(height).min();
+    if lowest_failure == Some(0) {
+        let passes =
+            |state| in_stack(TrialOutcome::Passes).any(|trial| height(trial) == 0 && trial.state == state);
+        let (layer, evidence) = if passes(StateSetting::Baked) {
+            (
+                Layer::DriverDynamicState,
+                format!("raw {api} fails with dynamic state and passes with the same state baked"),
+            )
+        } else if passes(StateSetting::Dynamic) {
+            (
+                Layer::DriverBakedState,
+                format!("raw {api} fails with baked state and passes with the same state set dynamically"),
+            )
+        } else {
+            (Layer::Driver, format!("the case fails through raw {api}"))
+        };
+        return (layer, format!("The driver is at fault: {evidence}."));
+    }
+
+    let failing = &device.layers[device.layers.len() - lowest_failure.unwrap_or(device.layers.len())..];
+    let highest_pass =
+        in_stack(TrialOutcome::Passes).map(height).filter(|&height| height < failing.len()).max();
+    let (suspects, sound) = failing.split_at(failing.len() - highest_pass.unwrap_or(0));
+    let names = Vec::from_iter(suspects.iter().map(|layer| layer.name.as_str())).join(" or ");
+    let below = sound.first().map_or(format!("raw {api}"), |layer| layer.name.clone());
+    let passes_on_another_driver =
+        ending(trials, TrialOutcome::Passes).any(|Trial { device: other, .. }| {
+            !other.shares_driver_with(device) && other.api == device.api && other.layers == failing
+        });
+    let reason = match (suspects, highest_pass) {
+        ([], _) => format!(
+            "The evidence does not tell: raw {api} did not draw the case on this driver, or did not fail again."
+        ),
+        (_, None) => format!(
+            "Could be {names} or the {api} driver: the case could not be judged on that driver alone."
+        ),
+        _ if passes_on_another_driver => format!(
+            "The evidence does not tell: {below} passes on this driver and {names} passes on another, so it takes {names} and this driver together."
+        ),
+        ([_], _) => {
+            let reason = format!("{names} is the likely culprit: the same driver passes through {below}.");
+            return (Layer::Named(names), reason);
+        }
+        _ => format!("Could be {names}: the same driver passes through {below}."),
+    };
+    (Layer::Unknown, reason)
 }
 
 impl Blame {
-    /// How state was set in the first trial that failed through raw Vulkan on `device`'s driver.
-    pub fn raw_failure(&self, device: &DeviceIdentity) -> Option<StateSetting> {
-        let mut raw = self.trials.iter().filter(|trial| trial.device.backend == BackendKind::Vulkan);
-        raw.find(|trial| same_driver(&trial.device, device) && trial.outcome == TrialOutcome::Fails)
-            .map(|trial| trial.state)
+    /// The trials that failed on `device`'s own driver, through any backend.
+    pub fn failures_on<'a>(&'a self, device: &'a DeviceIdentity) -> impl Iterator<Item = &'a Trial> {
+        ending(&self.trials, TrialOutcome::Fails).filter(|trial| trial.device.shares_driver_with(device))
     }
 
     /// Weighs the trials of a case that failed on `device`. `misused` says that the validation layer
     /// objected to how it was drawn there.
     pub fn weigh(device: &DeviceIdentity, misused: bool, trials: Vec<Trial>) -> Self {
-        let saw = |wanted: &dyn Fn(&Trial) -> bool, outcome| {
-            trials.iter().any(|trial| wanted(trial) && trial.outcome == outcome)
+        let (layer, reason) = if misused {
+            let reason =
+                "The validation layer objects to how the case was drawn, so the driver may be blameless.";
+            (Layer::Unknown, reason.into())
+        } else {
+            culprit(device, &trials)
         };
-        let raw =
-            |trial: &Trial| trial.device.backend == BackendKind::Vulkan && same_driver(&trial.device, device);
-        let raw_as = |state, outcome| saw(&|trial| raw(trial) && trial.state == state, outcome);
-        let elsewhere = |trial: &Trial| !same_driver(&trial.device, device);
-        let raw_elsewhere = |trial: &Trial| elsewhere(trial) && trial.device.backend == BackendKind::Vulkan;
-        let wgpu_elsewhere = |trial: &Trial| {
-            elsewhere(trial) && trial.device.backend == BackendKind::Wgpu && trial.device.api == device.api
-        };
-        let (fails, passes) = (TrialOutcome::Fails, TrialOutcome::Passes);
-        let (layer, reason) = match () {
-            () if misused => (
-                Layer::Unknown,
-                "The validation layer objects to how the case was drawn, so the driver may be blameless.",
-            ),
-            () if saw(&raw, fails) && raw_as(StateSetting::Baked, passes) => (
-                Layer::DriverDynamicState,
-                "The driver is at fault: raw Vulkan fails with dynamic state and passes with the same state baked.",
-            ),
-            () if saw(&raw, fails) && raw_as(StateSetting::Dynamic, passes) => (
-                Layer::DriverBakedState,
-                "The driver is at fault: raw Vulkan fails with baked state and passes with the same state set dynamically.",
-            ),
-            () if saw(&raw, fails) => {
-                (Layer::Driver, "The driver is at fault: the case fails through raw Vulkan.")
-            }
-            () if device.backend == BackendKind::Wgpu
-                && saw(&raw, passes)
-                && saw(&wgpu_elsewhere, passes) =>
-            {
-                (
-                    Layer::Unknown,
-                    "The evidence does not tell: raw Vulkan passes on this driver and wgpu passes on another, so it takes wgpu and this driver together.",
-                )
-            }
-            () if device.backend == BackendKind::Wgpu && saw(&raw, passes) => {
-                (Layer::Wgpu, "wgpu is the likely culprit: the same driver passes through raw Vulkan.")
-            }
-            () if device.backend == BackendKind::Wgpu && device.api != "vulkan" => (
-                Layer::Unknown,
-                "The evidence does not tell wgpu from the driver beneath it, which raw Vulkan cannot reach.",
-            ),
-            () => (
-                Layer::Unknown,
-                "The evidence does not tell: raw Vulkan did not draw the case on this driver, or did not fail again.",
-            ),
-        };
-        let others = match (saw(&raw_elsewhere, fails), saw(&elsewhere, passes)) {
+        let elsewhere =
+            |outcome| ending(&trials, outcome).filter(|trial| !trial.device.shares_driver_with(device));
+        // A failure through a layer might be the layer's, and so says nothing of that driver.
+        let others_fail = elsewhere(TrialOutcome::Fails).any(|trial| trial.device.layers.is_empty());
+        let others = match (others_fail, elsewhere(TrialOutcome::Passes).next().is_some()) {
             (true, true) => " Some other drivers fail too, and some pass.",
             (true, false) => " Every other driver that drew it fails too.",
             (false, true) => " Another driver passes.",

@@ -12,7 +12,7 @@ pub use explore::widen;
 pub use prober::{Observation, Past, Probe, Prober, Sought};
 
 use crate::{
-    bug::{self, Bug, Drawn, Effect, Expectation, Kind, Recurrence, Reproduction, Witness},
+    bug::{self, Bug, Effect, Expectation, Kind, Recurrence, Reproduction, Witness},
     case::Case,
     field::Site,
     minimize::{self, Minimized},
@@ -142,7 +142,8 @@ fn accepted_by_passing(
     let Some(image) = suspect.evidence.pixels.clone().filter(|image| image.fits(case)) else {
         return Ok(None);
     };
-    let Some(index) = bug::accepted_if_history(prober.known, &Drawn::judged(case.clone(), image)) else {
+    let drawn = prober.executor.judge(case.clone(), image)?;
+    let Some(index) = drawn.ok().and_then(|drawn| bug::accepted_if_history(prober.known, &drawn)) else {
         return Ok(None);
     };
     for is_fresh in [false, true] {

@@ -7,11 +7,14 @@ use crate::{
     minimize::Hit,
     oracle::Note,
     validate::{self, ValidCase},
-    worker::{Evidence, Executor, Fault, Halt, Outcome, Repeated, Suspect},
+    worker::{DriverFault, Evidence, Executor, Halt, Outcome, Repeated, Suspect},
 };
 
 /// How many failures are counted to measure how often one comes.
 const FAILURES_COUNTED: u32 = 12;
+
+/// How often a case and its past are drawn again because the worker was replaced between them.
+const MOST_LOST_PASTS: u32 = 3;
 
 /// What a device did with a case.
 pub enum Observation {
@@ -20,7 +23,7 @@ pub enum Observation {
     /// It left pixels.
     Drawn(Box<Drawn>),
     /// It died or hung.
-    Faulted(Box<ValidCase>, Fault),
+    Faulted(Box<ValidCase>, DriverFault),
 }
 
 /// An observation, screened.
@@ -163,7 +166,7 @@ impl<'a> Prober<'a> {
 
     /// Admits a case by the device's rules.
     pub fn admit(&self, case: Case) -> Result<ValidCase, validate::Violations> {
-        validate::admit(case, self.executor.identity().backend.rules())
+        validate::admit(case, self.executor.identity().rules)
     }
 
     fn refusal(&self, case: &Case) -> Option<String> {
@@ -190,13 +193,17 @@ impl<'a> Prober<'a> {
             return Ok(None);
         };
         let outcome = self.submit(std::slice::from_ref(&case))?.pop();
-        Ok(if let Some(Outcome::Drawn(image)) = outcome { Some(Drawn::judged(case, image)) } else { None })
+        let Some(Outcome::Drawn(image)) = outcome else { return Ok(None) };
+        Ok(self.executor.judge(case, image)?.ok())
     }
 
     /// Judges and screens what came of drawing a case, now or earlier.
     pub fn screen(&mut self, case: ValidCase, outcome: Outcome) -> Result<Probe, Halt> {
         let drawn = match outcome {
-            Outcome::Drawn(image) => Drawn::judged(case, image),
+            Outcome::Drawn(image) => match self.executor.judge(case, image)? {
+                Ok(drawn) => drawn,
+                Err(reason) => return Ok(Probe::untested(reason.0)),
+            },
             Outcome::Unsupported(reason) => return Ok(Probe::untested(reason.0)),
             Outcome::Faulted(fault) => {
                 let accepted = Vec::from_iter(bug::accepted_death(self.known, &case, &fault.death()));
@@ -237,12 +244,21 @@ impl<'a> Prober<'a> {
         tries: u32,
         mut see: impl FnMut(Probe, u32) -> bool,
     ) -> Result<(), Halt> {
-        let mut done = 0;
+        let (mut done, mut lost_pasts) = (0, 0);
         while done < tries {
             self.recreate_past()?;
             self.log.iter_mut().for_each(|log| log.push(Case::clone(case)));
             let at_once = if matches!(self.past, Past::Any) { tries - done } else { 1 };
+            let primed = self.executor.generation();
             let Repeated(outcomes) = self.executor.repeat(case, at_once)?;
+            // A worker that was killed from outside took the case's past with it.
+            let has_past =
+                matches!(&self.past, Past::Recently(cases) | Past::Only(cases) if !cases.is_empty());
+            let is_drawn = outcomes.iter().all(|(outcome, _)| matches!(outcome, Outcome::Drawn(_)));
+            if has_past && is_drawn && self.executor.generation() != primed && lost_pasts < MOST_LOST_PASTS {
+                lost_pasts += 1;
+                continue;
+            }
             for (outcome, count) in outcomes {
                 done += count.max(1);
                 let probe = self.screen(case.clone(), outcome)?;

@@ -10,6 +10,9 @@ use crate::{
 };
 use fastrand::Rng;
 
+/// How many of the draws before the watched one are varied.
+const RECENT_DRAWS: usize = 4;
+
 /// A case of one short row, and the draw and target that are watched in it.
 #[derive(Clone)]
 pub(super) struct Variation {
@@ -100,7 +103,9 @@ impl Variation {
     /// Gives a draw's target new state. With `keeping`, only fields at their defaults change.
     fn scramble_at(&mut self, rng: &mut Rng, at: Site, keeping: bool) {
         let blends = rng.u8(..4) > 0 && self.set_at(at, Field::BlendEnable, 1);
-        let fields = Fields::EQUATIONS.iter().filter(|_| blends).chain([Field::LogicOp]);
+        // Equations that are switched off can still reach another target or draw.
+        let has_equations = blends || rng.bool();
+        let fields = Fields::EQUATIONS.iter().filter(|_| has_equations).chain([Field::LogicOp]);
         let rare = [Field::WriteMask, Field::SampleMask, Field::AlphaToCoverageEnable, Field::LogicOpEnable];
         for field in Vec::from_iter(fields.chain(rare.into_iter().filter(|_| rng.u8(..6) == 0))) {
             if rng.bool() && !(keeping && field.get(&self.case, at) != Some(DEFAULT)) {
@@ -111,17 +116,36 @@ impl Variation {
 
     /// Gives the watched target other equations, around those that it needs.
     pub fn scramble(&mut self, rng: &mut Rng) {
-        self.scramble_at(rng, self.site, true);
+        let (before, site) = (self.case.clone(), self.site);
+        self.scramble_at(rng, site, true);
+        // A bug between draws may need them to go on agreeing.
+        let in_step = if site.draw > 0 && rng.bool() {
+            site.draw.saturating_sub(RECENT_DRAWS)..site.draw
+        } else {
+            0..0
+        };
+        for (draw, field) in in_step.flat_map(|draw| Fields::ENTRY.iter().map(move |field| (draw, field))) {
+            let (at, old) = (Site { draw, ..site }, field.get(&before, site));
+            if let Some(new) = field.get(&self.case, site).filter(|&new| Some(new) != old)
+                && field.get(&before, at) == old
+            {
+                self.set_at(at, field, new);
+            }
+        }
+    }
+
+    /// The other slots, if they have state of their own.
+    fn independent_slots(&self) -> impl Iterator<Item = usize> {
+        let is_independent = Field::IndependentBlendEnable.get(&self.case, self.site) == Some(1);
+        (0..self.case.targets.len()).filter(move |&slot| slot != self.site.spot.slot && is_independent)
     }
 
     /// Gives some of the earlier draws and other targets other state.
     pub fn scramble_company(&mut self, rng: &mut Rng) {
-        let earlier =
-            (self.site.draw.saturating_sub(4)..self.site.draw).map(|draw| Site { draw, ..self.site });
-        let is_independent = Field::IndependentBlendEnable.get(&self.case, self.site) == Some(1);
-        let others =
-            (0..self.case.targets.len()).filter(|&slot| slot != self.site.spot.slot && is_independent);
-        for at in Vec::from_iter(earlier.chain(others.map(|slot| self.site.in_slot(slot)))) {
+        let earlier = (self.site.draw.saturating_sub(RECENT_DRAWS)..self.site.draw)
+            .map(|draw| Site { draw, ..self.site });
+        let others = self.independent_slots().map(|slot| self.site.in_slot(slot));
+        for at in Vec::from_iter(earlier.chain(others)) {
             let keeping = rng.bool();
             if rng.u8(..3) > 0 {
                 self.scramble_at(rng, at, keeping);
@@ -179,9 +203,9 @@ impl Variation {
         }
         self.case.width += 1;
         for _ in 0..count {
-            let index = rng.usize(..=self.site.draw);
-            let pixel = Rect { width: 1, height: 1, ..self.case.draws[index].rect };
-            let model = self.case.with_draws([index]).cropped(pixel).draws.remove(0);
+            let [index, like] = [(); 2].map(|()| rng.usize(..=self.site.draw));
+            let pixel = Rect { width: 1, height: 1, ..self.case.draws[like].rect };
+            let model = self.case.with_draws([like]).cropped(pixel).draws.remove(0);
             let boundary =
                 if index > 0 && rng.u8(..4) == 0 { Boundary::ALL[rng.usize(1..3)] } else { Boundary::None };
             let blend_factor = if rng.u8(..4) > 0 {
@@ -196,6 +220,9 @@ impl Variation {
             self.site.draw += 1;
             let at = Site { draw: index, ..self.site };
             self.scramble_at(rng, at, false);
+            for slot in Vec::from_iter(self.independent_slots().filter(|_| rng.bool())) {
+                self.scramble_at(rng, at.in_slot(slot), false);
+            }
         }
         if rng.u8(..4) == 0 {
             self.set_at(self.site, Field::Boundary, rng.usize(1..3));

@@ -107,7 +107,7 @@ impl ValueClass {
 
 /// One channel of one operand, over all the pixels of a draw or a target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Input {
+pub struct InputChannel {
     /// The operand.
     pub operand: Operand,
     /// The draw; a destination has none of its own.
@@ -118,7 +118,7 @@ pub struct Input {
     pub channel: usize,
 }
 
-impl Input {
+impl InputChannel {
     fn output_index(self) -> usize {
         if self.operand == Operand::SecondSource { 1 } else { self.slot }
     }

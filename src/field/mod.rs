@@ -9,7 +9,7 @@ mod sets;
 mod settings;
 mod table;
 
-pub use input::{Input, ValueClass};
+pub use input::{InputChannel, ValueClass};
 pub use sets::{Fields, Values};
 pub use settings::Settings;
 pub use table::{FORMATS, Field, Scope};
@@ -96,10 +96,10 @@ impl Field {
     }
 
     /// The input whose kind of value the field is.
-    pub fn input(self, site: Site) -> Option<Input> {
+    pub fn input(self, site: Site) -> Option<InputChannel> {
         let Access::Input { operand, alpha } = self.row().access else { return None };
         let channel = if alpha { ALPHA } else { site.spot.channel };
-        Some(Input { operand, draw: site.draw, slot: site.spot.slot, channel })
+        Some(InputChannel { operand, draw: site.draw, slot: site.spot.slot, channel })
     }
 
     /// The same field of the other equation.

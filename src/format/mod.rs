@@ -14,6 +14,7 @@ use std::sync::LazyLock;
 
 enumeration! {
     /// A `DXGI_FORMAT` that can be a render target.
+    #[non_exhaustive]
     Format {
         R32G32B32A32Float = 2 "R32G32B32A32_FLOAT",
         R32G32B32A32Uint = 3 "R32G32B32A32_UINT",
@@ -108,6 +109,7 @@ pub enum Scalar {
     Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum FormatClass {
     /// UNORM without the sRGB curve.
     Unorm,
@@ -248,6 +250,17 @@ impl Format {
     /// Direct3D makes optional.
     pub fn is_drawn(self) -> bool {
         !matches!(self, Self::R32G32B32Float | Self::R9G9B9E5Sharedexp)
+    }
+
+    /// The format with the same channels and no sRGB curve. A view of it reads stored codes exactly.
+    #[inline]
+    pub fn without_curve(self) -> Self {
+        match self {
+            Self::R8G8B8A8UnormSrgb => Self::R8G8B8A8Unorm,
+            Self::B8G8R8A8UnormSrgb => Self::B8G8R8A8Unorm,
+            Self::B8G8R8X8UnormSrgb => Self::B8G8R8X8Unorm,
+            _ => self,
+        }
     }
 
     /// The texel nearest to a colour.

@@ -2,8 +2,8 @@
 
 use super::{Discrepancy, Reach, from_whole_input, guard::Guarded};
 use crate::{
-    backend::{Backend, DeviceIdentity, OpenOptions, Selector},
-    bug::{Bug, Expectation},
+    backend::{Backend, DeviceIdentity, OpenOptions, Selector, registry},
+    bug::{self, Bug, Expectation},
     campaign::Stopped,
     case::{Case, json},
     diagnose::{self, Conclusion, Inquiry, Observation, Prober},
@@ -122,16 +122,20 @@ impl Differential {
         let records =
             Records { folder: Folder::join(out)?, device: device.identity().clone(), accepted, repeats };
         let known = records.read()?;
-        let executor = InProcess(Box::new(Guarded::new(device, known.passed_over().to_vec())));
+        let executor = InProcess::new(Box::new(Guarded::new(device, known.passed_over().to_vec())));
         Ok(Self { executor, records, known })
     }
 
-    /// Opens the device that `BLENDFUZZ_DEVICE` selects, which is `vulkan` unless set.
+    /// The selector in `BLENDFUZZ_DEVICE`, which is the primary backend unless set.
+    pub fn selector_from_environment() -> Result<Selector, Box<dyn Error>> {
+        let Some(text) = env::var_os("BLENDFUZZ_DEVICE") else { return Ok(registry::PRIMARY.into()) };
+        Ok(Selector::registered(&text.to_string_lossy())
+            .map_err(|error| format!("BLENDFUZZ_DEVICE: {error}"))?)
+    }
+
+    /// Opens the device that it selects. If it has a path, first apply [`Selector::environment`].
     pub fn device_from_environment() -> Result<Box<dyn Backend>, Box<dyn Error>> {
-        let name = env::var_os("BLENDFUZZ_DEVICE").unwrap_or_else(|| "vulkan".into());
-        let selector: Selector =
-            name.to_string_lossy().parse().map_err(|error| format!("BLENDFUZZ_DEVICE: {error}"))?;
-        Ok(selector.open(OpenOptions::default())?)
+        Ok(Self::selector_from_environment()?.open(OpenOptions::default())?)
     }
 
     /// Fuzzes that device as `BLENDFUZZ_OUT` and `BLENDFUZZ_BASELINE` say.
@@ -185,7 +189,8 @@ impl Differential {
         let verdict = match diagnose::investigate(&mut self.executor, &self.known.expectations, &inquiry)? {
             Conclusion::Accepted(shown) => self.verdict_on(&shown),
             Conclusion::Discovered(found)
-                if self.known.passed_over().iter().any(|known| known.takes_in(&found.bug)) =>
+                if self.known.passed_over().iter().any(|known| known.takes_in(&found.bug))
+                    || self.records.accepted.iter().any(|known| bug::is_face_of(&found.bug, known)) =>
             {
                 Ok(Reach::Known)
             }

@@ -1,4 +1,4 @@
-//! Cases from a fuzzer's bytes or from a seed, sweeps, and packing them into batches.
+//! Cases from a fuzzer's bytes or from a seed, and sweeps of every blend state.
 //!
 //! [`Case`](crate::case::Case) and [`BlendDesc`](crate::desc::BlendDesc) implement
 //! [`arbitrary::Arbitrary`]. Nothing here looks at a device, so a seed gives the same cases on every
@@ -14,10 +14,15 @@ mod sweep;
 mod sweep_values;
 mod values;
 
-pub use cases::{DRAW_BYTES, LAYOUT_BYTES, MOST_DRAWS};
 pub use corpus::corpus;
-pub use descriptors::for_alpha;
-pub use pack::{is_stackable, pack, stack};
-pub use plan::{Plan, Shard, case_bytes, case_from_bytes};
+pub use plan::{Plan, Shard, case_from_bytes};
 pub use sweep::Sweep;
-pub use values::{Flavour, exact_between};
+
+#[doc(hidden)]
+pub use self::{
+    cases::{DRAW_BYTES, LAYOUT_BYTES, MOST_DRAWS},
+    descriptors::for_alpha,
+    pack::{is_stackable, pack, stack},
+    plan::case_bytes,
+    values::{Flavour, exact_between},
+};

@@ -11,6 +11,9 @@ use std::{fmt, ops::Range, str::FromStr};
 /// How many consecutive cases of a run share their targets, and so a batch.
 const CASES_TO_A_LAYOUT: u64 = 4;
 
+/// How many cases stand for the generator in its fingerprint.
+const FINGERPRINTED_CASES: u64 = 256;
+
 /// Mixes numbers into a seed (SplitMix64's finalizer).
 pub(super) fn mix(parts: &[u64]) -> u64 {
     parts.iter().fold(0x9e37_79b9_7f4a_7c15, |state: u64, part| {
@@ -76,6 +79,7 @@ impl fmt::Display for Shard {
 /// Shards take turns at *units*, the consecutive cases that pack into one batch. A *position*
 /// counts only the shard's own cases, from 0.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Plan {
     /// The seed.
     pub seed: u64,
@@ -93,7 +97,18 @@ impl Plan {
         Self { seed, shard: Shard::WHOLE, cases: None, sweep: None }
     }
 
+    /// This plan, ending after so many cases.
+    pub fn with_cases(self, cases: u64) -> Self {
+        Self { cases: Some(cases), ..self }
+    }
+
+    /// This plan, with a sweep's states in place of generated cases.
+    pub fn with_sweep(self, sweep: Sweep) -> Self {
+        Self { sweep: Some(sweep), ..self }
+    }
+
     /// The number of cases in a unit.
+    #[doc(hidden)]
     pub fn unit(&self) -> u64 {
         if self.sweep.is_some() { Sweep::UNIT } else { CASES_TO_A_LAYOUT }
     }
@@ -107,6 +122,7 @@ impl Plan {
     }
 
     /// The index, over all shards, of the case at a position.
+    #[doc(hidden)]
     pub fn index(&self, position: u64) -> u64 {
         let unit = position / self.unit() * u64::from(self.shard.count) + u64::from(self.shard.number - 1);
         unit * self.unit() + position % self.unit()
@@ -121,7 +137,18 @@ impl Plan {
         }
     }
 
+    /// A hash of a fixed sample of cases. It changes with the generator, whatever the version number says.
+    #[doc(hidden)]
+    pub fn generator_fingerprint(&self) -> String {
+        let plan = Self { sweep: self.sweep.clone(), ..Self::run(0) };
+        let positions = plan.positions().unwrap_or(u32::MAX.into()).max(1);
+        let cases = (0..FINGERPRINTED_CASES).map(|number| plan.case(mix(&[number]) % positions));
+        let bytes = cases.flat_map(|case| serde_json::to_vec(&case).expect("cases are plain data"));
+        format!("{:016x}", bytes.fold(0, |hash, byte| mix(&[hash, byte.into()])))
+    }
+
     /// Splits positions into lists whose cases pack into one batch, of at most `most` cases.
+    #[doc(hidden)]
     pub fn batches(&self, positions: Range<u64>, most: usize) -> Vec<Vec<u64>> {
         let mut batches: Vec<Vec<u64>> = Vec::new();
         let mut open = rustc_hash::FxHashMap::default();

@@ -1,8 +1,7 @@
 //! What one draw does to one target, gathered from a case.
 
-use super::scalar::without_curve;
 use crate::{
-    case::{Colour, Image, Output, Rect, RuleSet},
+    case::{Colour, Image, Output, Rect},
     desc::{ALPHA, LogicOp},
     format::{Format, FormatClass, Scalar, Texel},
     validate::{DrawState, TargetState, ValidCase},
@@ -44,12 +43,12 @@ impl<'a> Merge<'a> {
     pub fn of(case: &'a ValidCase, index: usize, state: &DrawState, slot: usize) -> Option<Self> {
         let (format, source) = (case.target(slot)?.format, case.output_for(index, slot)?);
         let draw = &case.draws[index];
-        let overridden = draw.coverage.is_some() && case.rules() == RuleSet::Direct3d;
+        let overridden = draw.coverage.is_some() && case.rules().table().coverage_export_overrides_alpha;
         let encodes_source = case.blends_srgb_encoded()
             && state.targets[slot].blend_enable
             && format.class() == FormatClass::Srgb;
         Some(Self {
-            format: if encodes_source { without_curve(format) } else { format },
+            format: if encodes_source { format.without_curve() } else { format },
             state: state.targets[slot],
             logic_op: (state.logic_op_enable && format.scalar() == Scalar::Uint).then_some(state.logic_op),
             constant: state.blend_factor,

@@ -9,6 +9,7 @@ pub(crate) mod scalar;
 pub(crate) mod simd;
 
 /// A set of SIMD instructions that this CPU is known to have.
+#[doc(hidden)]
 pub use fearless_simd::Level;
 
 use crate::{case::Image, validate::ValidCase};
@@ -27,6 +28,7 @@ pub fn run_scalar(case: &ValidCase) -> Image {
 }
 
 /// [`run`] at one of the [`levels`].
+#[doc(hidden)]
 pub fn run_at(level: Level, case: &ValidCase) -> Image {
     let mut image = Image::start_of(case);
     draw_at(level, case, &mut image);
@@ -48,6 +50,7 @@ fn draw_at(level: Level, case: &ValidCase, image: &mut Image) {
 }
 
 /// The SIMD levels that this CPU can run, the best first.
+#[doc(hidden)]
 pub fn levels() -> Vec<Level> {
     let best = Level::new();
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]

@@ -139,16 +139,6 @@ fn flush(value: f32) -> f32 {
     if value.abs() < f32::MIN_POSITIVE { 0f32.copysign(value) } else { value }
 }
 
-/// The format with the same channels as an sRGB one, and no curve.
-pub fn without_curve(format: Format) -> Format {
-    match format {
-        Format::R8G8B8A8UnormSrgb => Format::R8G8B8A8Unorm,
-        Format::B8G8R8A8UnormSrgb => Format::B8G8R8A8Unorm,
-        Format::B8G8R8X8UnormSrgb => Format::B8G8R8X8Unorm,
-        _ => format,
-    }
-}
-
 /// The texel that a colour is written as.
 pub fn store(format: Format, colour: [f32; 4]) -> Texel {
     let colour = if format == Format::R9G9B9E5Sharedexp { share_exponent(colour) } else { colour };

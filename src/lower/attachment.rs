@@ -1,6 +1,6 @@
 //! Targets as the device holds them, and the way back to the case's texels.
 
-use super::{Capabilities, Unsupported};
+use super::{Capabilities, Emulation, Unsupported};
 use crate::{
     case::{Case, Colour, Start, Target},
     desc::ALPHA,
@@ -16,6 +16,25 @@ pub(super) enum Substitute {
     AlphaInRed,
 }
 
+impl Substitute {
+    /// The format that can stand in for `wanted`, and how.
+    fn of(wanted: Format) -> Option<(Format, Self)> {
+        match wanted {
+            Format::B8G8R8X8Unorm => Some((Format::B8G8R8A8Unorm, Self::OpaqueAlpha)),
+            Format::B8G8R8X8UnormSrgb => Some((Format::B8G8R8A8UnormSrgb, Self::OpaqueAlpha)),
+            Format::A8Unorm => Some((Format::R8Unorm, Self::AlphaInRed)),
+            _ => None,
+        }
+    }
+
+    pub fn emulation(self) -> Emulation {
+        match self {
+            Self::OpaqueAlpha => Emulation::X8AsA8,
+            Self::AlphaInRed => Emulation::A8AsR8,
+        }
+    }
+}
+
 /// Where a target lives on a device.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Storage {
@@ -29,13 +48,9 @@ impl Storage {
         if !wanted.is_drawn() {
             return Err(Unsupported(format!("{wanted} is never drawn on a device")));
         }
-        let (format, substitute) = match wanted {
-            _ if caps.formats.contains_key(&wanted) => (wanted, None),
-            Format::B8G8R8X8Unorm => (Format::B8G8R8A8Unorm, Some(Substitute::OpaqueAlpha)),
-            Format::B8G8R8X8UnormSrgb => (Format::B8G8R8A8UnormSrgb, Some(Substitute::OpaqueAlpha)),
-            Format::A8Unorm => (Format::R8Unorm, Some(Substitute::AlphaInRed)),
-            _ => (wanted, None),
-        };
+        let (format, substitute) = Substitute::of(wanted)
+            .filter(|(_, how)| !caps.formats.contains_key(&wanted) && caps.allows(how.emulation()))
+            .map_or((wanted, None), |(format, how)| (format, Some(how)));
         let support = caps.formats.get(&format);
         let support = support.ok_or_else(|| Unsupported(format!("the device cannot render to {wanted}")))?;
         if support.sample_counts & samples == 0 {
@@ -123,16 +138,6 @@ impl Attachment {
             }))
         });
         self.restored(texels.collect())
-    }
-
-    /// The attachment's format without the sRGB curve: a view that fetches stored codes exactly.
-    pub fn linear_format(&self) -> Format {
-        match self.format {
-            Format::R8G8B8A8UnormSrgb => Format::R8G8B8A8Unorm,
-            Format::B8G8R8A8UnormSrgb => Format::B8G8R8A8Unorm,
-            Format::B8G8R8X8UnormSrgb => Format::B8G8R8X8Unorm,
-            format => format,
-        }
     }
 
     fn restored(&self, mut texels: Vec<Texel>) -> Vec<Texel> {

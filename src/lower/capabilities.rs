@@ -1,5 +1,6 @@
 //! What a device can do.
 
+use super::Emulation;
 use crate::{case::DynamicState, format::Format};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
     Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Feature {
     /// Factors that read the second source.
     DualSource,
@@ -33,18 +35,28 @@ pub struct FormatSupport {
 
 /// What a device can do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Capabilities {
     /// The formats that it renders to without emulation.
     pub formats: BTreeMap<Format, FormatSupport>,
     /// Its optional abilities.
     pub features: BTreeSet<Feature>,
+    /// The emulations that its backend allows. Without one, the case reaches the driver as it is or, where
+    /// it cannot, is unsupported.
+    pub emulations: BTreeSet<Emulation>,
     /// The state that it can set dynamically.
     pub dynamic: DynamicState,
     /// The number of target slots.
     pub max_targets: u32,
+    /// How many of them may be in use under dual-source blending, written or not.
+    pub max_dual_source_targets: u32,
 }
 
 impl Capabilities {
+    pub(super) fn allows(&self, emulation: Emulation) -> bool {
+        self.emulations.contains(&emulation)
+    }
+
     /// The sample counts that any format can be drawn with, lowest first.
     pub fn sample_counts(&self) -> impl Iterator<Item = u32> + use<> {
         let counts = self.formats.values().fold(0, |counts, support| counts | support.sample_counts);

@@ -1,29 +1,36 @@
 //! Turns a case into the state of an API like Vulkan, or says why a device cannot draw it.
 //!
-//! All emulation is here, so backends and reproducers draw the same thing. Nothing else is hidden:
-//! fields that should be ignored reach the driver wherever the API permits them. An output with no
-//! target is left out unless it feeds alpha-to-coverage, because the Khronos layer warns of it.
+//! All [`Emulation`] is here, so backends and reproducers draw the same thing, and none applies unless
+//! the device's [`Capabilities`] allow it. Nothing else is hidden: fields that should be ignored reach
+//! the driver wherever the API permits them. An output with no target is left out unless it feeds
+//! alpha-to-coverage, because the Khronos layer warns of it.
+//!
+//! [`vulkan`] and [`webgpu`] turn the resulting [`Program`] into that API's commands.
 
 mod attachment;
 mod capabilities;
+mod emulation;
 mod program;
 mod state;
 #[cfg(test)]
 mod tests;
+pub mod vulkan;
 pub mod webgpu;
 
 pub use attachment::{Attachment, Load};
 pub use capabilities::{Capabilities, Feature, FormatSupport};
-pub use program::{Address, DrawCall, Program, Shader};
+pub use emulation::Emulation;
+pub use program::{Address, DrawCall, Program, Shader, Viewport};
 
 use crate::{
-    case::{Boundary, Colour, ColourSource, Draw, FeatureLevel, Output, Rect, Start},
+    case::{Boundary, Case, Colour, ColourSource, Draw, FeatureLevel, Output, Start},
     format::FormatClass,
-    validate::{DrawState, ValidCase},
+    validate::ValidCase,
 };
 use attachment::Substitute;
 use rustc_hash::FxHashMap;
-use state::{Placement, broadcast_alpha};
+use state::{DeviceState, Placement, broadcast_alpha};
+use std::collections::BTreeSet;
 
 /// The most colours that one program may hold: 128 MiB, which every device can bind.
 const MAX_COLOURS: usize = 1 << 23;
@@ -39,7 +46,7 @@ pub struct Unsupported(pub String);
 pub fn check(case: &ValidCase, caps: &Capabilities) -> Result<(), Unsupported> {
     let placement = place(case, caps)?;
     placement.filling_draw()?;
-    (0..case.draws.len()).try_for_each(|draw| placement.state(draw).map(drop))
+    (0..case.draws.len()).try_for_each(|draw| placement.state(draw, drop).map(drop))
 }
 
 /// The program that draws `case` on a device.
@@ -48,7 +55,7 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
     let mut colours = ColourBuffer::default();
     let mut calls = Vec::with_capacity(case.draws.len() + 1);
     if let Some((draw, state)) = placement.filling_draw()? {
-        let mut call = call_without_outputs(case.area(), &draw, state, caps);
+        let mut call = call_without_outputs(case, &draw, state, caps);
         for (slot, target) in case.bound_targets().filter(|(_, target)| target.start == Start::Upload) {
             let Some(storage) = placement.storage(slot) else { continue };
             let first = colours.append(target.dest.iter().map(|&texel| storage.colour_of(texel)));
@@ -59,7 +66,7 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
     }
     let filled_by_draw = !calls.is_empty();
     for (index, draw) in case.draws.iter().enumerate() {
-        let mut call = call_without_outputs(case.area(), draw, placement.state(index)?.state, caps);
+        let mut call = call_without_outputs(case, draw, placement.state(index, drop)?, caps);
         call.draw = Some(index);
         if index == 0 && filled_by_draw {
             call.boundary = call.boundary.max(Boundary::Pass);
@@ -78,7 +85,11 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
             }
         }
         call.shader.one_address = draw.source == ColourSource::Buffer && has_one_address(&call);
-        if is_drawn_by_pixel(draw) { calls.extend(call.by_pixel(draw.scissor)) } else { calls.push(call) }
+        if is_drawn_by_pixel(draw) {
+            calls.extend(call.by_pixel(is_scissored(case, draw, caps)))
+        } else {
+            calls.push(call)
+        }
     }
     let attachments = placement.slots.iter().zip(&case.targets);
     let attachments = attachments.map(|(&storage, target)| Some(storage?.attachment(target.as_ref()?, case)));
@@ -92,25 +103,22 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
     })
 }
 
-/// Sentences that tell a finding's reader what the device drew in place of what the case says.
-pub fn emulations(case: &ValidCase, caps: &Capabilities) -> Vec<String> {
-    let Ok(placement) = place(case, caps) else { return Vec::new() };
-    let substitutes = case.bound_targets().filter_map(|(slot, target)| {
-        let storage = placement.storage(slot)?;
-        let how = match storage.substitute? {
-            Substitute::OpaqueAlpha => "alpha held at 1 and masked off",
-            Substitute::AlphaInRed => "its alpha and alpha equation moved to red",
-        };
-        Some(format!("Target {slot}, {}, is drawn as {} with {how}.", target.format, storage.format))
-    });
-    let mut sentences: Vec<_> = substitutes.collect();
+/// The emulations that [`lower`] applies to a case, found without touching a pixel.
+pub fn emulations(case: &ValidCase, caps: &Capabilities) -> BTreeSet<Emulation> {
+    let Ok(placement) = place(case, caps) else { return BTreeSet::new() };
+    let substitutes = placement.slots.iter().flatten().filter_map(|storage| storage.substitute);
+    let mut applied: BTreeSet<_> = substitutes.map(Substitute::emulation).collect();
     if matches!(placement.filling_draw(), Ok(Some(_))) {
-        sentences.push("Multisampled targets get their starting contents from an unblended draw.".into());
+        applied.insert(Emulation::UploadByDraw);
     }
-    if (0..case.draws.len()).any(|draw| placement.state(draw).is_ok_and(|state| state.broadcasts_constant)) {
-        sentences.push("The blend constant's alpha is copied to its colour and read as BLEND_FACTOR.".into());
+    if has_oversized_viewport(case, caps) {
+        applied.insert(Emulation::OversizedViewport);
     }
-    sentences
+    for draw in 0..case.draws.len() {
+        // A draw that is refused has nothing more to add.
+        let _ = placement.state(draw, |emulation| applied.extend([emulation]));
+    }
+    applied
 }
 
 fn place<'a>(case: &'a ValidCase, caps: &'a Capabilities) -> Result<Placement<'a>, Unsupported> {
@@ -133,26 +141,46 @@ fn place<'a>(case: &'a ValidCase, caps: &'a Capabilities) -> Result<Placement<'a
     Placement::new(case, caps)
 }
 
+/// Of the 16 standard sample positions, one lies on the pixel's left edge and one on its top edge.
+/// Vulkan does not say on which side of a polygon's edge such a sample falls, so no edge of the quad
+/// may touch a pixel that is kept. A scissor works on whole pixels.
+fn has_oversized_viewport(case: &Case, caps: &Capabilities) -> bool {
+    case.samples >= 16 && caps.allows(Emulation::OversizedViewport)
+}
+
+fn is_scissored(case: &Case, draw: &Draw, caps: &Capabilities) -> bool {
+    draw.scissor || has_oversized_viewport(case, caps)
+}
+
 fn is_drawn_by_pixel(draw: &Draw) -> bool {
     draw.source == ColourSource::Varying
         && draw.outputs.iter().flatten().any(|output| output.colours.len() > 1)
 }
 
-fn call_without_outputs(area: Rect, draw: &Draw, state: DrawState, caps: &Capabilities) -> DrawCall {
+fn call_without_outputs(
+    case: &Case,
+    draw: &Draw,
+    DeviceState { state, dual_source }: DeviceState,
+    caps: &Capabilities,
+) -> DrawCall {
     let shader = Shader {
-        dual_source: state.is_dual_source(),
+        dual_source,
         source: draw.source,
         coverage: draw.coverage,
         per_sample: draw.per_sample,
         ..Shader::default()
     };
-    let dynamic = draw.dynamic & caps.dynamic;
+    let (dynamic, area) = (draw.dynamic & caps.dynamic, case.area());
     DrawCall {
         draw: None,
         boundary: draw.boundary,
         rect: draw.rect,
-        viewport: if draw.scissor { area } else { draw.rect },
-        scissor: if draw.scissor { draw.rect } else { area },
+        viewport: match draw.scissor {
+            _ if has_oversized_viewport(case, caps) => Viewport::around(area),
+            true => Viewport::of(area),
+            false => Viewport::of(draw.rect),
+        },
+        scissor: if is_scissored(case, draw, caps) { draw.rect } else { area },
         shader,
         addresses: Default::default(),
         state,

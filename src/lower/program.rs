@@ -35,6 +35,31 @@ impl Program {
     }
 }
 
+/// A viewport, in pixels. It may reach beyond the target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Viewport {
+    /// The left edge.
+    pub x: i32,
+    /// The top edge.
+    pub y: i32,
+    /// The width.
+    pub width: u32,
+    /// The height.
+    pub height: u32,
+}
+
+impl Viewport {
+    pub(super) fn of(Rect { x, y, width, height }: Rect) -> Self {
+        Self { x: x.cast_signed(), y: y.cast_signed(), width, height }
+    }
+
+    /// A rectangle and one more pixel on each side.
+    pub(super) fn around(rect: Rect) -> Self {
+        let Self { x, y, width, height } = Self::of(rect);
+        Self { x: x - 1, y: y - 1, width: width + 2, height: height + 2 }
+    }
+}
+
 /// One draw that covers every sample of a rectangle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DrawCall {
@@ -44,8 +69,8 @@ pub struct DrawCall {
     pub boundary: Boundary,
     /// The pixels drawn.
     pub rect: Rect,
-    /// The viewport, which the draw fills: `rect`, or else the whole target.
-    pub viewport: Rect,
+    /// The viewport, which the draw fills: `rect`, or else at least the whole target.
+    pub viewport: Viewport,
     /// The scissor: `rect`, or else the whole target.
     pub scissor: Rect,
     /// The shaders.
@@ -68,7 +93,7 @@ impl DrawCall {
             Self {
                 boundary: if (x, y) == (left, top) { self.boundary } else { Boundary::None },
                 rect: pixel,
-                viewport: if is_scissored { self.viewport } else { pixel },
+                viewport: if is_scissored { self.viewport } else { Viewport::of(pixel) },
                 scissor: if is_scissored { pixel } else { self.scissor },
                 addresses: self
                     .addresses

@@ -1,7 +1,7 @@
 //! Makes a draw's state legal on a device, changing no more than that takes.
 
 use super::{
-    Capabilities, Feature, Unsupported,
+    Capabilities, Emulation, Feature, Unsupported,
     attachment::{Storage, Substitute},
 };
 use crate::{
@@ -19,13 +19,15 @@ pub(super) struct Placement<'a> {
     case: &'a ValidCase,
     caps: &'a Capabilities,
     pub slots: Vec<Option<Storage>>,
+    /// Looked up once, since every draw asks.
+    resets_min_max: bool,
 }
 
 /// A draw's state as the device gets it.
 pub(super) struct DeviceState {
     pub state: DrawState,
-    /// Whether the blend constant's alpha was copied to its colour.
-    pub broadcasts_constant: bool,
+    /// Whether the shader has a second source. It keeps one that only `MIN` or `MAX` named.
+    pub dual_source: bool,
 }
 
 impl<'a> Placement<'a> {
@@ -39,7 +41,7 @@ impl<'a> Placement<'a> {
         if case.bound_targets().next().is_none() {
             return Err(Unsupported("no target is bound, so there is nothing to judge".into()));
         }
-        Ok(Self { case, caps, slots })
+        Ok(Self { case, caps, slots, resets_min_max: caps.allows(Emulation::MinMaxFactorsOfOne) })
     }
 
     pub fn storage(&self, slot: usize) -> Option<Storage> {
@@ -55,20 +57,24 @@ impl<'a> Placement<'a> {
     }
 
     /// The draw that fills multisampled targets, still without outputs, if any needs it.
-    pub fn filling_draw(&self) -> Result<Option<(Draw, DrawState)>, Unsupported> {
+    pub fn filling_draw(&self) -> Result<Option<(Draw, DeviceState)>, Unsupported> {
         let mut uploads =
             self.case.bound_targets().filter(|(_, target)| target.start == Start::Upload).peekable();
         if self.case.samples == 1 || uploads.peek().is_none() {
             return Ok(None);
         }
+        if !self.caps.allows(Emulation::UploadByDraw) {
+            return Err(Unsupported("the device cannot upload to a multisampled target".into()));
+        }
         let draw = Draw::new(BlendDesc::default(), Vec::new(), self.case.area());
         let mut state = DrawState { targets: [UNWRITTEN; TARGET_SLOTS], ..DrawState::of(&draw) };
         uploads.for_each(|(slot, _)| state.targets[slot].write_mask = WRITE_ALL);
         self.share_unless_independent(&mut state)?;
-        Ok(Some((draw, state)))
+        Ok(Some((draw, DeviceState { state, dual_source: false })))
     }
 
-    pub fn state(&self, draw: usize) -> Result<DeviceState, Unsupported> {
+    /// A draw's state. `applied` is told of each emulation that changes it.
+    pub fn state(&self, draw: usize, mut applied: impl FnMut(Emulation)) -> Result<DeviceState, Unsupported> {
         let mut state = self.case.states()[draw];
         if state.logic_op_enable {
             self.require(Feature::LogicOp, "logic ops")?;
@@ -80,15 +86,39 @@ impl<'a> Placement<'a> {
         beyond.fill(UNWRITTEN);
         for (slot, target) in targets.iter_mut().enumerate() {
             self.fit_to_storage(draw, slot, target)?;
+            if self.mask_without_output(draw, slot, target) {
+                applied(Emulation::UndeclaredOutputMasked);
+            }
         }
         if state.is_dual_source() {
             self.require(Feature::DualSource, "dual-source blending")?;
+            let most = self.caps.max_dual_source_targets;
+            if self.case.bound_targets().any(|(slot, _)| slot >= most as usize) {
+                return Err(Unsupported(format!(
+                    "the device allows dual-source blending no target past slot {}",
+                    most.saturating_sub(1)
+                )));
+            }
         } else if !self.has(Feature::DualSource) {
             replace_factors(&mut state, first_source_twin);
         }
-        let broadcasts_constant = !self.has(Feature::AlphaFactor) && replace_alpha_factor(&mut state)?;
+        if !self.has(Feature::AlphaFactor) {
+            let is_used = uses_alpha_factor(&state);
+            if self.caps.allows(Emulation::AlphaFactorAsBlendFactor) {
+                replace_alpha_factor(&mut state)?;
+                if is_used {
+                    applied(Emulation::AlphaFactorAsBlendFactor);
+                }
+            } else if is_used {
+                self.require(Feature::AlphaFactor, "ALPHA_FACTOR")?;
+            }
+        }
         self.share_unless_independent(&mut state)?;
-        Ok(DeviceState { state, broadcasts_constant })
+        let dual_source = state.is_dual_source();
+        if self.resets_min_max && reset_min_max_factors(&mut state) {
+            applied(Emulation::MinMaxFactorsOfOne);
+        }
+        Ok(DeviceState { state, dual_source })
     }
 
     fn fit_to_storage(&self, draw: usize, slot: usize, target: &mut TargetState) -> Result<(), Unsupported> {
@@ -102,20 +132,27 @@ impl<'a> Placement<'a> {
             }
         }
         match storage {
-            Some(storage) if self.case.output_for(draw, slot).is_some() => {
-                if target.blend_enable && !storage.blends {
-                    let format = self.case.target(slot).map_or(storage.format, |target| target.format);
-                    return Err(Unsupported(format!("the device cannot blend to {format}")));
-                }
+            Some(storage)
+                if target.blend_enable && !storage.blends && self.case.output_for(draw, slot).is_some() =>
+            {
+                let format = self.case.target(slot).map_or(storage.format, |target| target.format);
+                Err(Unsupported(format!("the device cannot blend to {format}")))
             }
-            // Direct3D leaves the target alone, where other APIs would store undefined values.
-            _ => {
-                target.write_mask = 0;
-                target.blend_enable &=
-                    storage.is_some_and(|storage| storage.blends) && !target.is_dual_source();
-            }
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    /// Direct3D leaves a target with no output alone, where other APIs would store undefined values.
+    /// Says whether the state of a bound target changed.
+    fn mask_without_output(&self, draw: usize, slot: usize, target: &mut TargetState) -> bool {
+        let (storage, before) = (self.storage(slot), *target);
+        let is_drawn = storage.is_some() && self.case.output_for(draw, slot).is_some();
+        if is_drawn || !self.caps.allows(Emulation::UndeclaredOutputMasked) {
+            return false;
+        }
+        target.write_mask = 0;
+        target.blend_enable &= storage.is_some_and(|storage| storage.blends) && !target.is_dual_source();
+        storage.is_some() && *target != before
     }
 
     /// Without independent blending all entries must be equal, those of unused slots too.
@@ -165,16 +202,23 @@ fn first_source_twin(factor: Factor) -> Factor {
     }
 }
 
-/// Turns `ALPHA_FACTOR` into `BLEND_FACTOR`, and says whether the constant had to change for it.
-fn replace_alpha_factor(state: &mut DrawState) -> Result<bool, Unsupported> {
+fn uses_alpha_factor(state: &DrawState) -> bool {
+    let is_alpha_factor = |factor| matches!(factor, Factor::AlphaFactor | Factor::InvAlphaFactor);
+    let blending = state.targets.iter().filter(|target| target.blend_enable);
+    blending.flat_map(|target| [target.colour, target.alpha]).any(|Equation { src, dest, op }| {
+        op.uses_factors() && (is_alpha_factor(src) || is_alpha_factor(dest))
+    })
+}
+
+/// Turns `ALPHA_FACTOR` into `BLEND_FACTOR`, and changes the constant to suit.
+fn replace_alpha_factor(state: &mut DrawState) -> Result<(), Unsupported> {
     let colour_reads = |factors: [Factor; 2]| {
         state.targets.iter().any(|&TargetState { blend_enable, colour, write_mask, .. }| {
             let matters = blend_enable && colour.op.uses_factors() && write_mask & RGB != 0;
             matters && (factors.contains(&colour.src) || factors.contains(&colour.dest))
         })
     };
-    let broadcast = colour_reads([Factor::AlphaFactor, Factor::InvAlphaFactor]);
-    if broadcast {
+    if colour_reads([Factor::AlphaFactor, Factor::InvAlphaFactor]) {
         if colour_reads([Factor::BlendFactor, Factor::InvBlendFactor]) {
             return Err(Unsupported(
                 "the device cannot weigh colour by both ALPHA_FACTOR and BLEND_FACTOR".into(),
@@ -187,7 +231,20 @@ fn replace_alpha_factor(state: &mut DrawState) -> Result<bool, Unsupported> {
         Factor::InvAlphaFactor => Factor::InvBlendFactor,
         other => other,
     });
-    Ok(broadcast)
+    Ok(())
+}
+
+/// Gives `MIN` and `MAX` factors of one where they apply, and says whether any had others.
+fn reset_min_max_factors(state: &mut DrawState) -> bool {
+    let mut changed = false;
+    let blending = state.targets.iter_mut().filter(|target| target.blend_enable);
+    for equation in blending.flat_map(|target| [&mut target.colour, &mut target.alpha]) {
+        let reset = Equation::new(Factor::One, Factor::One, equation.op);
+        if !equation.op.uses_factors() && *equation != reset {
+            (*equation, changed) = (reset, true);
+        }
+    }
+    changed
 }
 
 pub(super) fn broadcast_alpha(colour: Colour) -> Colour {

@@ -3,7 +3,7 @@
 use crate::{
     case::{Api, Boundary, Case, Colour, ColourSource, Draw, DynamicState, Rect},
     desc::{ALPHA, BlendDesc, Equation, Operand, RenderTargetBlendDesc},
-    field::{DEFAULT, Field, Input, Scope, Site, ValueClass},
+    field::{DEFAULT, Field, InputChannel, Scope, Site, ValueClass},
     format::Format,
     oracle::Spot,
 };
@@ -244,13 +244,14 @@ pub(super) fn in_red(case: &Case, spot: Spot) -> Vec<Case> {
 }
 
 /// The inputs of a case's targets and last draws.
-fn inputs(case: &Case) -> Vec<Input> {
-    let is_recent = |input: &Input| input.operand == Operand::Dest || last_draws(case).contains(&input.draw);
-    Input::all(case).into_iter().filter(is_recent).collect()
+fn inputs(case: &Case) -> Vec<InputChannel> {
+    let is_recent =
+        |input: &InputChannel| input.operand == Operand::Dest || last_draws(case).contains(&input.draw);
+    InputChannel::all(case).into_iter().filter(is_recent).collect()
 }
 
 /// Gives an input the ordinary value that its place in the case calls for.
-fn make_generic(case: &mut Case, input: Input, shift: usize, shared_constant: bool) {
+fn make_generic(case: &mut Case, input: InputChannel, shift: usize, shared_constant: bool) {
     let draw = if shared_constant && input.operand == Operand::Constant { 0 } else { input.draw };
     let row = GENERIC_FIFTEENTHS[(input.operand as usize + shift) % 4];
     let nudge = if input.operand == Operand::Dest { 0 } else { 3 * (draw + input.slot) };
@@ -271,7 +272,7 @@ pub(super) fn tamer_values(case: &Case, spot: Spot) -> Vec<Case> {
     let colours = unusual.chunk_by(|a, b| (a.operand, a.draw, a.slot) == (b.operand, b.draw, b.slot));
     let groups = [&unusual[..], &others, &constants].into_iter().chain(colours).chain(unusual.chunks(1));
     // One tame value may hide the bug by chance, so each group gets a few.
-    let tamed = |group: &[Input], (shift, shared)| {
+    let tamed = |group: &[InputChannel], (shift, shared)| {
         edited(case, |case| group.iter().for_each(|&input| make_generic(case, input, shift, shared)))
     };
     let mut candidates: Vec<_> =
@@ -358,7 +359,7 @@ pub(super) fn simpler_values(case: &Case, spot: Spot) -> Vec<Case> {
     let mut candidates: Vec<_> =
         std::iter::once(0..case.draws.len()).chain(each_draw).map(with_ones).collect();
     let all = inputs(case);
-    let is_default = |input: &Input| {
+    let is_default = |input: &InputChannel| {
         input.operand == Operand::Constant && case.draws[input.draw].blend_factor == Colour::ONES
     };
     let colours = all.chunk_by(|a, b| (a.operand, a.draw, a.slot) == (b.operand, b.draw, b.slot));

@@ -18,6 +18,8 @@ use std::hash::BuildHasher;
 
 /// How many candidates the predicate is offered at once.
 const CANDIDATES_AT_ONCE: usize = 16;
+/// Above this many samples to a draw, pixels cost more than draws, and so go first.
+const LARGE_DRAW: usize = 1 << 14;
 
 /// The first candidate that still fails.
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +57,7 @@ pub fn minimize<E>(
     first_failing: impl FnMut(&[ValidCase]) -> Result<Option<Hit>, E>,
 ) -> Result<Minimized, E> {
     let mut run = Shrinker::new(case, spot, budget, first_failing);
+    run.crop_large_draws()?;
     run.exhaust(&[candidates::fewer_draws])?;
     run.adopt_first(candidates::failing_draw_last(&run.best.case, run.best.spot))?;
     run.exhaust(&[candidates::fewer_draws, candidates::fewer_pixels, candidates::fewer_targets])?;
@@ -97,6 +100,7 @@ pub fn minimize_roughly<E>(
     first_failing: impl FnMut(&[ValidCase]) -> Result<Option<Hit>, E>,
 ) -> Result<Minimized, E> {
     let mut run = Shrinker::new(case, spot, budget, first_failing);
+    run.crop_large_draws()?;
     run.exhaust(&[
         candidates::fewer_draws,
         candidates::fewer_pixels,
@@ -124,6 +128,15 @@ impl<E, F: FnMut(&[ValidCase]) -> Result<Option<Hit>, E>> Shrinker<F> {
     fn new(case: ValidCase, spot: Spot, budget: usize, first_failing: F) -> Self {
         let best = Minimized { generic: (case.clone(), spot), case, spot, draws: 0, complete: true };
         Self { rules: best.case.rules(), best, budget, first_failing, refused: FxHashSet::default() }
+    }
+
+    fn crop_large_draws(&mut self) -> Result<(), E> {
+        let is_large =
+            |case: &Case| case.pixel_count() * case.samples as usize > LARGE_DRAW * case.draws.len().max(1);
+        while is_large(&self.best.case)
+            && self.adopt_first(candidates::fewer_pixels(&self.best.case, self.best.spot))?
+        {}
+        Ok(())
     }
 
     /// Applies each pass until it gains nothing, and starts over while any gains.

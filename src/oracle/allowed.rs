@@ -10,12 +10,21 @@ const MOST_RANGES: usize = 4;
 /// The stored numbers that a channel may hold: codes, or values for float formats.
 ///
 /// Where the rules allow two behaviours there are two ranges, and the gap between them is refused.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Allowed {
     /// Inclusive, sorted and apart. One more than is kept, to merge from.
     ranges: ArrayVec<(f64, f64), { MOST_RANGES + 1 }>,
     nan: bool,
     any: bool,
+}
+
+/// −0 and +0 are different results.
+impl PartialEq for Allowed {
+    fn eq(&self, other: &Self) -> bool {
+        let bits = |&(low, high): &(f64, f64)| (low.to_bits(), high.to_bits());
+        (self.nan, self.any) == (other.nan, other.any)
+            && self.ranges.iter().map(bits).eq(other.ranges.iter().map(bits))
+    }
 }
 
 impl Allowed {
@@ -109,11 +118,35 @@ impl Allowed {
             }
         }
         let (lowest, highest) = encoding.limits();
-        let every_float = matches!(encoding, Encoding::Float(_))
-            && self.ranges.first().is_some_and(|&(low, high)| low <= lowest && high >= highest);
-        if self.any || every_float {
+        // SNORM's two lowest codes are one value.
+        let lowest = if matches!(encoding, Encoding::Snorm(_)) { -highest } else { lowest };
+        if self.any || self.ranges.first().is_some_and(|&(low, high)| low <= lowest && high >= highest) {
             *self = Self::ANY;
         }
+    }
+
+    /// Whether an infinity or a NaN is among the results.
+    pub(super) fn has_inf_or_nan(&self) -> bool {
+        self.spans().any(|span| !span.is_finite())
+    }
+
+    /// Adds what a copy that keeps only values may make of the finite results [WebGPU, Texel Copies].
+    pub(super) fn add_equivalents(&mut self, encoding: Encoding) {
+        let reaches = |range| self.spans().any(|span| span.within(range).is_some());
+        let lowest = encoding.limits().0;
+        let equivalents = match encoding {
+            Encoding::Snorm(_) if reaches((lowest, lowest + 1.0)) => Span::new(lowest, lowest + 1.0),
+            Encoding::Float(width) => {
+                let largest_subnormal = width.min_normal().next_down();
+                if !reaches((-largest_subnormal, largest_subnormal)) {
+                    return;
+                }
+                if width.is_signed() { Span::ZERO.either_zero() } else { Span::ZERO }
+            }
+            _ => return,
+        };
+        self.insert(equivalents);
+        self.settle(encoding);
     }
 
     /// The ranges, then NaN.

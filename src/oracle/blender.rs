@@ -3,12 +3,13 @@
 use super::{
     Deviations, Place,
     channel::Channel,
-    precision::{Conversion, Precision, decode},
+    precision::{Precision, decode, ends_on_codes},
     span::Span,
 };
 use crate::{
     desc::{ALPHA, BlendOp, Equation, Factor, Operand, Weight},
     format::Encoding,
+    rules::Conversion,
 };
 
 bitflags::bitflags! {
@@ -29,6 +30,7 @@ bitflags::bitflags! {
 }
 
 /// One legal blender: a precision, and a side taken on each choice.
+#[derive(Clone, Copy)]
 pub(super) struct Blender<'a> {
     pub channel: &'a Channel<'a>,
     pub precision: Precision,
@@ -118,35 +120,86 @@ impl Blender<'_> {
         self.precision.round(self.channel.distorted(Place::Everywhere, self.channel.index, value * factor))
     }
 
-    pub fn evaluate(&self, equation: Equation, regroups: bool) -> Span {
+    /// The source's term and the destination's: each a value with the op's sign, and its weight.
+    #[inline]
+    fn terms(&self, equation: Equation) -> [(Span, Weight); 2] {
         let index = self.channel.index;
         let (source, dest) = (self.input(Operand::Source, index), self.input(Operand::Dest, index));
-        let weighted = |value, factor: Factor| {
-            if self.channel.deviates(Deviations::WEIGHTED_MIN_MAX) {
-                self.product(value, self.factor(factor.weight(index)))
-            } else {
-                value
-            }
-        };
-        let (source, dest) = match equation.op {
-            BlendOp::Min => return weighted(source, equation.src).min(weighted(dest, equation.dest)),
-            BlendOp::Max => return weighted(source, equation.src).max(weighted(dest, equation.dest)),
-            BlendOp::Add => (source, dest),
-            BlendOp::Subtract => (source, -dest),
-            BlendOp::RevSubtract => (-source, dest),
-        };
-        let weights = [equation.src, equation.dest].map(|factor| match factor {
+        let weight = |factor| match factor {
             Factor::SrcAlphaSat if self.channel.deviates(Deviations::SATURATED_ALPHA) => Weight::Saturate,
-            _ => factor.weight(index),
-        });
-        let terms = [(source, weights[0]), (dest, weights[1])];
+            _ => Factor::weight(factor, index),
+        };
+        [
+            (if equation.op == BlendOp::RevSubtract { -source } else { source }, weight(equation.src)),
+            (if equation.op == BlendOp::Subtract { -dest } else { dest }, weight(equation.dest)),
+        ]
+    }
+
+    /// The operand that a factor of 1 keeps and nothing is added to, if it lies on a normalized
+    /// target's codes. No legal precision may lose it.
+    #[inline]
+    pub fn kept_codes(&self, equation: Equation) -> Option<Span> {
+        let encoding = self.channel.stored_as();
+        encoding.clamp_range().filter(|_| equation.op.uses_factors())?;
+        let [source, dest] = self.terms(equation).map(|(value, weight)| (value, self.factor(weight)));
+        let mut orders = [(source, dest), (dest, source)].into_iter();
+        let ((kept, _), _) =
+            orders.find(|&((_, factor), other)| factor == Span::ONE && other.0 * other.1 == Span::ZERO)?;
+        ends_on_codes(kept, encoding).then_some(kept)
+    }
+
+    /// The equation's results, in every legal order of evaluation. Only finite floats are regrouped.
+    #[inline]
+    pub fn results(&self, equation: Equation, given_are_finite: bool) -> Span {
+        let encoding = self.channel.encoding;
+        let regroups = given_are_finite && matches!(encoding, Encoding::Float(_));
+        let dests_are_finite = self.dest.is_finite() && self.dest_alpha.is_finite();
+        let results = self.evaluate(equation, regroups && dests_are_finite);
+        if !regroups || dests_are_finite {
+            return results;
+        }
+        // An earlier draw may have left either an infinity or a number that can be regrouped.
+        let numbers = self.dest.within(encoding.limits()).zip(self.dest_alpha.within(encoding.limits()));
+        numbers.map_or(results, |(dest, dest_alpha)| {
+            results.hull(Self { dest, dest_alpha, ..*self }.evaluate(equation, true))
+        })
+    }
+
+    fn evaluate(&self, equation: Equation, regroups: bool) -> Span {
+        let terms = self.terms(equation);
+        if !equation.op.uses_factors() {
+            let weighs = self.channel.deviates(Deviations::WEIGHTED_MIN_MAX);
+            let [source, dest] = terms
+                .map(|(value, weight)| if weighs { self.product(value, self.factor(weight)) } else { value });
+            return if equation.op == BlendOp::Min { source.min(dest) } else { source.max(dest) };
+        }
         let products = terms.map(|(value, weight)| match self.precision {
             // The sRGB grid has no negative half, so round before the sign goes on.
             Precision::Fixed(Encoding::Srgb) if value.low < 0.0 => -self.product(-value, self.factor(weight)),
             _ => self.product(value, self.factor(weight)),
         });
         let sum = self.sum(products[0], products[1]);
-        if regroups { sum.hull(self.regrouped(terms, products)) } else { sum }
+        if !regroups {
+            return sum;
+        }
+        let factors = terms.map(|(_, weight)| self.factor(weight));
+        if !factors.iter().all(|factor| [Span::ZERO, Span::ONE].contains(factor)) {
+            sum.hull(self.regrouped(terms, products))
+        } else if self.channel.deviates(Deviations::INTERPOLATED) && factors[0] != factors[1] {
+            let [(source, source_weight), (dest, dest_weight)] = terms;
+            self.interpolation(dest, source, source_weight).hull(self.interpolation(
+                source,
+                dest,
+                dest_weight,
+            ))
+        } else {
+            sum
+        }
+    }
+
+    #[inline]
+    fn interpolation(&self, from: Span, to: Span, weight: Weight) -> Span {
+        self.sum(from, self.product(self.sum(to, -from), self.factor(weight)))
     }
 
     #[inline]
@@ -169,21 +222,12 @@ impl Blender<'_> {
             }
             _ => products[term],
         });
-        let interpolation = |from: Span, to: Span, weight| {
-            self.sum(from, self.product(self.sum(to, -from), self.factor(weight)))
-        };
-        let factors = [source_weight, dest_weight].map(|weight| self.factor(weight));
-        let is_all_or_nothing = factors == [Span::ONE, Span::ZERO] || factors == [Span::ZERO, Span::ONE];
         let factored = match (source_weight, dest_weight) {
             (Weight::Plain(a, i), Weight::Inverse(b, j)) if (a, i) == (b, j) => {
-                interpolation(dest, source, source_weight)
+                self.interpolation(dest, source, source_weight)
             }
             (Weight::Inverse(a, i), Weight::Plain(b, j)) if (a, i) == (b, j) => {
-                interpolation(source, dest, dest_weight)
-            }
-            // 1 and 0 are such a pair too, but Direct3D has a factor of 1 keep its operand [FS §19.1.2].
-            _ if !self.channel.is_direct3d() && is_all_or_nothing => {
-                interpolation(dest, source, source_weight).hull(interpolation(source, dest, dest_weight))
+                self.interpolation(source, dest, dest_weight)
             }
             _ if source_weight == dest_weight => {
                 self.product(self.sum(source, dest), self.factor(source_weight))

@@ -39,6 +39,8 @@ bitflags::bitflags! {
         const UNDEFINED = 1 << 10;
         /// `SRC_ALPHA_SAT` weighs alpha as it does colour.
         const SATURATED_ALPHA = 1 << 11;
+        /// A float sum is done as a lerp even where its factors are 1 and 0.
+        const INTERPOLATED = 1 << 12;
     }
 }
 
@@ -136,6 +138,12 @@ impl Fragment {
         }
     }
 
+    /// Whether the output goes through the blend equation.
+    #[inline]
+    pub(super) fn blends(&self) -> bool {
+        self.state.blend_enable && self.logic_op.is_none()
+    }
+
     /// Adds a distortion, if there is room for it.
     pub fn distort(&mut self, distortion: Distortion) {
         if let Some(free) = self.distortions.iter_mut().find(|slot| slot.is_none()) {
@@ -149,14 +157,15 @@ impl Fragment {
         if (self.sample_mask & self.coverage.unwrap_or(u32::MAX)) >> sample & 1 == 0 {
             return Covered::No;
         }
-        let direct3d = rules == RuleSet::Direct3d;
-        let overridden =
-            direct3d && self.coverage.is_some() && !self.deviations.contains(Deviations::COVERAGES_COMBINED);
+        let rules = rules.table();
+        let overridden = rules.coverage_export_overrides_alpha
+            && self.coverage.is_some()
+            && !self.deviations.contains(Deviations::COVERAGES_COMBINED);
         let Some(output) = self.first_output.filter(|_| self.alpha_to_coverage && !overridden) else {
             return Covered::Yes;
         };
         match output.floats()[ALPHA] {
-            alpha if !alpha.is_finite() && !direct3d => Covered::Maybe,
+            alpha if !alpha.is_finite() && !rules.computes_with_inf_and_nan => Covered::Maybe,
             alpha if alpha >= 1.0 => Covered::Yes,
             alpha if alpha > 0.0 => Covered::Maybe,
             _ => Covered::No,

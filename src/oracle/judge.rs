@@ -1,6 +1,6 @@
 //! The verdict on a whole image.
 
-use super::{Difference, Layers, Note, Oracle, Spot};
+use super::{Difference, Layers, Note, Oracle, SampleVerdict, Spot, sample::coarse_channels};
 use crate::{
     case::{Colour, Image, RuleSet, Target},
     desc::{TARGET_SLOTS, WRITE_ALL},
@@ -8,6 +8,7 @@ use crate::{
     kernel,
     validate::ValidCase,
 };
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ const WIDTH_SAMPLING: usize = 251;
 
 /// How much of one format was judged, and how strictly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct FormatTally {
     /// Blend states drawn and judged, one for each target and draw.
     pub states: u64,
@@ -56,6 +58,7 @@ impl FormatTally {
 
 /// The verdict on an image.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Judgement {
     /// Every channel that holds something the case's rules refuse, pixel by pixel.
     pub wrong: Vec<Spot>,
@@ -85,11 +88,12 @@ struct Bound<'a> {
     target: &'a Target,
     class: FormatClass,
     channels: u32,
+    coarse_channels: u8,
     observed: &'a [Texel],
     expected: &'a [Texel],
 }
 
-struct Judge<'a> {
+struct ImageJudge<'a> {
     case: &'a ValidCase,
     layers: &'a Layers,
     oracle: Oracle<'a>,
@@ -101,6 +105,11 @@ struct Judge<'a> {
     judged_slots: Vec<u8>,
     tallies: [FormatTally; TARGET_SLOTS],
     judgement: Judgement,
+    /// The last pixel to need ranges whose inputs differed from those of the one before it.
+    first_of_run: Option<usize>,
+    /// The verdicts on the pixels since, by a sample's number and what each slot held there. A large
+    /// case of one colour then costs little more than a small one.
+    verdicts_of_run: FxHashMap<(usize, [Texel; TARGET_SLOTS]), SampleVerdict>,
 }
 
 /// Judges what a device drew, by the rules that admitted the case.
@@ -118,6 +127,7 @@ pub fn judge(case: &ValidCase, layers: &Layers, observed: &Image) -> Judgement {
             target,
             class: format.class(),
             channels: format.channels().count() as u32,
+            coarse_channels: coarse_channels(format),
             observed,
             expected,
         }
@@ -128,7 +138,7 @@ pub fn judge(case: &ValidCase, layers: &Layers, observed: &Image) -> Judgement {
             slots | u8::from(case.output_for(draw, bound.slot).is_some()) << bound.slot
         })
     };
-    let mut judge = Judge {
+    let mut judge = ImageJudge {
         case,
         layers,
         oracle: Oracle::new(case, layers),
@@ -138,6 +148,8 @@ pub fn judge(case: &ValidCase, layers: &Layers, observed: &Image) -> Judgement {
         judged_slots: vec![0; case.draws.len()],
         tallies: Default::default(),
         judgement: Judgement::default(),
+        first_of_run: None,
+        verdicts_of_run: FxHashMap::default(),
     };
     (0..case.pixel_count()).for_each(|pixel| judge.pixel(pixel));
     for &Bound { slot, target, .. } in &bound {
@@ -150,10 +162,18 @@ pub fn judge(case: &ValidCase, layers: &Layers, observed: &Image) -> Judgement {
 
 const NONE: [u8; TARGET_SLOTS] = [0; TARGET_SLOTS];
 
-impl Judge<'_> {
-    /// The channels that need their range worked out, and whether all the inputs are tame. The
-    /// kernel's result always lies in range, so a channel that equals it is right, and with tame
-    /// inputs it is also conclusive.
+/// The channels of a sample that are in each slot's mask.
+fn spots(pixel: usize, sample: usize, masks: [u8; TARGET_SLOTS]) -> impl Iterator<Item = Spot> {
+    let all = (0..TARGET_SLOTS)
+        .filter(move |&slot| masks[slot] != 0)
+        .flat_map(move |slot| (0..4).map(move |channel| Spot { slot, pixel, sample, channel }));
+    all.filter(move |spot| masks[spot.slot] >> spot.channel & 1 == 1)
+}
+
+impl ImageJudge<'_> {
+    /// The channels that need their range worked out, and whether all are sure to be conclusive.
+    /// The kernel's result always lies in range, so a channel that equals it is right, and with tame
+    /// inputs it is also conclusive unless it is coarse.
     #[inline]
     fn doubtful(&self, pixel: usize, sample: usize) -> ([u8; TARGET_SLOTS], bool) {
         let (case, index) = (self.case, pixel * self.case.samples as usize + sample);
@@ -184,8 +204,9 @@ impl Judge<'_> {
             let (observed, expected) = (bound.observed[index].0, bound.expected[index].0);
             let differing = (0..4)
                 .fold(0, |mask, channel| mask | u8::from(observed[channel] != expected[channel]) << channel);
-            doubtful[bound.slot] = if tame { differing } else { WRITE_ALL };
-            all_tame &= tame;
+            let coarse = if draw.is_some() { bound.coarse_channels } else { 0 };
+            doubtful[bound.slot] = if tame { differing | coarse } else { WRITE_ALL };
+            all_tame &= tame && coarse == 0;
         }
         (doubtful, all_tame)
     }
@@ -193,12 +214,22 @@ impl Judge<'_> {
     fn pixel(&mut self, pixel: usize) {
         let (samples, draws) = (self.case.samples, self.layers.at(pixel));
         let mut inconclusive = [0; TARGET_SLOTS];
+        let mut continues_run = None;
         for sample in 0..samples as usize {
             let (doubtful, tame) = self.doubtful(pixel, sample);
-            if doubtful != NONE {
-                let open = self.sample(pixel, sample, doubtful, tame);
-                inconclusive = std::array::from_fn(|slot| inconclusive[slot] + open[slot].count_ones());
+            if doubtful == NONE {
+                continue;
             }
+            let verdict = if *continues_run.get_or_insert_with(|| self.continues_run(pixel)) {
+                self.sample_of_run(pixel, sample, doubtful, tame)
+            } else {
+                self.sample(pixel, sample, doubtful, tame)
+            };
+            if verdict.wrong != NONE {
+                self.judgement.wrong.extend(spots(pixel, sample, verdict.wrong));
+            }
+            inconclusive =
+                std::array::from_fn(|slot| inconclusive[slot] + verdict.inconclusive[slot].count_ones());
         }
         let written = draws.iter().fold(0, |slots, &draw| slots | self.written_slots[draw as usize]);
         let mut judged = 0;
@@ -224,21 +255,47 @@ impl Judge<'_> {
             .for_each(|&draw| self.judged_slots[draw as usize] |= judged & self.written_slots[draw as usize]);
     }
 
-    /// Judges the doubtful channels of a sample, and returns those where anything was allowed.
+    /// Whether a pixel has the inputs of the current run. If not, it starts the next.
+    fn continues_run(&mut self, pixel: usize) -> bool {
+        let continues = self.first_of_run.is_some_and(|first| self.oracle.treats_alike(first, pixel));
+        if !continues {
+            self.first_of_run = Some(pixel);
+            if !self.verdicts_of_run.is_empty() {
+                self.verdicts_of_run = FxHashMap::default();
+            }
+        }
+        continues
+    }
+
+    /// What [`Self::sample`] gives, worked out once for each result in a run.
+    fn sample_of_run(
+        &mut self,
+        pixel: usize,
+        sample: usize,
+        doubtful: [u8; TARGET_SLOTS],
+        tame: bool,
+    ) -> SampleVerdict {
+        let (index, mut held) =
+            (pixel * self.case.samples as usize + sample, [Texel::default(); TARGET_SLOTS]);
+        self.bound.iter().for_each(|bound| held[bound.slot] = bound.observed[index]);
+        if let Some(&verdict) = self.verdicts_of_run.get(&(sample, held)) {
+            return verdict;
+        }
+        let verdict = self.sample(pixel, sample, doubtful, tame);
+        self.verdicts_of_run.insert((sample, held), verdict);
+        verdict
+    }
+
+    /// Judges the doubtful channels of a sample, and notes its legal differences from Direct3D.
     fn sample(
         &mut self,
         pixel: usize,
         sample: usize,
         doubtful: [u8; TARGET_SLOTS],
         tame: bool,
-    ) -> [u8; TARGET_SLOTS] {
+    ) -> SampleVerdict {
         let index = pixel * self.case.samples as usize + sample;
         let observed = |slot: usize| self.observed.targets[slot][index];
-        let spots = |masks: [u8; TARGET_SLOTS]| {
-            let all = (0..TARGET_SLOTS)
-                .flat_map(move |slot| (0..4).map(move |channel| Spot { slot, pixel, sample, channel }));
-            all.filter(move |spot| masks[spot.slot] >> spot.channel & 1 == 1)
-        };
         let draws = self.layers.at(pixel);
         let direct3d =
             self.oracle.by_direct3d().filter(|_| self.case.rules() != RuleSet::Direct3d && draws.len() == 1);
@@ -246,14 +303,13 @@ impl Judge<'_> {
             direct3d.map(|direct3d| direct3d.judge_sample(pixel, sample, doubtful, observed).wrong);
         // On tame inputs the other rules allow all that Direct3D does.
         if tame && unportable == Some(NONE) {
-            return NONE;
+            return SampleVerdict::default();
         }
         let verdict = self.oracle.judge_sample(pixel, sample, doubtful, observed);
         if verdict.wrong != NONE {
-            self.judgement.wrong.extend(spots(verdict.wrong));
-            return verdict.inconclusive;
+            return verdict;
         }
-        for spot in unportable.into_iter().filter(|&masks| masks != NONE).flat_map(spots) {
+        for spot in spots(pixel, sample, unportable.unwrap_or(NONE)) {
             let word = observed(spot.slot).0[spot.channel];
             if let Some(difference) =
                 Difference::behind(self.case, self.oracle, draws[0] as usize, spot, word)
@@ -262,6 +318,6 @@ impl Judge<'_> {
                 self.judgement.notes.entry(Note::new(difference, target.format.class())).or_insert(spot);
             }
         }
-        verdict.inconclusive
+        verdict
     }
 }

@@ -19,32 +19,14 @@
 //! 4. **A choice is not an interval.** Where the rules allow two behaviours, each is run alone and
 //!    keeps its own range. What lies between them is refused.
 //! 5. **A later draw starts from the whole set** that the earlier ones may have left.
+//! 6. **Factors of 1 and 0 are exact.** Where they leave one operand alone, nothing is regrouped, and a
+//!    value that the target holds comes through at any legal precision.
 //!
 //! Intervals forget that a value appears twice in an equation, so they can be wider than the truth
 //! but never narrower: the oracle can miss a small error, and cannot invent one.
 //!
-//! # The allowances
-//!
-//! FS is the Direct3D 11.3 functional specification. WebGPU states no precision, so it gets Vulkan's.
-//!
-//! | Allowance | Direct3D | Vulkan |
-//! |---|---|---|
-//! | Any step may round either way, at the target's precision or finer | FS §17.5 | Blending |
-//! | A fixed-point factor may be the nearest binary fraction of the target's width | FS §17.5 | Blending |
-//! | Float sums may be fused, expanded or factored | FS §17.5, but not with factors 1 and 0: §19.1.2 | Blending sets no order |
-//! | A value converts to a code within 0.6 of it | FS §3.2.3 | either neighbour: Fixed-Point Data Conversions |
-//! | A float converts to either neighbour | FS §3.2.2 and §3.1.5 disagree | Floating-Point Format Conversions |
-//! | sRGB decodes within half a code | FS §3.2.3.7 | none stated, so the same |
-//! | An sRGB blender may convert its inputs to the target's format and decode them again | FS §17.5 | Blending |
-//! | Channels under 8 bits may pass through 8 bits | FS §17.5 | Blending |
-//! | Float32 denormals flush | must, in arithmetic: FS §3.1.3.2 | may: General Requirements |
-//! | Negative inputs to unsigned floats may become 0 | FS §17.5 | Blending, dynamic range |
-//! | NaN becomes 0 on a normalized target, before or after blending | FS §3.2.3, §17.5 | see next row |
-//! | An Inf or NaN input, or an overflow while blending, allows anything | no | Floating-Point Computation |
-//! | Zero may have either sign | only from `MIN` and `MAX`: FS §3.1.3 | General Requirements |
-//! | SNORM factors are clamped | no: FS §17.5 | Blend Factors; unclamped is accepted too, as it is contested |
-//! | An oversized integer | saturates, or wraps into a logic op: FS §3.2.3.13, §17.7.1 | anything: Fragment Output Interface |
-//! | Alpha strictly between 0 and 1 covers any samples, the same for all targets | FS §17.18 | Multisample Coverage |
+//! `docs/rules.md` lists the allowances with their sources. Those on which APIs differ are the entries
+//! of [`Rules`](crate::rules::Rules).
 //!
 //! ```
 //! use blendfuzz::{case::*, desc::*, format::*, oracle::*, validate};
@@ -70,16 +52,27 @@ mod channel;
 mod distortion;
 mod fragment;
 mod judge;
+mod outcome;
 mod portability;
 mod precision;
 mod sample;
 mod span;
 
 pub use crate::case::Spot;
-pub use allowed::{Allowed, show_number};
-pub use channel::reads;
-pub use distortion::{Distortion, Place, Rounding, Transform};
-pub use fragment::{Covered, Deviations, Fragment, IN_ORDER};
+pub use allowed::Allowed;
 pub use judge::{FormatTally, Judgement, judge};
 pub use portability::{Difference, Note};
-pub use sample::{Hypothesis, Layers, Oracle, SampleVerdict, Step};
+pub use sample::{Layers, Oracle};
+
+pub(crate) use channel::reads;
+pub(crate) use distortion::{Distortion, Place, Transform};
+pub(crate) use fragment::IN_ORDER;
+pub(crate) use sample::{Hypothesis, Step};
+
+#[doc(hidden)]
+pub use self::{
+    allowed::show_number,
+    distortion::Rounding,
+    fragment::{Covered, Deviations, Fragment},
+    sample::SampleVerdict,
+};

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 choice! {
     /// A way in which Vulkan and WebGPU allow what Direct3D does not.
+    #[non_exhaustive]
     Difference {
         /// Alpha-to-coverage stays on when the shader exports coverage.
         CoverageExport = "coverage-export",
@@ -25,14 +26,17 @@ choice! {
         SnormFactorClamp = "snorm-factor-clamp",
         /// The sign of zero may be lost.
         SignedZero = "signed-zero",
-        /// Float32 denormals need not be flushed.
+        /// Float32 denormals may be flushed or kept.
         Denormal = "denormal",
         /// A result too large for its target may become infinite, or after blending anything.
         Overflow = "overflow",
-        /// A float sum may be regrouped even where its factors are 1 and 0.
+        /// A float sum was regrouped where its factors are 1 and 0. Only stored findings have this: it is
+        /// a mismatch.
         Regrouping = "regrouping",
         /// A conversion may round to the farther neighbour.
         Rounding = "rounding",
+        /// An upload or a readback keeps only finite, normal values, and not their bits.
+        TexelCopy = "texel-copy",
     }
 }
 
@@ -65,10 +69,13 @@ impl Difference {
             Self::Infinity => "an infinite input is not handled as Direct3D specifies",
             Self::SnormFactorClamp => "SNORM factors are clamped to -1..1; in Direct3D 1 - x reaches 2",
             Self::SignedZero => "the sign of zero is not kept as in Direct3D",
-            Self::Denormal => "float32 denormals are not flushed as in Direct3D",
+            Self::Denormal => "float32 denormals are not flushed or kept as in Direct3D",
             Self::Overflow => "a result too large for its target is not stored as Direct3D specifies",
             Self::Regrouping => "a factor of 1 does not keep its operand exactly, as it must in Direct3D",
             Self::Rounding => "a conversion rounds farther than Direct3D's 0.6 of a code",
+            Self::TexelCopy => {
+                "a subnormal, Inf, NaN or SNORM -1 changes, as it may when WebGPU copies texels; Direct3D keeps it"
+            }
         }
     }
 
@@ -77,6 +84,10 @@ impl Difference {
         let (target, direct3d) = (case.target(spot.slot)?, own.by_direct3d()?);
         let encoding = target.format.encodings()[spot.channel]?;
         let (fragment, observed) = (direct3d.fragment(draw, spot), encoding.number(word));
+        // It only disagrees on coverage with another channel, which holds the difference.
+        if direct3d.allowed(spot).contains(observed) {
+            return None;
+        }
         if fragment.alpha_to_coverage && fragment.coverage.is_some() {
             return Some(Self::CoverageExport);
         }
@@ -99,6 +110,7 @@ impl Difference {
         Some(match encoding {
             _ if inputs.iter().any(|value| value.is_nan()) => Self::Nan,
             _ if inputs.iter().any(|value| value.is_infinite()) => Self::Infinity,
+            _ if !own.with_exact_copies().allowed(spot).contains(observed) => Self::TexelCopy,
             Encoding::Uint(_) | Encoding::Sint(_) => Self::OversizedInteger,
             Encoding::Snorm(_) if direct3d.supposing(&clamp_factors).allowed(spot).contains(observed) => {
                 Self::SnormFactorClamp
@@ -108,12 +120,7 @@ impl Difference {
                 Self::SignedZero
             }
             Encoding::Float(_) if !observed.is_finite() || own.allowed(spot).is_any() => Self::Overflow,
-            Encoding::Float(_)
-                if (observed as f32).is_subnormal() || inputs.iter().any(|value| value.is_subnormal()) =>
-            {
-                Self::Denormal
-            }
-            Encoding::Float(_) => Self::Regrouping,
+            Encoding::Float(_) => Self::Denormal,
             _ => Self::Rounding,
         })
     }

@@ -2,8 +2,8 @@
 
 use super::span::Span;
 use crate::{
-    case::RuleSet,
     format::{Encoding, FloatWidth, SRGB_VALUES, srgb_to_linear},
+    rules::Conversion,
 };
 use std::sync::LazyLock;
 
@@ -79,6 +79,7 @@ fn nearby_codes(values: Span, encoding: Encoding) -> Span {
 /// What becomes of float32 denormals. Smaller floats always keep theirs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Denormals {
+    Kept,
     Flushed,
     KeptOrFlushed,
 }
@@ -95,6 +96,8 @@ pub(super) enum Precision {
     Float(FloatWidth, Denormals),
     /// Those of the coarsest float that is everywhere as fine as sRGB's codes.
     AsFineAsSrgb,
+    /// Every value.
+    Exact,
 }
 
 impl Precision {
@@ -131,6 +134,7 @@ impl Precision {
     #[inline]
     fn round_with(self, span: Span, noise: f64) -> Span {
         match self {
+            Self::Exact => span,
             // Only a hypothesis gets outside the curve, by leaving out a clamp.
             Self::Fixed(Encoding::Srgb) if span.low < 0.0 || span.high > 1.0 => span,
             Self::Fixed(Encoding::Srgb) => {
@@ -159,6 +163,7 @@ impl Precision {
                 let flush =
                     |value: f64| if value.abs() < width.min_normal() { 0f64.copysign(value) } else { value };
                 match denormals {
+                    Denormals::Kept => rounded,
                     Denormals::Flushed => rounded.map(flush, flush),
                     Denormals::KeptOrFlushed => rounded.hull(rounded.map(flush, flush)),
                 }
@@ -167,38 +172,27 @@ impl Precision {
     }
 }
 
-/// How a value becomes a code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Conversion {
-    /// Direct3D's: any code within 0.6 of it.
-    Nearby,
-    /// Vulkan's: the code on either side, unless the value is a code.
-    EitherNeighbour,
+/// Whether a span runs from one code's value to another's.
+#[inline]
+pub(super) fn ends_on_codes(values: Span, encoding: Encoding) -> bool {
+    let is_code = |value| {
+        let codes = neighbouring_codes(Span::point(value), encoding, FLOAT32_NOISE);
+        codes.low == codes.high
+    };
+    values.is_finite() && is_code(values.low) && is_code(values.high)
 }
 
 impl Conversion {
-    pub fn of(rules: RuleSet) -> Self {
-        if rules == RuleSet::Direct3d { Self::Nearby } else { Self::EitherNeighbour }
-    }
-
-    /// The numbers that storing `values` may leave in a channel.
+    /// The codes that storing `values` may leave in a normalized channel.
     #[inline]
-    pub fn store(self, values: Span, encoding: Encoding) -> Span {
-        let Encoding::Float(width) = encoding else {
-            let range = encoding.clamp_range().expect("integers are not converted");
-            return self.codes(values.replacing_nan(0.0).clamp(range), encoding);
-        };
-        let stored = Precision::Float(width, Denormals::KeptOrFlushed).round(values);
-        match self {
-            _ if !width.is_signed() => stored.map(|low| low.max(0.0) + 0.0, |high| high.max(0.0) + 0.0),
-            Self::EitherNeighbour => stored.either_zero(),
-            Self::Nearby => stored,
-        }
+    pub(super) fn store(self, values: Span, encoding: Encoding) -> Span {
+        let range = encoding.clamp_range().expect("only normalized channels have codes");
+        self.codes(values.replacing_nan(0.0).clamp(range), encoding)
     }
 
     /// The codes for normalized values, which are not clamped here.
     #[inline]
-    pub fn codes(self, values: Span, encoding: Encoding) -> Span {
+    pub(super) fn codes(self, values: Span, encoding: Encoding) -> Span {
         let codes = match self {
             Self::Nearby => nearby_codes(values, encoding),
             Self::EitherNeighbour => neighbouring_codes(values, encoding, FLOAT32_NOISE),

@@ -4,7 +4,7 @@ use super::{Allowed, Covered, Deviations, Fragment, IN_ORDER, channel::Channel};
 use crate::{
     case::{RuleSet, Spot, Start, Target},
     desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
-    format::{Format, Texel},
+    format::{Encoding, Format, Texel},
     validate::ValidCase,
 };
 use arrayvec::ArrayVec;
@@ -75,6 +75,29 @@ impl Outcome<'_> {
     }
 }
 
+/// What writes a texel.
+#[derive(Clone, Copy)]
+enum Writer {
+    Draw,
+    /// A draw that may not cover the sample.
+    PossibleDraw,
+    /// A clear or a filling draw, which may store the intended bits or convert their value.
+    Start,
+    /// The same, gone wrong as a hypothesis says.
+    SpoiledStart,
+}
+
+/// The channels where one draw of ordinary values can leave every code allowed: those of one or two
+/// bits, and those that a 1-bit alpha weighs.
+#[inline]
+pub(super) fn coarse_channels(format: Format) -> u8 {
+    match format.encodings()[ALPHA].map(Encoding::bits) {
+        Some(1) => WRITE_ALL,
+        Some(2) => 1 << ALPHA,
+        _ => 0,
+    }
+}
+
 /// The verdict on one sample across all targets. Each entry is a slot's mask of channels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SampleVerdict {
@@ -90,27 +113,41 @@ pub struct Oracle<'a> {
     case: &'a ValidCase,
     layers: &'a Layers,
     rules: RuleSet,
+    exact_copies: bool,
     hypothesis: Option<Hypothesis<'a>>,
 }
 
 impl<'a> Oracle<'a> {
     /// An oracle by the rules that admitted the case.
     pub fn new(case: &'a ValidCase, layers: &'a Layers) -> Self {
-        Self { case, layers, rules: case.rules(), hypothesis: None }
+        let rules = case.rules();
+        Self { case, layers, rules, exact_copies: rules.table().exact_copies, hypothesis: None }
+    }
+
+    /// The same oracle by other rules, which must define the case too.
+    pub(crate) fn by(self, rules: RuleSet) -> Self {
+        Self { rules, exact_copies: rules.table().exact_copies, ..self }
+    }
+
+    /// The same oracle for a device whose uploads and readbacks keep every bit.
+    pub(super) fn with_exact_copies(self) -> Self {
+        Self { exact_copies: true, ..self }
     }
 
     /// The same oracle by Direct3D's rules, if they define the case.
     pub fn by_direct3d(self) -> Option<Self> {
-        self.case.is_defined_by_direct3d().then_some(Self { rules: RuleSet::Direct3d, ..self })
+        self.case.is_defined_by_direct3d().then(|| self.by(RuleSet::Direct3d))
     }
 
     /// The same oracle for a device that behaves as `hypothesis` says.
+    #[doc(hidden)]
     pub fn supposing(self, hypothesis: Hypothesis<'a>) -> Self {
         Self { hypothesis: Some(hypothesis), ..self }
     }
 
     /// What a draw brings to a spot that it covers.
     #[inline]
+    #[doc(hidden)]
     pub fn fragment(&self, draw: usize, spot: Spot) -> Fragment {
         let (x, y) = self.case.position(spot.pixel);
         let offset = self.case.draws[draw].rect.offset_of(x, y).expect("the draw covers the pixel");
@@ -119,6 +156,27 @@ impl<'a> Oracle<'a> {
             hypothesis(Step::Draw(draw), spot, &mut fragment);
         }
         fragment
+    }
+
+    /// Whether two pixels start the same and get the same from the same draws, so that they may hold
+    /// the same. A hypothesis may tell any two apart.
+    #[doc(hidden)]
+    pub fn treats_alike(&self, a: usize, b: usize) -> bool {
+        let gives_the_same = |&draw: &u32| {
+            let draw = &self.case.draws[draw as usize];
+            let mut varying = draw.outputs.iter().flatten().filter(|output| output.colours.len() > 1);
+            varying.all(|output| {
+                let colour = |pixel, sample| {
+                    let (x, y) = self.case.position(pixel);
+                    draw.rect.offset_of(x, y).map(|offset| output.colour_at(draw.rect, offset, sample))
+                };
+                (0..self.case.samples as usize).all(|sample| colour(a, sample) == colour(b, sample))
+            })
+        };
+        self.hypothesis.is_none()
+            && self.case.bound_targets().all(|(_, target)| target.dest_at(a) == target.dest_at(b))
+            && self.layers.at(a) == self.layers.at(b)
+            && self.layers.at(a).iter().all(gives_the_same)
     }
 
     /// What a spot may hold. Empty where the slot is unbound or the format lacks the channel.
@@ -133,6 +191,7 @@ impl<'a> Oracle<'a> {
 
     /// Judges the `wanted` channels of one sample, in each slot, against what `observed` gives for
     /// the slot. One coverage mask serves all targets and channels, so they must agree on it.
+    #[doc(hidden)]
     pub fn judge_sample(
         &self,
         pixel: usize,
@@ -173,6 +232,7 @@ impl<'a> Oracle<'a> {
 
     /// What a spot's texel may hold under each way that the driver can decide its sample's coverage.
     /// The entries line up across slots, and one of them must fit every target.
+    #[doc(hidden)]
     pub fn alternatives(&self, spot: Spot) -> Vec<[Allowed; 4]> {
         let choices = self.choices(spot);
         let outcomes = (0..1 << choices.len()).rev().map(|covered| Outcome { choices: &choices, covered });
@@ -194,6 +254,8 @@ impl<'a> Oracle<'a> {
         let Some(target) = self.case.target(spot.slot) else { return Default::default() };
         let mut held = self.start(target, spot);
         let draws = self.layers.at(spot.pixel);
+        // A set that is cut short cannot be seen to cover every code.
+        let sought = sought.filter(|_| draws.len() == 1 && coarse_channels(target.format) & wanted == 0);
         for (position, &draw) in draws.iter().enumerate() {
             let fragment = self.fragment(draw as usize, spot);
             let covered = match fragment.covers(spot.sample, self.rules) {
@@ -202,16 +264,37 @@ impl<'a> Oracle<'a> {
             };
             // A later draw may read alpha, and under a hypothesis any channel.
             let read_later = if self.hypothesis.is_some() { WRITE_ALL } else { 1 << ALPHA };
-            let (needed, sought) =
-                if position + 1 == draws.len() { (wanted, sought) } else { (wanted | read_later, None) };
+            let needed = if position + 1 == draws.len() { wanted } else { wanted | read_later };
+            let writer = if covered == Covered::Maybe { Writer::PossibleDraw } else { Writer::Draw };
             if covered != Covered::No && fragment.deviations.contains(Deviations::TWICE) {
-                self.write(target.format, &fragment, WRITE_ALL, covered == Covered::Maybe, None, &mut held);
+                self.write(target.format, &fragment, WRITE_ALL, writer, None, &mut held);
             }
             if covered != Covered::No {
-                self.write(target.format, &fragment, needed, covered == Covered::Maybe, sought, &mut held);
+                self.write(target.format, &fragment, needed, writer, sought, &mut held);
             }
         }
+        // A hypothesis that gives Inf or NaN where the rules do not would otherwise explain any result.
+        let may_be_replaced = |channel: usize| {
+            self.hypothesis.is_none()
+                || Self { hypothesis: None, ..*self }.texel(spot, 1 << channel, outcome, None)[channel]
+                    .is_any()
+        };
+        self.copy(target.format, may_be_replaced, &mut held);
         held
+    }
+
+    /// An upload or a readback. `may_be_replaced` says in which channels Inf and NaN can become anything.
+    #[inline]
+    fn copy(&self, format: Format, may_be_replaced: impl Fn(usize) -> bool, held: &mut [Allowed; 4]) {
+        if self.exact_copies {
+            return;
+        }
+        for (channel, encoding) in format.channels() {
+            if held[channel].has_inf_or_nan() && may_be_replaced(channel) {
+                held[channel] = Allowed::ANY;
+            }
+            held[channel].add_equivalents(encoding);
+        }
     }
 
     /// Channels go in order, so colour reads the alpha from before the draw.
@@ -220,30 +303,35 @@ impl<'a> Oracle<'a> {
         format: Format,
         fragment: &Fragment,
         wanted: u8,
-        optional: bool,
+        writer: Writer,
         sought: Option<Texel>,
         held: &mut [Allowed; 4],
     ) {
         let Some(source) = fragment.source else { return };
         let blends_encoded = self.case.blends_srgb_encoded();
+        let rules = self.rules.table();
+        let is_intact = matches!(writer, Writer::Draw | Writer::PossibleDraw)
+            && !fragment.blends()
+            && rules.intact_outputs.holds_with(self.case.samples);
         let before = ([fragment.stored_from, fragment.dest_from] != [IN_ORDER; 2]).then(|| held.clone());
         for (index, encoding) in
             format.channels().filter(|&(index, _)| fragment.state.writes(index) && wanted >> index & 1 == 1)
         {
-            let (rules, dest) = (self.rules, before.as_ref().unwrap_or(held));
+            let dest = before.as_ref().unwrap_or(held);
             let channel = Channel {
                 rules,
                 format,
                 index: fragment.stored_from[index].into(),
                 encoding,
                 blends_encoded,
+                is_intact,
                 fragment,
                 source,
                 dest,
                 sought: sought.map(|texel| encoding.number(texel.0[index])),
             };
             let result = channel.allowed();
-            if optional {
+            if matches!(writer, Writer::PossibleDraw | Writer::Start) {
                 held[index].unite(&result);
                 held[index].settle(encoding);
             } else {
@@ -260,8 +348,11 @@ impl<'a> Oracle<'a> {
             encodings[c].map_or_else(Allowed::default, |e| Allowed::exactly(e.number(dest.0[c])))
         });
         let is_copied = target.start == Start::Upload && self.case.samples == 1;
-        if is_copied && self.hypothesis.is_none() {
-            return held;
+        if is_copied {
+            self.copy(format, |_| true, &mut held);
+            if self.hypothesis.is_none() {
+                return held;
+            }
         }
         let plain = Fragment::plain(target.colour_at(spot.pixel));
         let mut fragment = plain;
@@ -272,12 +363,12 @@ impl<'a> Oracle<'a> {
             // What the step leaves unwritten was never set.
             let mut spoiled = [Allowed::ANY; 4];
             if fragment.covers(spot.sample, self.rules) == Covered::Yes {
-                self.write(format, &fragment, WRITE_ALL, false, None, &mut spoiled);
+                self.write(format, &fragment, WRITE_ALL, Writer::SpoiledStart, None, &mut spoiled);
             }
             return spoiled;
         }
         if format.is_blendable() && !is_copied {
-            self.write(format, &plain, WRITE_ALL, true, None, &mut held);
+            self.write(format, &plain, WRITE_ALL, Writer::Start, None, &mut held);
         }
         held
     }

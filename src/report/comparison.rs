@@ -1,10 +1,10 @@
 //! What changed from one run to another, for each finding and each device model.
 
-use super::{Entry, Merged, Standing, Status};
+use super::{Entry, Merged, Standing, Status, run::lasting_name};
 use crate::{
     backend::{DeviceIdentity, Selector},
     bug::{self, Bug, Kind},
-    case::choice,
+    case::{RuleSet, choice},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,7 @@ pub struct Comparison {
     pub findings: Vec<Compared>,
     /// The second run's failures that were not minimized, any of which may be new.
     pub unminimized: u64,
-    /// Why the second run does not stand for all that the first tested.
+    /// Why a run is not whole, or the second does not stand for all that the first tested.
     pub problems: Vec<String>,
 }
 
@@ -56,11 +56,13 @@ fn devices(merged: &Merged) -> impl Iterator<Item = &DeviceIdentity> {
         .chain(merged.outcomes().map(|outcome| &outcome.device))
 }
 
-fn entries(merged: &Merged, with_notes: bool) -> Vec<Entry> {
+fn entries(merged: &Merged, with_notes: bool, name: impl Fn(&DeviceIdentity) -> Selector) -> Vec<Entry> {
     let findings = merged.groups.iter().map(|group| &group.finding);
     let findings = findings.filter(|finding| with_notes || finding.kind != Kind::Portability);
-    findings
-        .flat_map(|finding| finding.sightings.iter().map(|sighting| Entry::new(finding, sighting)))
+    let sightings =
+        findings.flat_map(|finding| finding.sightings.iter().map(move |sighting| (finding, sighting)));
+    sightings
+        .map(|(finding, sighting)| Entry { device: name(&sighting.device), ..Entry::new(finding, sighting) })
         .collect()
 }
 
@@ -76,19 +78,31 @@ impl Comparison {
     ) -> Result<Self, E> {
         let with_notes =
             second.runs.iter().flat_map(|run| &run.summary).any(|summary| summary.fail_on_portability);
-        let (before, after) = (entries(first, with_notes), entries(second, with_notes));
+        // If either run keeps a model's builds apart, both must.
+        let name = |device: &DeviceIdentity| {
+            let mut builds =
+                devices(first).chain(devices(second)).filter(|other| other.model() == device.model());
+            let runs = || first.runs.iter().chain(&second.runs);
+            if builds.any(|build| lasting_name(runs(), build).path().is_some()) {
+                device.selector()
+            } else {
+                device.model()
+            }
+        };
+        let (before, after) = (entries(first, with_notes, name), entries(second, with_notes, name));
+        let successor = |model: &Selector| devices(second).find(|device| name(device) == *model);
         let accepts = |entries: &[Entry], model: &Selector, bug: &Bug| {
             let known =
                 entries.iter().filter(|entry| entry.device == *model).flat_map(|entry| &entry.effects);
             let known = Vec::from_iter(known);
-            bug::is_accepted(bug, model.backend().rules(), &known)
-                || known.iter().any(|known| bug::is_face_of(bug, known))
+            let device = successor(model).or_else(|| devices(first).find(|device| name(device) == *model));
+            let rules = device.map_or(RuleSet::default(), |device| device.rules);
+            bug::is_accepted(bug, rules, &known) || known.iter().any(|known| bug::is_face_of(bug, known))
         };
         let compared = |fate, entry: &Entry| {
             let effects = entry.effects.iter().map(Bug::pruned).collect();
             Compared { fate, summary: entry.summary(), entry: Entry { effects, ..entry.clone() } }
         };
-        let successor = |model: &Selector| devices(second).find(|device| device.selector() == *model);
         let mut findings = Vec::new();
         let (unchanged, new): (Vec<_>, Vec<_>) = after
             .iter()
@@ -108,7 +122,7 @@ impl Comparison {
         for entry in before.iter().filter(|entry| !is_listed(entry)) {
             let is_listed_fixed = second.unseen.iter().any(|outcome| {
                 outcome.listing.standing == Standing::Fixed
-                    && (&outcome.device.selector(), &outcome.listing.signature)
+                    && (&name(&outcome.device), &outcome.listing.signature)
                         == (&entry.device, &entry.signature)
             });
             let standing = match successor(&entry.device) {
@@ -127,10 +141,13 @@ impl Comparison {
             findings.push(compared(fate, entry));
         }
         findings.sort_by(|a, b| (&a.entry.device, a.fate).cmp(&(&b.entry.device, b.fate)));
-        let models: BTreeSet<_> = first.devices.iter().map(|device| &device.selector).collect();
+        let models: BTreeSet<_> = first.devices.iter().map(|device| name(&device.identity)).collect();
         let absent = models.into_iter().filter(|model| successor(model).is_none());
         let absent = absent.map(|model| format!("the first run tested {model}, and the second did not"));
-        let problems = second.problems.iter().cloned().chain(absent).collect();
+        let of_runs = [("first", first), ("second", second)].into_iter().flat_map(|(which, run)| {
+            run.problems.iter().map(move |problem| format!("the {which} run: {problem}"))
+        });
+        let problems = of_runs.chain(absent).collect();
         Ok(Self { findings, unminimized: second.unminimized(), problems })
     }
 

@@ -1,9 +1,9 @@
 //! A finding as it is stored: one fault, the case that shows it, and where it was seen.
 
-use super::{Listing, Standing, migration};
+use super::{Listing, RecordedEmulation, Standing, drawing_command, migration};
 use crate::{
     backend::DeviceIdentity,
-    bug::{self, Bug, Effect, Kind, Model, Recurrence, Reproduction, Trigger, Witness},
+    bug::{self, Bug, Drawn, Effect, Kind, Model, Recurrence, Reproduction, Trigger, Witness},
     case::{
         Case, DynamicState, RuleSet,
         json::{self, FormatVersion},
@@ -17,6 +17,7 @@ use crate::{
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// What the Khronos validation layer said of a case.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -77,7 +78,7 @@ pub struct Sighting {
     /// The rules that judged it.
     pub rules: RuleSet,
     /// How the case's formats and state were emulated.
-    pub emulation: Vec<String>,
+    pub emulation: BTreeSet<RecordedEmulation>,
     /// This device's minimized case, where it differs from the finding's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub case: Option<Case>,
@@ -167,6 +168,12 @@ pub fn dynamic_in(case: &Case, capabilities: &Capabilities) -> DynamicState {
     case.draws.iter().map(|draw| draw.dynamic & capabilities.dynamic).collect()
 }
 
+/// The emulations that a device applies to a case.
+pub fn emulation_in(case: &Case, rules: RuleSet, capabilities: &Capabilities) -> BTreeSet<RecordedEmulation> {
+    let applied = validate::admit(case.clone(), rules).map(|case| lower::emulations(&case, capabilities));
+    applied.into_iter().flatten().map(RecordedEmulation::Known).collect()
+}
+
 impl Sighting {
     /// A sighting of `case` on a device, not yet validated or blamed.
     fn new(
@@ -176,15 +183,13 @@ impl Sighting {
         evidence: Evidence,
         reproduced: Reproduction,
     ) -> Self {
-        let rules = device.backend.rules();
-        let emulation =
-            validate::admit(case.clone(), rules).map(|case| lower::emulations(&case, capabilities));
+        let rules = device.rules;
         Self {
             device: device.clone(),
             blendfuzz_version: crate::VERSION.into(),
             dynamic_state: dynamic_names(dynamic_in(case, capabilities)),
             rules,
-            emulation: emulation.ok().filter(|_| device.api != "cpu").unwrap_or_default(),
+            emulation: emulation_in(case, rules, capabilities),
             case: None,
             evidence,
             reproduced,
@@ -309,8 +314,13 @@ impl Finding {
 
     /// Gives the finding another signature.
     pub fn rename(&mut self, signature: String) {
-        self.replay = format!("blendfuzz replay findings/{signature}.json");
+        self.replay = drawing_command("replay", format!("findings/{signature}.json"), self.devices());
         self.signature = signature;
+    }
+
+    /// The devices that showed it.
+    pub(crate) fn devices(&self) -> impl Iterator<Item = &DeviceIdentity> + Clone {
+        self.sightings.iter().map(|sighting| &sighting.device)
     }
 
     /// The minimized case of a sighting.
@@ -353,6 +363,8 @@ impl Finding {
             let case = Some(other.case_of(sighting)).filter(|case| **case != self.case).cloned();
             let Some(own) = self.sightings.iter_mut().find(|own| own.device == sighting.device) else {
                 self.sightings.push(Sighting { case, ..sighting.clone() });
+                // The command that replays it must reach the new device too.
+                self.rename(self.signature.clone());
                 continue;
             };
             own.failures = own.failures.saturating_add(sighting.failures);
@@ -369,15 +381,25 @@ impl Finding {
         }
     }
 
-    /// The legal difference that it is, as a failure to be investigated again.
-    pub fn suspect_of_note(&self, sighting: &Sighting) -> Option<Suspect> {
-        let Some(Explanation::Legal(LegalDifference::Legal(note))) = self.diagnosis.explanation else {
-            return None;
-        };
-        Some(Suspect {
-            case: self.case_of(sighting).clone(),
-            symptom: Symptom::Note(note),
-            evidence: sighting.evidence.clone(),
-        })
+    /// The legal difference from Direct3D that it is, if it is a portability note.
+    pub fn note(&self) -> Option<Note> {
+        match self.diagnosis.explanation? {
+            Explanation::Legal(LegalDifference::Legal(note)) => Some(note),
+            Explanation::Model(_) => None,
+        }
+    }
+
+    /// What a sighting recorded, as a failure to be investigated again.
+    pub fn suspect(&self, sighting: &Sighting) -> Option<Suspect> {
+        let (case, evidence) = (self.case_of(sighting).clone(), sighting.evidence.clone());
+        if let Some(note) = self.note() {
+            return Some(Suspect { case, symptom: Symptom::Note(note), evidence });
+        }
+        if let Some(fault) = evidence.fault {
+            return Some(Suspect::of_fault(case, fault));
+        }
+        let image = evidence.pixels.filter(|image| image.fits(&case))?;
+        let drawn = Drawn::judged(validate::admit(case, sighting.rules).ok()?, image);
+        drawn.failures().first().map(|failure| Suspect::of_failure(&drawn, failure))
     }
 }

@@ -1,6 +1,6 @@
 //! A run's folder. Every file appears whole or not at all.
 
-use super::{Finding, Merged, Run, Summary, junit, markdown};
+use super::{Finding, Merged, Run, Summary, drawing_command, junit, markdown};
 use crate::case::json;
 use atomic_write_file::AtomicWriteFile;
 use parking_lot::Mutex;
@@ -18,9 +18,24 @@ pub const FINDINGS: &str = "findings";
 pub const PENDING: &str = "pending";
 /// The summary's file.
 pub const SUMMARY: &str = "summary.json";
+const MARKDOWN: &str = "summary.md";
+const JUNIT: &str = "junit.xml";
+/// An empty file that says that the folder is a run's, and so must have a summary.
+const RUN_MARK: &str = ".run";
+/// An empty file that says that no run wrote the folder, whatever reports are put in it. It is not hidden, so
+/// that copies keep it.
+const FINDINGS_ONLY_MARK: &str = "findings-only";
+
+/// Whether a run or a sweep wrote a folder. Version 1 wrote no mark and copying may leave it out, so a run is
+/// also known by its reports.
+pub(super) fn is_of_a_run(folder: &Path) -> bool {
+    let has = |name| folder.join(name).exists();
+    has(RUN_MARK) || (has(MARKDOWN) && has(JUNIT) && !has(FINDINGS_ONLY_MARK))
+}
 
 /// Why results could not be saved or read.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum StoreError {
     /// The system refused.
     #[error("cannot write {}: {cause}", path.display())]
@@ -50,10 +65,25 @@ fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> StoreError {
     move |cause| StoreError::Write { path: path.into(), cause }
 }
 
-/// Replaces a file atomically.
+/// The file that a path names once symbolic links are followed, which need not exist.
+fn behind_links(path: &Path) -> io::Result<PathBuf> {
+    match (path.canonicalize(), path.read_link()) {
+        (Err(error), Ok(target)) if error.kind() == io::ErrorKind::NotFound => {
+            behind_links(&path.with_file_name("").join(target))
+        }
+        (Err(error), _) if error.kind() == io::ErrorKind::NotFound => Ok(path.into()),
+        (real, _) => real,
+    }
+}
+
+/// Replaces a file atomically. It keeps its permissions, and a symbolic link to it stays a link. A pipe or a
+/// device is written to as it is.
 pub fn write_file(path: &Path, text: &str) -> Result<(), StoreError> {
     let write = || {
-        let mut file = AtomicWriteFile::open(path)?;
+        if path.metadata().is_ok_and(|file| !file.is_file()) {
+            return fs::write(path, text);
+        }
+        let mut file = AtomicWriteFile::open(behind_links(path)?)?;
         file.write_all(text.as_bytes())?;
         file.commit()
     };
@@ -138,11 +168,21 @@ impl Folder {
         if path.join(SUMMARY).exists() || has_files(FINDINGS) || has_files(PENDING) {
             return Err(StoreError::Occupied(path.into()));
         }
+        write_file(&path.join(RUN_MARK), "")?;
+        let outdated = path.join(FINDINGS_ONLY_MARK);
+        if outdated.exists() {
+            fs::remove_file(&outdated).map_err(cannot_write(&outdated))?;
+        }
         Ok(folder)
     }
 
-    /// Takes the first free folder of `parent/stem-001`, `parent/stem-002` and so on.
+    /// Takes the first free folder of `parent/stem-001`, `parent/stem-002` and so on, for one run.
     pub fn create_numbered(parent: &Path, stem: &str) -> Result<Self, StoreError> {
+        Self::create(&Self::make_numbered(parent, stem)?)
+    }
+
+    /// Makes the first free numbered folder, and leaves it empty.
+    pub(crate) fn make_numbered(parent: &Path, stem: &str) -> Result<PathBuf, StoreError> {
         fs::create_dir_all(parent).map_err(cannot_write(parent))?;
         let mut number = 0;
         loop {
@@ -150,14 +190,19 @@ impl Folder {
             let path = parent.join(format!("{stem}-{number:03}"));
             match fs::create_dir(&path) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                created => return created.map_err(cannot_write(&path)).and_then(|()| Self::create(&path)),
+                created => return created.map_err(cannot_write(&path)).map(|()| path),
             }
         }
     }
 
     /// Joins a folder to add findings to, which other processes may be doing too.
+    #[doc(hidden)]
     pub fn join(path: &Path) -> Result<Self, StoreError> {
-        Self::claim(path, File::try_lock_shared)
+        let folder = Self::claim(path, File::try_lock_shared)?;
+        if !path.join(SUMMARY).exists() && !is_of_a_run(path) {
+            write_file(&path.join(FINDINGS_ONLY_MARK), "")?;
+        }
+        Ok(folder)
     }
 
     /// Where the folder is.
@@ -171,6 +216,7 @@ impl Folder {
 
     /// Adds a finding to a folder that others may share: to the saved one that it belongs with, or as a new
     /// one. Returns the file.
+    #[doc(hidden)]
     pub fn record(&self, finding: &Finding) -> Result<PathBuf, StoreError> {
         let turn = Self::lock_file(&self.path, ".writing")?;
         turn.lock().map_err(cannot_write(&self.path))?;
@@ -196,6 +242,7 @@ impl Folder {
 
     /// Makes these the findings of a run's own folder. Those of different devices with the same symptom share
     /// a file. Returns the signature that each is saved under.
+    #[doc(hidden)]
     pub fn replace_findings(&self, findings: &[&Finding]) -> Result<Vec<String>, StoreError> {
         let (mut files, mut signatures) = (Vec::<Finding>::new(), Vec::new());
         for &finding in findings {
@@ -236,27 +283,47 @@ impl Folder {
     }
 
     /// Saves a failure before it is minimized. Returns the file.
+    #[doc(hidden)]
     pub fn save_pending(&self, finding: &Finding) -> Result<PathBuf, StoreError> {
         let turn = Self::lock_file(&self.path, ".writing")?;
         turn.lock()
             .and_then(|()| fs::create_dir_all(self.path.join(PENDING)))
             .map_err(cannot_write(&self.path))?;
         let (path, signature) = self.free_name(PENDING, &finding.signature);
-        let replay = format!("blendfuzz replay {PENDING}/{signature}.json");
+        let replay = drawing_command("replay", format!("{PENDING}/{signature}.json"), finding.devices());
         write_file(&path, &json::to_pretty(&Finding { signature, replay, ..finding.clone() })).map(|()| path)
     }
 
     /// Removes a pending failure whose finding has been saved.
+    #[doc(hidden)]
     pub fn clear_pending(&self, path: &Path) -> Result<(), StoreError> {
         fs::remove_file(path).map_err(cannot_write(path))
     }
 
+    /// Brings a finished run's summary up to date with findings that were made since, and removes the pending
+    /// failure that they came from, if any.
+    #[doc(hidden)]
+    pub fn amend(&self, findings: &[Finding], minimized: Option<&Path>) -> Result<(), StoreError> {
+        let turn = Self::lock_file(&self.path, ".writing")?;
+        turn.lock().map_err(cannot_write(&self.path))?;
+        let cleared = minimized.map(read_json::<Finding>).transpose()?;
+        minimized.into_iter().try_for_each(|file| self.clear_pending(file))?;
+        let Run { summary: Some(mut summary), pending, .. } = Run::read(&self.path)? else { return Ok(()) };
+        findings.iter().for_each(|finding| summary.add_finding(finding));
+        if let Some(device) = cleared.as_ref().map(|cleared| &cleared.sightings[0].device) {
+            summary
+                .count_minimized(device, pending.iter().all(|(_, left)| left.sightings[0].device != *device));
+        }
+        self.save_summary(&summary)
+    }
+
     /// Saves the summary, and the same as Markdown and as JUnit XML.
+    #[doc(hidden)]
     pub fn save_summary(&self, summary: &Summary) -> Result<(), StoreError> {
         write_file(&self.path.join(SUMMARY), &json::to_pretty(summary))?;
         let merged = Merged::of_parts(vec![Run::with_summary(&self.path, Some(summary.clone()))?]);
-        write_file(&self.path.join("summary.md"), &markdown(&merged))?;
+        write_file(&self.path.join(MARKDOWN), &markdown(&merged))?;
         // Last, so that it turns green only once all else is saved.
-        write_file(&self.path.join("junit.xml"), &junit(&merged))
+        write_file(&self.path.join(JUNIT), &junit(&merged))
     }
 }

@@ -1,6 +1,6 @@
 //! JUnit XML, which has a failure or an error exactly when the exit status is not 0.
 
-use super::{DeviceSummary, Merged, Outcome, Standing};
+use super::{DeviceOutcome, DeviceSummary, Merged, Standing, drawing_command};
 use crate::backend::DeviceIdentity;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use std::{collections::BTreeMap, path::Path, time::Duration};
@@ -31,7 +31,7 @@ fn search(device: &DeviceSummary) -> TestCase {
     search
 }
 
-fn cause(Outcome { listing, is_red, .. }: &Outcome, file: Option<&Path>) -> TestCase {
+fn cause(DeviceOutcome { device, listing, is_red, .. }: &DeviceOutcome, file: Option<&Path>) -> TestCase {
     let label = match listing.standing {
         Standing::New if !is_red => "a portability note",
         Standing::New => "new",
@@ -39,7 +39,8 @@ fn cause(Outcome { listing, is_red, .. }: &Outcome, file: Option<&Path>) -> Test
         Standing::Fixed => "fixed, so retire it from the baseline",
         Standing::NotRetested => "not retested",
     };
-    let replay = file.map(|file| format!("\nblendfuzz replay {}", file.display())).unwrap_or_default();
+    let replay =
+        file.map(|file| format!("\n{}", drawing_command("replay", file, [device]))).unwrap_or_default();
     let remark = listing.regression_remark().map(|remark| format!("\n{remark}")).unwrap_or_default();
     let message = format!("{label}: {}{remark}{replay}", listing.summary);
     if *is_red {
@@ -69,7 +70,8 @@ fn cases_of_devices(merged: &Merged) -> Vec<(&DeviceIdentity, TestCase)> {
     }
     cases.extend(merged.unseen.iter().map(|outcome| (&outcome.device, cause(outcome, None))));
     cases.extend(merged.pending().map(|(file, finding)| {
-        let message = format!("{}\nblendfuzz minimize {}", finding.diagnosis.summary, file.display());
+        let minimize = drawing_command("minimize", file, finding.devices());
+        let message = format!("{}\n{minimize}", finding.diagnosis.summary);
         (&finding.sightings[0].device, failure(&format!("pending {}", finding.signature), &message))
     }));
     cases
@@ -80,7 +82,7 @@ pub fn junit(merged: &Merged) -> String {
     let mut suites = BTreeMap::new();
     for (device, mut case) in cases_of_devices(merged) {
         // The name has no version in it, so that CI keeps a test's history across driver builds.
-        let name = device.selector().to_string();
+        let name = super::run::lasting_name(&merged.runs, device).to_string();
         case.set_classname(&name);
         let suite =
             suites.entry((name.clone(), &device.driver_version, &device.driver_info)).or_insert_with(|| {
@@ -106,5 +108,6 @@ pub fn junit(merged: &Merged) -> String {
     whole.add_test_case(done);
     let mut report = Report::new("blendfuzz");
     report.add_test_suites(suites.into_values().chain([whole]));
-    report.to_string().expect("writing to memory cannot fail")
+    // XML has no way to write these two. The library drops only control characters.
+    report.to_string().expect("writing to memory cannot fail").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

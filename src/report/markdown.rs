@@ -1,7 +1,7 @@
 //! A short Markdown summary, for a CI page.
 
-use super::{DeviceSummary, Merged, Outcome, Standing, Status};
-use crate::{backend::BackendKind, bug::Kind};
+use super::{DeviceOutcome, DeviceSummary, Merged, Standing, Status};
+use crate::bug::Kind;
 use std::collections::BTreeSet;
 
 /// The most items in a list, since CI pages limit a summary's size.
@@ -35,7 +35,7 @@ pub fn escape_markdown(text: &str) -> String {
 fn row(merged: &Merged, device: &DeviceSummary) -> String {
     let identity = &device.identity;
     let count = |standing| {
-        let counts = |outcome: &&Outcome| {
+        let counts = |outcome: &&DeviceOutcome| {
             (&outcome.device, outcome.listing.standing) == (identity, standing) && !is_mere_note(outcome)
         };
         merged.outcomes().filter(counts).count().to_string()
@@ -52,7 +52,7 @@ fn row(merged: &Merged, device: &DeviceSummary) -> String {
     format!("| {} |", cells.map(|cell| escape_markdown(&cell)).join(" | "))
 }
 
-fn is_mere_note(outcome: &Outcome) -> bool {
+fn is_mere_note(outcome: &DeviceOutcome) -> bool {
     outcome.listing.kind == Kind::Portability
         && !outcome.is_red
         && outcome.listing.standing != Standing::Known
@@ -87,7 +87,7 @@ pub fn markdown(merged: &Merged) -> String {
         blocks.push(escape_markdown(&format!("From {}.", Vec::from_iter(searches).join(", "))));
     }
     let identities = merged.devices.iter().map(|device| &device.identity);
-    let mut drivers = identities.filter(|device| device.backend != BackendKind::Cpu).peekable();
+    let mut drivers = identities.filter(|device| !device.is_reference()).peekable();
     if drivers.peek().is_some() && drivers.all(|device| device.software) {
         blocks.push("Only software drivers were tested, and no GPU.".into());
     }
@@ -96,7 +96,7 @@ pub fn markdown(merged: &Merged) -> String {
         let chosen = merged
             .outcomes()
             .filter(move |outcome| outcome.listing.standing == standing && !is_mere_note(outcome));
-        chosen.map(|Outcome { device, listing, .. }| {
+        chosen.map(|DeviceOutcome { device, listing, .. }| {
             let remark = listing.regression_remark().map(|remark| format!(" ({remark})")).unwrap_or_default();
             format!("{} on {}: {}{remark}", listing.signature, device.selector(), listing.summary)
         })

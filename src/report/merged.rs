@@ -11,7 +11,7 @@ use std::{
 
 /// How one finding stands on one device.
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub struct DeviceOutcome {
     /// The device.
     pub device: DeviceIdentity,
     /// Its standing there, and its failures over all runs.
@@ -22,13 +22,13 @@ pub struct Outcome {
 
 /// Findings with the same symptom.
 #[derive(Clone, Debug)]
-pub struct Group {
+pub struct FindingGroup {
     /// All of them as one, with a sighting for each device. No other group has its signature.
     pub finding: Finding,
     /// The files that they came from.
     pub files: Vec<PathBuf>,
     /// How each of `finding`'s sightings stands, in their order: new or known.
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<DeviceOutcome>,
 }
 
 /// Runs, shards and fuzzers' folders, taken together.
@@ -39,23 +39,25 @@ pub struct Merged {
     /// The totals of each device that a summary has. Their `findings` and `finished` are empty.
     pub devices: Vec<DeviceSummary>,
     /// The findings, each once: those that turn the result red first, and portability notes last.
-    pub groups: Vec<Group>,
+    pub groups: Vec<FindingGroup>,
     /// What summaries list and no finding shows: the baseline's entries that are fixed or were not
     /// retested, and any finding whose file is lost.
-    pub unseen: Vec<Outcome>,
+    pub unseen: Vec<DeviceOutcome>,
     /// Why the testing was not done in full.
     pub problems: Vec<String>,
 }
 
 /// The outcome of a sighting in a run's file. What the summary does not list is new.
-fn outcome_of(run: &Run, file: &Path, finding: &Finding, sighting: &Sighting) -> Outcome {
+fn outcome_of(run: &Run, file: &Path, finding: &Finding, sighting: &Sighting) -> DeviceOutcome {
     let devices = run.summary.iter().flat_map(|summary| &summary.devices);
     let listings =
         devices.filter(|device| device.identity == sighting.device).flat_map(|device| &device.findings);
     let listed =
         listings.filter(|listing| is_listing_of(listing, file)).min_by_key(|listing| listing.standing);
-    let standing = listed.map_or(Standing::New, |listing| listing.standing);
-    Outcome {
+    let is_accepted = run.has_lost_summary && sighting.entry.is_some();
+    let standing =
+        listed.map_or(if is_accepted { Standing::Known } else { Standing::New }, |listing| listing.standing);
+    DeviceOutcome {
         device: sighting.device.clone(),
         listing: Listing {
             regression: listed.and_then(|listing| listing.regression),
@@ -66,11 +68,10 @@ fn outcome_of(run: &Run, file: &Path, finding: &Finding, sighting: &Sighting) ->
 }
 
 fn is_listing_of(listing: &Listing, file: &Path) -> bool {
-    matches!(listing.standing, Standing::New | Standing::Known)
-        && file.file_stem().is_some_and(|stem| stem == listing.signature.as_str())
+    file.file_stem().is_some_and(|stem| listing.is_shown_as(&stem.to_string_lossy()))
 }
 
-impl Outcome {
+impl DeviceOutcome {
     /// Takes in the same finding and device from another run. New outranks known, and so on down.
     fn add(&mut self, other: &Self) {
         let (own, theirs) = (&self.listing, &other.listing);
@@ -85,7 +86,7 @@ impl Outcome {
     }
 }
 
-impl Group {
+impl FindingGroup {
     /// The most pressing of its standings.
     pub fn standing(&self) -> Standing {
         self.outcomes.iter().map(|outcome| outcome.listing.standing).min().unwrap_or(Standing::New)
@@ -113,14 +114,17 @@ impl Group {
     }
 }
 
-fn groups(runs: &[Run]) -> Vec<Group> {
-    let mut groups: Vec<Group> = Vec::new();
+fn groups(runs: &[Run]) -> Vec<FindingGroup> {
+    let mut groups: Vec<FindingGroup> = Vec::new();
     for run in runs {
         let mut taken = Vec::new();
         for (file, finding) in &run.findings {
             let outcomes = finding.sightings.iter().map(|sighting| outcome_of(run, file, finding, sighting));
-            let group =
-                Group { finding: finding.clone(), files: vec![file.clone()], outcomes: outcomes.collect() };
+            let group = FindingGroup {
+                finding: finding.clone(),
+                files: vec![file.clone()],
+                outcomes: outcomes.collect(),
+            };
             // What a run kept apart stays apart: it had the device to ask.
             let fitting = (0..groups.len())
                 .filter(|index| !taken.contains(index) && groups[*index].finding.belongs_with(finding));
@@ -152,8 +156,8 @@ fn groups(runs: &[Run]) -> Vec<Group> {
 }
 
 /// Each listing that has no file, and a problem for each that should have one.
-fn unseen(runs: &[Run], problems: &mut Vec<String>) -> Vec<Outcome> {
-    let mut unseen: Vec<Outcome> = Vec::new();
+fn unseen(runs: &[Run], problems: &mut Vec<String>) -> Vec<DeviceOutcome> {
+    let mut unseen: Vec<DeviceOutcome> = Vec::new();
     for (run, summary) in runs.iter().filter_map(|run| Some((run, run.summary.as_ref()?))) {
         for device in &summary.devices {
             let has_file = |listing| run.findings.iter().any(|(file, _)| is_listing_of(listing, file));
@@ -162,12 +166,12 @@ fn unseen(runs: &[Run], problems: &mut Vec<String>) -> Vec<Outcome> {
                     let (folder, name) = (run.path.display(), &listing.signature);
                     problems.push(format!("{folder}: the summary lists {name}, whose file is missing"));
                 }
-                let outcome = Outcome {
+                let outcome = DeviceOutcome {
                     device: device.identity.clone(),
                     listing: listing.clone(),
                     is_red: summary.is_red(listing),
                 };
-                let is_same = |own: &&mut Outcome| {
+                let is_same = |own: &&mut DeviceOutcome| {
                     own.device == device.identity && own.listing.signature == listing.signature
                 };
                 match unseen.iter_mut().find(is_same) {
@@ -238,7 +242,7 @@ impl Merged {
     }
 
     /// How each finding stands on each device.
-    pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> + Clone {
+    pub fn outcomes(&self) -> impl Iterator<Item = &DeviceOutcome> + Clone {
         self.groups.iter().flat_map(|group| &group.outcomes).chain(&self.unseen)
     }
 
@@ -255,8 +259,8 @@ impl Merged {
 
     /// The findings, counted in a line.
     pub fn tally(&self) -> String {
-        let [new, notes] =
-            [Group::is_red, Group::is_note].map(|is| self.groups.iter().filter(|group| is(group)).count());
+        let [new, notes] = [FindingGroup::is_red, FindingGroup::is_note]
+            .map(|is| self.groups.iter().filter(|group| is(group)).count());
         let (known, unminimized) = (self.groups.len() - new - notes, self.unminimized());
         format!(
             "Findings: {new} new, {known} known. Failures not minimized: {unminimized}. Portability notes: {notes}."

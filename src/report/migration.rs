@@ -8,7 +8,7 @@ use super::{Diagnosis, finding::Explanation};
 use crate::{
     bug::{
         Bug, Condition, Death, Effect, Kind, Model, Recurrence, Reproduction, Subject, Witness,
-        model::{BitChange, Channels, Earlier, ExtraStage, Operand, OtherSlot, Stage, Twin, ValueName},
+        model::{BitChange, Channels, Earlier, ExtraStage, ModelOperand, OtherSlot, Stage, Twin, ValueName},
     },
     case::{Case, Spot, json},
     field::{Field, Fields, Site, Values},
@@ -62,7 +62,7 @@ enum OldExplanation {
     ZeroWritten { channels: Channels },
     SourceChannelsSwapped { channels: [u8; 2] },
     ChannelsSwapped { channels: [u8; 2] },
-    NotClamped { operand: Operand },
+    NotClamped { operand: ModelOperand },
     ResultWraps,
     FactorsClamped,
     SrgbSkipped { decode: bool, encode: bool },
@@ -162,15 +162,17 @@ impl OldExplanation {
             Self::NothingWritten { channels } => {
                 Model::Skipped { stage: Stage::Write, channels: side(channels) }
             }
-            Self::ZeroWritten { channels } => transformed(Operand::Result, side(channels), Transform::Zero),
+            Self::ZeroWritten { channels } => {
+                transformed(ModelOperand::Result, side(channels), Transform::Zero)
+            }
             Self::SourceChannelsSwapped { channels } => {
-                Model::Reordered { operand: Operand::Source, read_from: swapped(channels) }
+                Model::Reordered { operand: ModelOperand::Source, read_from: swapped(channels) }
             }
             Self::ChannelsSwapped { channels } => {
-                Model::Reordered { operand: Operand::Result, read_from: swapped(channels) }
+                Model::Reordered { operand: ModelOperand::Result, read_from: swapped(channels) }
             }
-            Self::NotClamped { operand: Operand::SecondSource } => skipped(Stage::SecondSourceClamp),
-            Self::NotClamped { operand: Operand::Constant } => skipped(Stage::ConstantClamp),
+            Self::NotClamped { operand: ModelOperand::SecondSource } => skipped(Stage::SecondSourceClamp),
+            Self::NotClamped { operand: ModelOperand::Constant } => skipped(Stage::ConstantClamp),
             Self::NotClamped { .. } => skipped(Stage::SourceClamp),
             Self::ResultWraps => skipped(Stage::ResultClamp),
             Self::FactorsClamped => Model::Added { stage: ExtraStage::FactorClamp },
@@ -178,11 +180,11 @@ impl OldExplanation {
             Self::SrgbSkipped { decode, .. } => {
                 skipped(if decode { Stage::SrgbDecode } else { Stage::SrgbEncode })
             }
-            Self::MissingAlphaIsZero => transformed(Operand::Dest, Channels::Alpha, Transform::Zero),
-            Self::NanActsAsOne => transformed(Operand::Everything, Channels::All, Transform::NanToOne),
-            Self::ConstantIsZero => transformed(Operand::Constant, Channels::All, Transform::Zero),
+            Self::MissingAlphaIsZero => transformed(ModelOperand::Dest, Channels::Alpha, Transform::Zero),
+            Self::NanActsAsOne => transformed(ModelOperand::Everything, Channels::All, Transform::NanToOne),
+            Self::ConstantIsZero => transformed(ModelOperand::Constant, Channels::All, Transform::Zero),
             Self::ConstantShuffled { read_from } => {
-                Model::Reordered { operand: Operand::Constant, read_from }
+                Model::Reordered { operand: ModelOperand::Constant, read_from }
             }
             Self::CoveragesCombined => Model::Added { stage: ExtraStage::AlphaToCoverageWithExport },
             Self::IntegerAlphaCovers => Model::Added { stage: ExtraStage::AlphaToCoverageOfInteger },
@@ -191,7 +193,9 @@ impl OldExplanation {
                 "alpha-to-coverage" => Stage::AlphaToCoverage,
                 _ => Stage::ShaderCoverage,
             }),
-            Self::Bias { codes } => transformed(Operand::Result, Channels::All, Transform::Offset(codes)),
+            Self::Bias { codes } => {
+                transformed(ModelOperand::Result, Channels::All, Transform::Offset(codes))
+            }
             Self::Stale { piece } => Model::Stale { fields: fields_of(&piece)?, from: Earlier::PreviousDraw },
             Self::StaysOn { piece } => Model::Stale {
                 fields: if piece == "LogicOp" { Fields::LOGIC } else { fields_of(&piece)? },

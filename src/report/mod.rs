@@ -1,7 +1,10 @@
-//! Findings, summaries and baselines, and what is rendered from them.
+//! A search's results: its [`Summary`], the [`Folder`] that holds its findings, and the [`Baseline`] of bugs
+//! that are already accepted.
 
 mod baseline;
 mod comparison;
+mod emulation;
+#[doc(hidden)]
 pub mod export;
 mod finding;
 mod folder;
@@ -12,23 +15,32 @@ mod merged;
 mod migration;
 mod run;
 mod shards;
+mod shell;
 mod summary;
 mod working;
 
-pub use baseline::{Action, Baseline, BaselineFile, Change, Entry, Tested};
-pub use comparison::{Compared, Comparison, Fate};
-pub use finding::{
-    Diagnosis, Explanation, Finding, LegalDifference, Sighting, Validation, dynamic_in, dynamic_names,
+#[doc(inline)]
+pub use crate::bug::Kind;
+pub use baseline::Baseline;
+pub use folder::{Folder, StoreError};
+pub use summary::{Coverage, DeviceSummary, Listing, Standing, Status, Strictness, Summary};
+
+pub(crate) use finding::{Sighting, Validation, dynamic_in, dynamic_names, emulation_in};
+pub(crate) use shell::{drawing_command, quoted};
+
+#[doc(hidden)]
+pub use self::{
+    baseline::{Action, BaselineFile, Change, Entry, Tested},
+    comparison::{Compared, Comparison, Fate},
+    emulation::RecordedEmulation,
+    finding::{Diagnosis, Explanation, Finding, LegalDifference},
+    folder::{FINDINGS, PENDING, SUMMARY, read_file, read_findings, read_json, write_file},
+    html::html,
+    junit::junit,
+    markdown::{escape_markdown, markdown},
+    merged::{DeviceOutcome, FindingGroup, Merged},
+    run::Run,
+    shell::device_options,
+    summary::abilities,
+    working::{working, working_of},
 };
-pub use folder::{
-    FINDINGS, Folder, PENDING, SUMMARY, StoreError, read_file, read_findings, read_json, write_file,
-};
-pub use html::html;
-pub use junit::junit;
-pub use markdown::{escape_markdown, markdown};
-pub use merged::{Group, Merged, Outcome};
-pub use run::Run;
-pub use summary::{
-    Coverage, DeviceSummary, Finished, Listing, Standing, Status, Strictness, Summary, abilities,
-};
-pub use working::{working, working_of};

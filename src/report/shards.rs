@@ -2,7 +2,7 @@
 //!
 //! Each device model is checked apart, so that one merge can take the shards of several kinds of machine.
 
-use super::{Coverage, DeviceSummary, Run, Summary};
+use super::{Coverage, DeviceSummary, Run, Summary, run::lasting_name};
 use crate::{backend::Selector, generate::Plan};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -53,9 +53,15 @@ fn problems_of_model(parts: &[Part]) -> Vec<String> {
     let as_text = |text: String| (text.clone(), text);
     let mixes = [
         mix(parts, "seeds", |part| as_text(part.summary.plan.seed.to_string())),
+        // A fingerprint is of its plan's kind of cases, so it means nothing across plans.
         mix(parts, "plans", |part| {
             let plan = &part.summary.plan;
             ((plan.shard.count, plan.cases, plan.sweep.clone()), describe(plan))
+        })
+        .or_else(|| {
+            mix(parts, "builds of blendfuzz that generate different cases", |part| {
+                as_text(format!("generator {}", part.summary.generator.as_deref().unwrap_or("unknown")))
+            })
         }),
         mix(parts, "blendfuzz versions", |part| as_text(part.summary.blendfuzz_version.clone())),
         mix(parts, "driver versions", |part| {
@@ -81,7 +87,7 @@ fn problems_of_model(parts: &[Part]) -> Vec<String> {
 
 /// What keeps the shards among some runs from being a whole search.
 pub(super) fn problems(runs: &[Run]) -> Vec<String> {
-    let mut models = BTreeMap::<&Selector, Vec<Part>>::new();
+    let mut models = BTreeMap::<Selector, Vec<Part>>::new();
     for run in runs {
         let Some(summary) = run.summary.as_ref().filter(|summary| summary.plan.shard.count > 1) else {
             continue;
@@ -89,7 +95,11 @@ pub(super) fn problems(runs: &[Run]) -> Vec<String> {
         // A machine with two GPUs of one model has still done its shard once.
         let mut seen = BTreeSet::new();
         for device in summary.devices.iter().filter(|device| seen.insert(&device.selector)) {
-            models.entry(&device.selector).or_default().push(Part { folder: &run.path, summary, device });
+            models.entry(lasting_name([run], &device.identity)).or_default().push(Part {
+                folder: &run.path,
+                summary,
+                device,
+            });
         }
     }
     let of_model = |(model, parts): (_, Vec<Part>)| {

@@ -1,6 +1,6 @@
 //! What a run tested, what it did not, and what it found.
 
-use super::dynamic_names;
+use super::{Finding, dynamic_names};
 use crate::{
     backend::{DeviceIdentity, Selector},
     bug::Kind,
@@ -32,6 +32,7 @@ pub enum Status {
 
 impl Status {
     /// A failure wins over not having finished.
+    #[doc(hidden)]
     pub fn of(failed: bool, not_done: bool) -> Self {
         match (failed, not_done) {
             (true, _) => Self::Failed,
@@ -43,6 +44,7 @@ impl Status {
 
 choice! {
     /// How a cause stands against the baseline, on one device.
+    #[non_exhaustive]
     Standing {
         /// The baseline does not have it.
         New = "new",
@@ -57,6 +59,7 @@ choice! {
 
 /// A cause that a device showed, or that the baseline expects of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Listing {
     /// How it stands against the baseline.
     pub standing: Standing,
@@ -75,7 +78,13 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// Whether it is of a finding that showed, and so has a file, with this name.
+    pub(super) fn is_shown_as(&self, name: &str) -> bool {
+        matches!(self.standing, Standing::New | Standing::Known) && self.signature == name
+    }
+
     /// What is known of whether a new finding came with the driver, for people.
+    #[doc(hidden)]
     pub fn regression_remark(&self) -> Option<&'static str> {
         match self.regression.filter(|_| self.standing == Standing::New)? {
             true => Some("a regression: this passed on the baseline's driver"),
@@ -109,6 +118,7 @@ impl Finished {
 
 /// How strictly a format was judged.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Strictness {
     /// How many codes a range's ends lay apart, on average over a sample.
     pub mean_width: f64,
@@ -118,6 +128,7 @@ pub struct Strictness {
 
 /// How much of a sweep's space one device covered.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Coverage {
     /// The states in the whole space, over all shards.
     pub space: u64,
@@ -133,6 +144,7 @@ pub struct Coverage {
 
 /// One device's part of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct DeviceSummary {
     /// The device.
     #[serde(flatten)]
@@ -157,9 +169,11 @@ pub struct DeviceSummary {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
     /// The positions in the shard whose cases are all accounted for.
+    #[doc(hidden)]
     pub finished: Finished,
     /// What became of those cases.
     #[serde(flatten)]
+    #[doc(hidden)]
     pub counts: Counts,
     /// How strictly each format was judged.
     pub strictness: BTreeMap<Format, Strictness>,
@@ -186,6 +200,7 @@ pub fn abilities(capabilities: &Capabilities) -> BTreeSet<String> {
 
 impl DeviceSummary {
     /// A device on which nothing has been done yet.
+    #[doc(hidden)]
     pub fn new(identity: &DeviceIdentity, capabilities: &Capabilities) -> Self {
         Self {
             identity: identity.clone(),
@@ -206,6 +221,7 @@ impl DeviceSummary {
     }
 
     /// Works out the figures that follow from the counts.
+    #[doc(hidden)]
     pub fn derive_figures(&mut self, plan: &Plan) {
         let total = self.counts.total();
         (self.states, self.pixels) = (total.states, total.pixels);
@@ -228,11 +244,16 @@ impl DeviceSummary {
 
 /// What a run or a sweep did: its `summary.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Summary {
     /// The version of this format.
     pub format_version: FormatVersion,
     /// The version of blendfuzz that ran it.
     pub blendfuzz_version: String,
+    /// A fingerprint of the generator. A seed gives the same cases only where this is the same. Version 0.1.0
+    /// wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generator: Option<String>,
     /// The seed, the shard and the cases.
     #[serde(flatten)]
     pub plan: Plan,
@@ -255,6 +276,35 @@ impl Summary {
     /// Whether a listing turns the run red.
     pub fn is_red(&self, listing: &Listing) -> bool {
         matches!(listing.standing, Standing::New | Standing::Fixed) && self.counts_as_failure(listing.kind)
+    }
+
+    /// Lists a finding that was made after the run, on each of its devices that does not list it yet.
+    pub(super) fn add_finding(&mut self, finding: &Finding) {
+        for sighting in &finding.sightings {
+            let device = self.devices.iter_mut().find(|device| device.identity == sighting.device);
+            let is_unlisted = |device: &&mut DeviceSummary| {
+                !device.findings.iter().any(|listing| listing.is_shown_as(&finding.signature))
+            };
+            if let Some(device) = device.filter(is_unlisted) {
+                device.findings.push(finding.listing(sighting, Standing::New));
+            }
+        }
+    }
+
+    /// Counts one of a device's pending failures as minimized. With the last, those that were only counted
+    /// can never be, which is a problem.
+    pub(super) fn count_minimized(&mut self, identity: &DeviceIdentity, was_last: bool) {
+        let mut twins = Vec::from_iter(self.devices.iter_mut().filter(|device| device.identity == *identity));
+        if let Some(device) = twins.iter_mut().find(|device| device.unminimized > 0) {
+            device.unminimized -= 1;
+        }
+        for device in twins.into_iter().filter(|device| was_last && device.unminimized > 0) {
+            self.problems.push(format!(
+                "{}: {} more failures were counted but not saved; run again to learn if they have other causes",
+                device.selector,
+                std::mem::take(&mut device.unminimized),
+            ));
+        }
     }
 
     /// The run's exit status.

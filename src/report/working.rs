@@ -83,7 +83,7 @@ fn coverage(fragment: &Fragment, sample: usize, rules: RuleSet) -> Vec<String> {
         format!("{name} {mask:#x} {} sample {sample}", if mask >> sample & 1 == 1 { "has" } else { "lacks" })
     };
     let by_alpha = match fragment.first_output {
-        _ if fragment.coverage.is_some() && rules == RuleSet::Direct3d => {
+        _ if fragment.coverage.is_some() && rules.table().coverage_export_overrides_alpha => {
             "exporting it turns alpha-to-coverage off".into()
         }
         Some(output) => format!("alpha-to-coverage reads {}", number(output.floats()[ALPHA])),

@@ -13,16 +13,16 @@ use crate::{
 /// The most targets that any 9_x level has, and so the entries that they compare.
 const LEVEL_9_TARGETS: usize = 4;
 
-/// The lowest levels that render to a format and that blend to it. Optional support counts.
+/// The lowest levels that render to a format and that blend to it, by the functional specification's
+/// format lists. Optional support counts.
 fn lowest_levels(format: Format) -> (FeatureLevel, FeatureLevel) {
     use Format::*;
     match format {
         R8G8B8A8Unorm | R8G8B8A8UnormSrgb | B8G8R8A8Unorm | B8G8R8A8UnormSrgb | B8G8R8X8Unorm
         | B8G8R8X8UnormSrgb | R8G8Unorm | R8Unorm | A8Unorm | B5G6R5Unorm => (Level9_1, Level9_1),
-        R16G16B16A16Float => (Level9_3, Level9_3),
-        R32G32B32A32Float | R32G32Float | R32Float | R16G16Float | R16G16B16A16Unorm | R16G16Unorm => {
-            (Level9_3, Level10_0)
-        }
+        R16G16B16A16Float => (Level9_2, Level9_3),
+        R32G32B32A32Float | R32Float | R16G16Float | R16G16B16A16Unorm | R16G16Unorm => (Level9_2, Level10_0),
+        R32G32Float => (Level9_3, Level10_0),
         _ if format.class() == FormatClass::Snorm => (Level10_0, Level10_1),
         R9G9B9E5Sharedexp => (Level11_0, Level11_0),
         _ => (Level10_0, Level10_0),

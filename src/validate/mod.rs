@@ -88,7 +88,7 @@ impl ValidCase {
     /// Whether sRGB targets blend encoded values, as they do at feature level 9_3 and below: the
     /// source's colour is encoded, and the rest is as for UNORM.
     pub fn blends_srgb_encoded(&self) -> bool {
-        self.rules == RuleSet::Direct3d
+        self.rules.table().blends_encoded_srgb_at_level_9
             && self.feature_level.is_some_and(|level| level <= FeatureLevel::Level9_3)
     }
 

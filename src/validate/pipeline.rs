@@ -2,7 +2,7 @@
 
 use super::{Checker, Rule};
 use crate::{
-    case::{Api, Case, Draw, RuleSet},
+    case::{Api, Case, Draw},
     format::{Format, Scalar},
 };
 use rustc_hash::FxHashSet;
@@ -134,11 +134,11 @@ impl Checker {
                 }
             }
         }
-        if self.rules == RuleSet::WebGpu && draw.blend.RenderTarget[0].LogicOpEnable.get() {
+        if !self.rules.table().has_logic_ops && draw.blend.RenderTarget[0].LogicOpEnable.get() {
             self.undefined(
                 Rule::NotInWebGpu,
                 self.entry_field(0, "LogicOpEnable"),
-                "FALSE, since WebGPU has no logic ops",
+                format_args!("FALSE, since {} has no logic ops", self.rules.table().api),
                 "TRUE",
             );
         }

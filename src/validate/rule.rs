@@ -9,6 +9,7 @@ macro_rules! rules {
     ($($(#[$doc:meta])* $rule:ident $name:literal $d3d11:expr, $d3d12:expr;)*) => {
         /// A rule of Direct3D. The names are stable.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+        #[non_exhaustive]
         pub enum Rule {
             $($(#[$doc])* #[serde(rename = $name)] $rule,)*
         }
@@ -75,7 +76,7 @@ rules! {
     SharedExponentMask "SHARED_EXPONENT_MASK" None, Some(1382);
     /// Alpha-to-coverage needs output 0.
     AlphaToCoverageWithoutOutput "ALPHA_TO_COVERAGE_WITHOUT_OUTPUT" None, None;
-    /// Alpha-to-coverage is not defined for an integer output 0.
+    /// Nothing says how the alpha of an integer output 0 becomes coverage.
     AlphaToCoverageFromInteger "ALPHA_TO_COVERAGE_FROM_INTEGER" None, None;
     /// Direct3D 12 needs feature level 11_0, and `D3D11_BLEND_DESC1` needs 10_0.
     ApiNotAtLevel "API_NOT_AT_LEVEL" None, None;
@@ -109,8 +110,8 @@ impl Rule {
     /// Whether `rules` give a result for what Direct3D leaves undefined under this rule.
     pub(super) fn is_defined_by(self, rules: RuleSet) -> bool {
         match self {
-            Self::DualSourceWithMinMax => rules != RuleSet::Direct3d,
-            Self::AlphaToCoverageFromInteger => rules == RuleSet::Vulkan,
+            Self::DualSourceWithMinMax => rules.table().defines_dual_source_min_max,
+            Self::AlphaToCoverageFromInteger => rules.table().skips_integer_alpha_to_coverage,
             _ => false,
         }
     }
@@ -146,6 +147,7 @@ impl fmt::Display for Verdict {
 
 /// One broken rule.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Violation {
     /// The rule.
     pub rule: Rule,

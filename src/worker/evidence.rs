@@ -1,6 +1,6 @@
 //! What was seen when a case went wrong.
 
-use super::Fault;
+use super::DriverFault;
 use crate::{
     bug::Drawn,
     case::{Image, json::Number},
@@ -78,7 +78,7 @@ pub struct Evidence {
     pub pixels: Option<Image>,
     /// How the driver died or hung.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fault: Option<Fault>,
+    pub fault: Option<DriverFault>,
 }
 
 impl Evidence {
@@ -101,8 +101,8 @@ impl Evidence {
     }
 }
 
-impl From<Fault> for Evidence {
-    fn from(fault: Fault) -> Self {
+impl From<DriverFault> for Evidence {
+    fn from(fault: DriverFault) -> Self {
         Self { fault: Some(fault), ..Self::default() }
     }
 }

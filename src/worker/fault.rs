@@ -1,5 +1,6 @@
 //! How a driver died or hung.
 
+use super::memory;
 use crate::{
     backend::DeviceIdentity,
     bug::{Death, Kind},
@@ -12,7 +13,7 @@ const LONGEST_REASON: usize = 160;
 
 /// How a driver died or hung.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Fault {
+pub struct DriverFault {
     /// [`Kind::Crash`] or [`Kind::Timeout`].
     pub kind: Kind,
     /// The signal, exit status or error.
@@ -40,7 +41,7 @@ fn gist(message: &str) -> String {
     gist[gist.ceil_char_boundary(gist.len().saturating_sub(LONGEST_REASON))..].to_owned()
 }
 
-impl Fault {
+impl DriverFault {
     pub(super) fn refusal(detail: impl ToString) -> Self {
         Self { kind: Kind::Crash, detail: detail.to_string(), output: String::new() }
     }
@@ -73,6 +74,15 @@ impl Fault {
         Death { kind: self.kind, how }
     }
 
+    /// Whether it came of running out of memory, which is no fault of the driver.
+    pub(super) fn is_out_of_memory(&self) -> bool {
+        // Only what came last can be why. LLVM and C++ each take two lines to say it.
+        let mut last_lines = self.output.lines().filter(|line| !line.trim().is_empty()).rev().take(2);
+        self.output.contains(memory::LAST_WORDS)
+            || memory::is_blamed_in(&self.detail)
+            || last_lines.any(memory::is_blamed_in)
+    }
+
     /// Whether bringing it about again could take a real GPU down for all who use it.
     pub fn is_hazard_on(&self, device: &DeviceIdentity) -> bool {
         !device.software && (self.kind == Kind::Timeout || self.death().how.as_deref() == Some(DEVICE_LOST))
@@ -84,9 +94,28 @@ mod tests {
     use super::*;
 
     #[test]
+    fn running_out_of_memory_is_known_however_it_is_said() {
+        let abort = "the worker ended with signal: 6 (SIGABRT)";
+        for (detail, output, is_out) in [
+            ("cannot create an image: ERROR_OUT_OF_DEVICE_MEMORY", "", true),
+            ("cannot submit: ERROR_OUT_OF_HOST_MEMORY", "", true),
+            ("cannot allocate memory: OutOfMemory", "", true),
+            (abort, "LLVM ERROR: out of memory\nAllocation failed\n", true),
+            (abort, "terminate called after throwing\n  what():  std::bad_alloc\n", true),
+            (abort, "cannot allocate memory for thread-local data: ABORT\n", true),
+            (abort, "mmap: Cannot allocate memory\n", true),
+            (abort, "cache: out of memory, so it is off\nloaded\nAssertion `n < 8' failed.\n", false),
+            ("cannot allocate memory: ERROR_DEVICE_LOST", "", false),
+        ] {
+            let fault = DriverFault { output: output.into(), ..DriverFault::refusal(detail) };
+            assert_eq!(fault.is_out_of_memory(), is_out, "{fault:?}");
+        }
+    }
+
+    #[test]
     fn a_death_is_told_by_what_lasts_from_build_to_build() {
         let how = |detail: &str, output: &str| {
-            Fault { output: output.into(), ..Fault::refusal(detail) }.death().how.unwrap()
+            DriverFault { output: output.into(), ..DriverFault::refusal(detail) }.death().how.unwrap()
         };
         let abort = "the worker ended with signal: 6 (SIGABRT) (core dumped)";
         assert_eq!(how("the worker ended with signal: 11 (SIGSEGV)", "error: no display\n"), "SIGSEGV");

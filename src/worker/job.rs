@@ -1,7 +1,7 @@
 //! What goes to a worker and what comes back: a range and the known bugs in, counts and a bounded
 //! sample of failures out.
 
-use super::{Evidence, Fault};
+use super::{DriverFault, Evidence};
 use crate::{
     bug::{Bucket, Drawn, Expectation, Failure, Kind},
     case::Case,
@@ -169,7 +169,7 @@ impl Suspect {
     }
 
     /// A case that the driver died or hung on.
-    pub fn of_fault(case: Case, fault: Fault) -> Self {
+    pub fn of_fault(case: Case, fault: DriverFault) -> Self {
         Self { case, symptom: Symptom::Fatal(fault.kind), evidence: fault.into() }
     }
 }

@@ -3,9 +3,12 @@
 //! Runs use a [`Supervised`] child, so that a driver's crash or hang is a finding and the run goes
 //! on. Fuzz targets and libraries use [`InProcess`], which runs the same code and spawns nothing.
 
+mod discovery;
 mod evidence;
 mod fault;
 mod job;
+mod judge;
+pub mod memory;
 mod parallel;
 mod process;
 mod repeat;
@@ -13,17 +16,20 @@ mod search;
 mod serve;
 mod supervised;
 
+pub use discovery::{Device, DeviceList, Unlisted};
 pub use evidence::{AllowedEntry, AllowedWord, Evidence, WrongChannel};
-pub use fault::Fault;
+pub use fault::DriverFault;
 pub use job::{Counts, FactorCounts, FailingFactors, Job, JobReport, Suspect, Symptom};
+pub use judge::Judge;
 pub(crate) use parallel::in_parallel;
 pub use process::Launcher;
 pub use repeat::Repeated;
 pub use serve::serve;
-pub use supervised::{Device, Discovery, Supervised};
+pub use supervised::Supervised;
 
 use crate::{
     backend::{Backend, DeviceIdentity, DrawError},
+    bug::Drawn,
     case::{Case, Image},
     lower::{Capabilities, Unsupported},
     validate::ValidCase,
@@ -41,6 +47,18 @@ pub enum Halt {
     /// The device does not open, or its worker does not work.
     #[error("{0}")]
     Broken(String),
+    /// No worker can be started, for any device.
+    #[error("{0}")]
+    NoWorkers(String),
+}
+
+impl Halt {
+    fn out_of_memory(fault: &DriverFault) -> Self {
+        let said = fault.output.replace(memory::LAST_WORDS, "");
+        let reason = said.lines().chain([&*fault.detail]).rfind(|line| memory::is_blamed_in(line));
+        let reason = reason.map(|reason| format!(" ({})", reason.trim())).unwrap_or_default();
+        Self::Broken(format!("out of memory{reason}; free some, or raise the limit on it"))
+    }
 }
 
 /// What came of drawing one case.
@@ -51,7 +69,7 @@ pub enum Outcome {
     /// The device cannot draw it.
     Unsupported(Unsupported),
     /// The driver died or hung.
-    Faulted(Fault),
+    Faulted(DriverFault),
 }
 
 impl From<Result<Image, DrawError>> for Outcome {
@@ -59,7 +77,7 @@ impl From<Result<Image, DrawError>> for Outcome {
         match result {
             Ok(image) => Self::Drawn(image),
             Err(DrawError::Unsupported(reason)) => Self::Unsupported(reason),
-            Err(DrawError::Failed(detail)) => Self::Faulted(Fault::refusal(detail)),
+            Err(DrawError::Failed(detail)) => Self::Faulted(DriverFault::refusal(detail)),
         }
     }
 }
@@ -68,7 +86,7 @@ impl From<Result<Image, DrawError>> for Outcome {
 #[derive(Clone, Debug)]
 pub struct Interruption {
     /// The fault.
-    pub fault: Fault,
+    pub fault: DriverFault,
     /// The numbers of the batches that were with the driver.
     pub batches: Vec<usize>,
 }
@@ -87,8 +105,18 @@ pub trait Executor: Send {
     /// Draws a case up to `tries` times, and stops once it gives another outcome than the first time.
     fn repeat(&mut self, case: &ValidCase, tries: u32) -> Result<Repeated, Halt>;
 
+    /// Judges what it drew for a case, or says why its [`Judge`] cannot.
+    fn judge(&mut self, case: ValidCase, image: Image) -> Result<Result<Drawn, Unsupported>, Halt> {
+        Ok(Ok(Drawn::judged(case, image)))
+    }
+
     /// Makes the next draw the first of a fresh process, where the device is not in this one.
     fn restart(&mut self) {}
+
+    /// How many workers died or hung, and were replaced.
+    fn restarts(&self) -> u64 {
+        0
+    }
 
     /// A number that changes whenever the process that draws does.
     fn generation(&self) -> u64 {
@@ -111,45 +139,80 @@ pub trait Executor: Send {
 }
 
 /// A device that is open in this process. If its driver crashes or hangs, so does the caller.
-pub struct InProcess(pub Box<dyn Backend>);
+pub struct InProcess {
+    /// The device.
+    pub backend: Box<dyn Backend>,
+    /// What its pixels are held to.
+    pub judge: Judge,
+}
 
-fn batch_of(backend: &dyn Backend, job: &Job, number: usize) -> Vec<Case> {
+impl InProcess {
+    /// A device that is held to its API's rules.
+    pub fn new(backend: Box<dyn Backend>) -> Self {
+        Self { backend, judge: Judge::Specification }
+    }
+}
+
+fn batch_of(backend: &dyn Backend, judge: &Judge, job: &Job, number: usize) -> Vec<Case> {
     let positions = job.batches().into_iter().nth(number).unwrap_or_default();
-    search::prepare(backend, job, &positions, &mut Counts::default())
+    search::prepare(backend, judge, job, &positions, &mut Counts::default())
         .into_iter()
         .map(ValidCase::into_case)
         .collect()
 }
 
+/// Refuses to pass on a lack of memory as the driver's fault.
+fn check_memory(outcome: &Outcome) -> Result<(), Halt> {
+    match outcome {
+        Outcome::Faulted(fault) if fault.is_out_of_memory() => Err(Halt::out_of_memory(fault)),
+        _ => Ok(()),
+    }
+}
+
 impl Executor for InProcess {
     fn identity(&self) -> &DeviceIdentity {
-        self.0.identity()
+        self.backend.identity()
     }
 
     fn capabilities(&self) -> &Capabilities {
-        self.0.capabilities()
+        self.backend.capabilities()
     }
 
     fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt> {
-        Ok(cases.iter().map(|case| self.0.draw(case).into()).collect())
+        let outcomes = cases.iter().map(|case| self.backend.draw(case).into());
+        outcomes.map(|outcome| check_memory(&outcome).map(|()| outcome)).collect()
     }
 
     fn repeat(&mut self, case: &ValidCase, tries: u32) -> Result<Repeated, Halt> {
-        Ok(repeat::repeat(&*self.0, case, tries, || {}))
+        let repeated = repeat::repeat(&*self.backend, case, tries, || {});
+        repeated.0.iter().try_for_each(|(outcome, _)| check_memory(outcome)).map(|()| repeated)
+    }
+
+    fn judge(&mut self, case: ValidCase, image: Image) -> Result<Result<Drawn, Unsupported>, Halt> {
+        match self.judge.judge(case, image) {
+            Ok(drawn) => Ok(Ok(drawn)),
+            Err(DrawError::Unsupported(reason)) => Ok(Err(reason)),
+            Err(DrawError::Failed(detail)) => {
+                Err(Halt::Broken(format!("the judging device failed: {detail}")))
+            }
+        }
     }
 
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {
         let in_flight = Mutex::new(Vec::new());
-        let result = search::search(&*self.0, job, &|beat| beat.track(&mut in_flight.lock()));
-        Ok(result
-            .map_err(|error| Interruption { fault: Fault::refusal(error), batches: in_flight.into_inner() }))
+        let result =
+            search::search(&*self.backend, &self.judge, job, &|beat| beat.track(&mut in_flight.lock()));
+        match result.map_err(DriverFault::refusal) {
+            Err(fault) if fault.is_out_of_memory() => Err(Halt::out_of_memory(&fault)),
+            result => Ok(result.map_err(|fault| Interruption { fault, batches: in_flight.into_inner() })),
+        }
     }
 
     fn batch(&mut self, job: &Job, number: usize) -> Result<Vec<Case>, Halt> {
-        Ok(batch_of(&*self.0, job, number))
+        Ok(batch_of(&*self.backend, &self.judge, job, number))
     }
 
     fn take_validation_messages(&mut self) -> Result<Option<Vec<String>>, Halt> {
-        Ok(self.0.take_validation_messages())
+        Ok(self.backend.take_validation_messages())
     }
 }

@@ -1,15 +1,15 @@
 //! One child process and the pipes to it.
 
 use super::{
-    Fault, Halt,
+    Device, DriverFault, Halt,
     serve::{Reply, Request},
 };
-use crate::bug::Kind;
+use crate::{backend::Environment, bug::Kind};
 use parking_lot::Mutex;
 use std::{
     collections::VecDeque,
     io::{BufRead, BufReader, Read, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::{Child, Command, ExitStatus, Stdio},
     sync::{
         Arc,
@@ -17,19 +17,27 @@ use std::{
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
     thread::{self, JoinHandle},
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
 /// How much of the end of a driver's output is kept.
 const OUTPUT_BYTES: usize = 4096;
 /// How many times its timeout a worker gets while it keeps using the processor.
 const BUSY_GRACE: u32 = 8;
 const POLL: Duration = Duration::from_millis(50);
+/// How long a silent worker gets to say that it is short of memory.
+const MEMORY_CHECK: Duration = Duration::from_millis(100);
+
+/// The signals that a program brings on itself. Any other comes from a person or from a limit on resources.
+#[cfg(unix)]
+pub(super) const CRASH_SIGNALS: [libc::c_int; 7] =
+    [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGSYS, libc::SIGTRAP];
 
 /// How to start workers.
 #[derive(Clone, Debug)]
 pub struct Launcher {
-    /// A program that calls [`super::serve`] when given the argument `worker`, as `blendfuzz` does.
+    /// A program that calls `worker::serve` when given the argument `worker`, as `blendfuzz` does.
     pub program: PathBuf,
     /// How long a worker may stay silent before it counts as hung.
     pub hang_timeout: Duration,
@@ -37,11 +45,35 @@ pub struct Launcher {
     pub stop: Arc<AtomicBool>,
 }
 
+/// What tells the program's file from another that takes its place: its length and time of change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct ProgramStamp(u64, Option<SystemTime>);
+
+impl Launcher {
+    fn cannot_start(&self, reason: impl std::fmt::Display) -> Halt {
+        Halt::NoWorkers(format!("cannot start workers from {}: {reason}", self.program.display()))
+    }
+
+    /// `None` for a program that is not there, or is found through `PATH`.
+    pub(super) fn program_stamp(&self) -> Option<ProgramStamp> {
+        self.program.metadata().ok().map(|file| ProgramStamp(file.len(), file.modified().ok()))
+    }
+
+    /// Checks that the program is still the one that listed a device. Another may generate and judge differently.
+    pub fn check_program(&self, device: &Device) -> Result<(), Halt> {
+        if self.program_stamp() == device.listed_by {
+            Ok(())
+        } else {
+            Err(self.cannot_start("the file was deleted or replaced while it ran"))
+        }
+    }
+}
+
 /// Why a reply did not come.
 pub(super) enum Silence {
     /// The driver died or hung.
-    Fault(Fault),
-    /// Something outside killed the process, so no case is to blame.
+    Fault(DriverFault),
+    /// Something outside killed or stopped the process, so no case is to blame.
     Killed,
     Halt(Halt),
 }
@@ -54,19 +86,24 @@ pub(super) struct Process {
     output: Arc<Mutex<VecDeque<u8>>>,
     output_reader: JoinHandle<()>,
     stop: Arc<AtomicBool>,
+    system: System,
 }
 
 impl Process {
-    pub fn start(launcher: &Launcher, driver_file: Option<&Path>) -> Result<Self, Halt> {
+    pub fn start(launcher: &Launcher, environment: &Environment) -> Result<Self, Halt> {
+        let system = System::new().map_err(|error| launcher.cannot_start(error))?;
         let mut command = Command::new(&launcher.program);
         command.arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.envs(driver_file.map(|file| ("VK_DRIVER_FILES", file)));
+        for (name, value) in environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
         // Ctrl-C is for us to handle. A worker that died of it would look like a crash.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut child = command
-            .spawn()
-            .map_err(|error| Halt::Broken(format!("cannot start {}: {error}", launcher.program.display())))?;
+        let mut child = command.spawn().map_err(|error| launcher.cannot_start(error))?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (Some(mut stdin), Some(stdout), Some(mut stderr)) = pipes else {
             unreachable!("all three are piped")
@@ -97,6 +134,7 @@ impl Process {
             output,
             output_reader,
             stop: Arc::clone(&launcher.stop),
+            system,
         })
     }
 
@@ -111,50 +149,57 @@ impl Process {
         self.child.as_mut().expect("the process has not been dropped")
     }
 
-    /// The processor time that the worker has used, as text, where the system tells.
-    fn processor_time(&mut self) -> Option<String> {
-        let status = std::fs::read_to_string(format!("/proc/{}/stat", self.child().id())).ok()?;
-        Some(status.rsplit_once(')')?.1.split_whitespace().skip(11).take(2).collect())
+    /// What the system says of the worker now.
+    fn inspect(&mut self) -> Option<&sysinfo::Process> {
+        let (pid, wanted) = (Pid::from_u32(self.child().id()), ProcessRefreshKind::nothing().without_tasks());
+        self.system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted.with_cpu());
+        self.system.process(pid)
     }
 
     /// The next reply. A silent worker that keeps computing may only be slow or starved, so it is
-    /// given longer than one that sits idle.
+    /// given longer than one that sits idle. One that was stopped meanwhile has not had its time.
     pub fn receive(&mut self, hang_timeout: Duration) -> Result<Reply, Silence> {
         let started = Instant::now();
-        let mut used = None;
+        let (mut used, mut was_stopped) = (None, false);
         for half in 1..=2 * BUSY_GRACE {
-            if let Some(reply) = self.poll(hang_timeout / 2)? {
-                return Ok(reply);
+            let used_before = used;
+            // Counting polls, and not the clock, keeps a suspended machine from looking like a hang.
+            for _ in 0..=(hang_timeout / 2).div_duration_f64(POLL) as u64 {
+                if let Some(reply) = self.poll(POLL)? {
+                    return Ok(reply);
+                }
+                if let Some(worker) = self.inspect() {
+                    was_stopped |= matches!(worker.status(), ProcessStatus::Stop | ProcessStatus::Tracing);
+                    used = Some(worker.accumulated_cpu_time());
+                }
             }
-            let used_before = std::mem::replace(&mut used, self.processor_time());
             if half > 1 && used == used_before {
                 break;
             }
         }
-        Err(Silence::Fault(self.fault(Kind::Timeout, format!("no answer in {:.1?}", started.elapsed()))))
+        if was_stopped {
+            return Err(Silence::Killed);
+        }
+        let detail = format!("no answer in {:.1?}", started.elapsed());
+        self.send(&Request::CheckMemory);
+        self.poll(MEMORY_CHECK)?.ok_or_else(|| Silence::Fault(self.fault(Kind::Timeout, detail)))
     }
 
-    fn poll(&mut self, hang_timeout: Duration) -> Result<Option<Reply>, Silence> {
-        // Counting polls, and not the clock, keeps a suspended machine from looking like a hang.
-        for _ in 0..=hang_timeout.div_duration_f64(POLL) as u64 {
-            if self.stop.load(Ordering::Relaxed) {
-                return Err(Silence::Halt(Halt::Interrupted));
-            }
-            match self.replies.recv_timeout(POLL).map(|line| serde_json::from_slice(&line)) {
-                Ok(Ok(Reply::Broken(reason))) => return Err(Silence::Halt(Halt::Broken(reason))),
-                Ok(Ok(reply)) => return Ok(Some(reply)),
-                // It died partway through the line.
-                Ok(Err(error)) if error.is_eof() => return Err(self.cause_of_death()),
-                Ok(Err(error)) => {
-                    return Err(Silence::Halt(Halt::Broken(format!(
-                        "cannot read the worker's reply: {error}"
-                    ))));
-                }
-                Err(RecvTimeoutError::Disconnected) => return Err(self.cause_of_death()),
-                Err(RecvTimeoutError::Timeout) => {}
-            }
+    fn poll(&mut self, time: Duration) -> Result<Option<Reply>, Silence> {
+        if self.stop.load(Ordering::Relaxed) {
+            return Err(Silence::Halt(Halt::Interrupted));
         }
-        Ok(None)
+        match self.replies.recv_timeout(time).map(|line| serde_json::from_slice(&line)) {
+            Ok(Ok(Reply::Broken(reason))) => Err(Silence::Halt(Halt::Broken(reason))),
+            Ok(Ok(reply)) => Ok(Some(reply)),
+            // It died partway through the line.
+            Ok(Err(error)) if error.is_eof() => Err(self.cause_of_death()),
+            Ok(Err(error)) => {
+                Err(Silence::Halt(Halt::Broken(format!("cannot read the worker's reply: {error}"))))
+            }
+            Err(RecvTimeoutError::Disconnected) => Err(self.cause_of_death()),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+        }
     }
 
     fn cause_of_death(&mut self) -> Silence {
@@ -171,26 +216,34 @@ impl Process {
         }
     }
 
-    /// Ends the process and collects its last words.
-    pub fn fault(&mut self, kind: Kind, detail: String) -> Fault {
+    /// Ends the process, for a fault of its driver.
+    pub fn fault(&mut self, kind: Kind, detail: String) -> DriverFault {
+        DriverFault { kind, detail, output: self.last_words() }
+    }
+
+    /// Ends the process, and returns the end of what it printed.
+    pub fn last_words(&mut self) -> String {
         let _ = self.child().kill();
         let started = Instant::now();
         while !self.output_reader.is_finished() && started.elapsed() < Duration::from_secs(1) {
             thread::sleep(Duration::from_millis(1));
         }
         let mut tail = self.output.lock();
-        Fault { kind, detail, output: String::from_utf8_lossy(tail.make_contiguous()).into_owned() }
+        String::from_utf8_lossy(tail.make_contiguous()).into_owned()
     }
 }
 
-/// Whether the signal is one that people and the out-of-memory killer send, and drivers do not raise.
+/// Whether something outside ended the process.
+#[cfg(unix)]
 fn was_killed(status: ExitStatus) -> bool {
-    #[cfg(unix)]
-    let signal = std::os::unix::process::ExitStatusExt::signal(&status);
-    #[cfg(not(unix))]
-    let signal = status.code().and(None::<i32>);
-    const SIGHUP_INT_KILL_TERM: [i32; 4] = [1, 2, 9, 15];
-    signal.is_some_and(|signal| SIGHUP_INT_KILL_TERM.contains(&signal))
+    std::os::unix::process::ExitStatusExt::signal(&status)
+        .is_some_and(|signal| !CRASH_SIGNALS.contains(&signal))
+}
+
+/// Elsewhere a status does not tell.
+#[cfg(not(unix))]
+fn was_killed(_: ExitStatus) -> bool {
+    false
 }
 
 impl Drop for Process {

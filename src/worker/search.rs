@@ -1,6 +1,6 @@
 //! Generates, draws and judges a range of cases, next to the driver.
 
-use super::{Counts, Evidence, Job, JobReport, Suspect, Symptom, in_parallel};
+use super::{Counts, Evidence, Job, JobReport, Judge, Suspect, Symptom, in_parallel};
 use crate::{
     backend::{Backend, DrawError},
     bug::{self, Drawn, Effect, Expectation, Failure},
@@ -39,12 +39,19 @@ impl Heartbeat {
 }
 
 /// The packed cases of one batch, without those that cannot be drawn, which are counted.
-pub fn prepare(backend: &dyn Backend, job: &Job, positions: &[u64], counts: &mut Counts) -> Vec<ValidCase> {
-    let rules = backend.identity().backend.rules();
+pub fn prepare(
+    backend: &dyn Backend,
+    judge: &Judge,
+    job: &Job,
+    positions: &[u64],
+    counts: &mut Counts,
+) -> Vec<ValidCase> {
+    let rules = backend.identity().rules;
+    let supports = |case: &ValidCase| backend.supports(case).and_then(|()| judge.supports(case));
     let mut cases = Vec::with_capacity(positions.len());
     // A software driver compiles the pixel shader again for each state, and takes twice as long over
     // one that reads a buffer. Its draws cost next to nothing.
-    let compiles_states = backend.identity().compiles_each_state();
+    let compiles_states = backend.identity().compiles_each_state;
     for mut case in positions.iter().filter_map(|&position| job.plan.case(position)) {
         counts.cases += 1;
         if compiles_states && job.plan.sweep.is_some() {
@@ -54,7 +61,7 @@ pub fn prepare(backend: &dyn Backend, job: &Job, positions: &[u64], counts: &mut
             counts.rejected += 1;
             continue;
         };
-        if let Err(reason) = backend.supports(&case) {
+        if let Err(reason) = supports(&case) {
             counts.add_unsupported(reason.0, 1);
         } else if let Some(known) = job.known.iter().find(|known| known.would_kill(&case)) {
             counts.add_unsupported(format!("it would hit {}", known.name), 1);
@@ -78,7 +85,7 @@ pub fn prepare(backend: &dyn Backend, job: &Job, positions: &[u64], counts: &mut
                 .into_iter()
                 .map(|depth| admit(generate::pack(generate::stack(&cases, depth))));
             batches
-                .find(|batch| backend.supports(batch).is_ok())
+                .find(|batch| supports(batch).is_ok())
                 .unwrap_or_else(|| admit(generate::pack(cases.clone())))
         };
         return [some, others].into_iter().filter(|cases| !cases.is_empty()).map(deepest).collect();
@@ -89,12 +96,14 @@ pub fn prepare(backend: &dyn Backend, job: &Job, positions: &[u64], counts: &mut
 /// Runs a job on its threads.
 pub fn search(
     backend: &dyn Backend,
+    judge: &Judge,
     job: &Job,
     heartbeat: &(dyn Fn(Heartbeat) + Sync),
 ) -> Result<JobReport, DrawError> {
     let batches = job.batches();
     let searcher = Searcher {
         backend,
+        judge,
         job,
         report: Mutex::new(JobReport { known_failures: vec![0; job.known.len()], ..JobReport::default() }),
     };
@@ -114,24 +123,24 @@ pub fn search(
 
 struct Searcher<'a> {
     backend: &'a dyn Backend,
+    judge: &'a Judge,
     job: &'a Job,
     report: Mutex<JobReport>,
 }
 
 impl Searcher<'_> {
     fn draw(&self, case: ValidCase) -> Result<Drawn, DrawError> {
-        self.backend.draw(&case).map(|image| Drawn::judged(case, image))
+        self.backend.draw(&case).and_then(|image| self.judge.judge(case, image))
     }
 
     fn redraw(&self, case: Case) -> Option<Drawn> {
         let is_safe = !self.job.known.iter().any(|known| known.would_kill(&case));
-        self.draw(validate::admit(case, self.backend.identity().backend.rules()).ok().filter(|_| is_safe)?)
-            .ok()
+        self.draw(validate::admit(case, self.backend.identity().rules).ok().filter(|_| is_safe)?).ok()
     }
 
     fn batch(&self, positions: &[u64], skipped: bool) -> Result<(), DrawError> {
         let mut counts = Counts::default();
-        let batches = prepare(self.backend, self.job, positions, &mut counts);
+        let batches = prepare(self.backend, self.judge, self.job, positions, &mut counts);
         if skipped {
             let lost = std::mem::take(&mut counts.drawn);
             counts.add_unsupported("the driver kept dying on its batch".into(), lost);

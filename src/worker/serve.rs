@@ -1,12 +1,16 @@
 //! The worker's side: requests arrive on standard input, one JSON value to a line.
 
 use super::{
-    Job, JobReport, Outcome, Repeated, batch_of,
+    Job, JobReport, Judge, Outcome, Repeated, batch_of,
+    memory::{self, MemoryChecked},
     repeat::repeat,
     search::{self, Heartbeat},
 };
 use crate::{
-    backend::{Backend, BackendKind, DeviceIdentity, OpenOptions},
+    backend::{
+        Backend, DeviceIdentity, OpenOptions,
+        registry::{self, Registration},
+    },
     case::Case,
     lower::Capabilities,
     validate,
@@ -19,14 +23,13 @@ use std::{
     process,
     sync::{Arc, mpsc},
     thread,
-    time::Duration,
 };
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
-    List(BackendKind),
+    List(String),
     Open {
-        backend: BackendKind,
+        backend: String,
         index: usize,
         validation: bool,
     },
@@ -36,6 +39,8 @@ pub(super) enum Request {
     Search(Job),
     Batch(Job, usize),
     ValidationMessages,
+    /// Exit if memory is short. It gets no reply, and is heard even while the driver hangs.
+    CheckMemory,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,18 +67,9 @@ impl Channel {
         let mut line = serde_json::to_vec(reply).expect("replies are plain data");
         line.push(b'\n');
         if self.0.lock().write_all(&line).is_err() {
-            die();
+            memory::exit_now(0);
         }
     }
-}
-
-/// Ends the process, even if a hung driver holds up its exit handlers.
-fn die() -> ! {
-    thread::spawn(|| {
-        thread::sleep(Duration::from_secs(1));
-        process::abort();
-    });
-    process::exit(0)
 }
 
 /// Serves a supervisor until it goes away, however it goes.
@@ -82,15 +78,22 @@ pub fn serve() -> io::Result<()> {
     let replies =
         FileDescriptor::redirect_stdio(&io::stderr(), StdioDescriptor::Stdout).map_err(io::Error::other)?;
     let channel = Channel(Arc::new(Mutex::new(replies)));
+    memory::exit_when_out(1);
+    memory::check_at_exit();
     blame_own_panics(channel.clone());
     let (sender, requests) = mpsc::channel();
     thread::spawn(move || {
-        io::stdin().lines().map_while(Result::ok).for_each(|line| drop(sender.send(line)));
-        die()
+        for line in io::stdin().lines().map_while(Result::ok) {
+            match serde_json::from_str(&line) {
+                Ok(Request::CheckMemory) => memory::exit_if_short(),
+                request => drop(sender.send(request)),
+            }
+        }
+        memory::exit_now(0)
     });
     let mut device = None;
-    for line in requests {
-        match serde_json::from_str(&line) {
+    for request in requests {
+        match request {
             Ok(request) => answer(request, &mut device, &channel),
             Err(error) => {
                 channel.send(&Reply::Broken(format!("the worker could not read a request: {error}")))
@@ -105,7 +108,11 @@ fn blame_own_panics(channel: Channel) {
     let print = std::panic::take_hook();
     let own_sources = std::path::Path::new(file!()).ancestors().nth(2);
     std::panic::set_hook(Box::new(move |panic| {
+        memory::exit_if_short();
         print(panic);
+        if panic.payload_as_str().is_some_and(memory::is_blamed_in) {
+            memory::exit();
+        }
         if panic
             .location()
             .zip(own_sources)
@@ -117,23 +124,27 @@ fn blame_own_panics(channel: Channel) {
     }));
 }
 
-fn answer(request: Request, device: &mut Option<Box<dyn Backend>>, channel: &Channel) {
+fn answer(request: Request, device: &mut Option<MemoryChecked>, channel: &Channel) {
     let broken = |error: &dyn ToString| Reply::Broken(error.to_string());
-    let reply = match (request, device.as_deref()) {
-        (Request::List(backend), _) => Reply::Devices(backend.devices().map_err(|error| error.0)),
+    let reply = match (request, device.as_ref()) {
+        (Request::List(backend), _) => {
+            Reply::Devices(registry::find(&backend).and_then(Registration::devices).map_err(|error| error.0))
+        }
         (Request::Open { backend, index, validation }, _) => {
-            match backend.open(index, OpenOptions { validation }) {
+            match registry::find(&backend).and_then(|backend| backend.open(index, OpenOptions { validation }))
+            {
                 Ok(opened) => {
-                    let opened = device.insert(opened);
+                    let opened = device.insert(MemoryChecked(opened));
                     Reply::Opened(Box::new(opened.identity().clone()), opened.capabilities().clone())
                 }
                 Err(error) => broken(&error),
             }
         }
+        (Request::CheckMemory, _) => unreachable!("the thread that reads requests answers it"),
         (_, None) => broken(&"no device is open"),
         (Request::Draw(cases), Some(backend)) => {
             for case in cases {
-                let admitted = validate::admit(case, backend.identity().backend.rules());
+                let admitted = validate::admit(case, backend.identity().rules);
                 channel.send(
                     &admitted
                         .map_or_else(|error| broken(&error), |case| Reply::Drawn(backend.draw(&case).into())),
@@ -142,7 +153,7 @@ fn answer(request: Request, device: &mut Option<Box<dyn Backend>>, channel: &Cha
             return;
         }
         (Request::Repeat(case, tries), Some(backend)) => {
-            match validate::admit(case, backend.identity().backend.rules()) {
+            match validate::admit(case, backend.identity().rules) {
                 Ok(case) => {
                     Reply::Repeated(repeat(backend, &case, tries, || channel.send(&Reply::Repeating)))
                 }
@@ -150,10 +161,18 @@ fn answer(request: Request, device: &mut Option<Box<dyn Backend>>, channel: &Cha
             }
         }
         (Request::Search(job), Some(backend)) => {
-            let report = search::search(backend, &job, &|beat| channel.send(&Reply::Alive(beat)));
+            // Asking for memory stalls every thread, so a search asks once, and only if it has something to report.
+            let report = search::search(&*backend.0, &Judge::Specification, &job, &|beat| {
+                channel.send(&Reply::Alive(beat))
+            });
+            if !report.as_ref().is_ok_and(|report| report.buckets.is_empty()) {
+                memory::exit_if_short();
+            }
             Reply::Searched(report.map(Box::new).map_err(|error| error.to_string()))
         }
-        (Request::Batch(job, number), Some(backend)) => Reply::Batch(batch_of(backend, &job, number)),
+        (Request::Batch(job, number), Some(backend)) => {
+            Reply::Batch(batch_of(backend, &Judge::Specification, &job, number))
+        }
         (Request::ValidationMessages, Some(backend)) => {
             Reply::ValidationMessages(backend.take_validation_messages())
         }

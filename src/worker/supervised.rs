@@ -1,27 +1,20 @@
 //! A device in a child process, which is replaced when it dies or hangs.
 
 use super::{
-    Executor, Fault, Halt, Interruption, Job, JobReport, Launcher, Outcome, Repeated,
+    Device, DriverFault, Executor, Halt, Interruption, Job, JobReport, Launcher, Outcome, Repeated,
     process::{Process, Silence},
     serve::{Reply, Request},
 };
 use crate::{
-    backend::{BackendKind, DeviceIdentity, OpenOptions},
+    backend::{DeviceIdentity, Environment, OpenOptions},
     bug::Kind,
     case::Case,
     lower::Capabilities,
     validate::ValidCase,
 };
-use std::{
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicU32, Ordering},
-    },
-    time::Duration,
-};
+use std::{sync::atomic::Ordering, time::Duration};
 
-/// How often in a row a worker may be killed from outside before we give up on it.
+/// How often in a row a worker may be killed or stopped from outside before we give up on it.
 const MOST_KILLS: u32 = 10;
 /// Loading a driver can be slow, whatever timeout its draws get.
 const OPENING_TIMEOUT: Duration = Duration::from_secs(60);
@@ -33,31 +26,7 @@ const JOBS_TO_A_WORKER: u32 = 64;
 /// After this many lost devices and hangs, a GPU gets no more work. Each may harm others who use it.
 const MOST_HAZARDS: u32 = 3;
 
-/// A device that workers can open.
-#[derive(Clone, Debug)]
-pub struct Device {
-    /// Which device it is.
-    pub identity: DeviceIdentity,
-    /// Its place in its backend's list.
-    index: usize,
-    /// The one entry of `VK_DRIVER_FILES` that its workers load.
-    driver_file: Option<PathBuf>,
-    /// How often it has been lost or hung, over all its workers.
-    hazards: Arc<AtomicU32>,
-}
-
-/// The devices of some backends.
-#[derive(Clone, Debug, Default)]
-pub struct Discovery {
-    /// The devices found.
-    pub devices: Vec<Device>,
-    /// Why a backend or a driver listed none.
-    pub problems: Vec<String>,
-    /// How a backend's driver died or hung while listing. What it would have listed goes untested.
-    pub deaths: Vec<(BackendKind, String)>,
-}
-
-fn out_of_turn() -> Halt {
+pub(super) fn out_of_turn() -> Halt {
     Halt::Broken("the worker answered out of turn; is it the same version of blendfuzz?".into())
 }
 
@@ -70,7 +39,10 @@ fn check(outcome: &Outcome, case: &ValidCase, process: &mut Process) -> Result<(
     }
 }
 
-fn died_while(doing: &str, fault: &Fault) -> Halt {
+fn died_while(doing: &str, fault: &DriverFault) -> Halt {
+    if fault.is_out_of_memory() {
+        return Halt::out_of_memory(fault);
+    }
     Halt::Broken(
         format!("the driver failed while {doing}: {}\n{}", fault.detail, fault.output).trim_end().into(),
     )
@@ -78,14 +50,14 @@ fn died_while(doing: &str, fault: &Fault) -> Halt {
 
 impl Launcher {
     /// Starts a process and makes the first request of it, which involves no case.
-    fn greet(
+    pub(super) fn greet(
         &self,
-        driver_file: Option<&PathBuf>,
+        environment: &Environment,
         request: &Request,
         doing: &str,
     ) -> Result<(Process, Reply), Halt> {
         for _ in 0..MOST_KILLS {
-            let mut process = Process::start(self, driver_file.map(PathBuf::as_path))?;
+            let mut process = Process::start(self, environment)?;
             process.send(request);
             match process.receive(self.hang_timeout.max(OPENING_TIMEOUT)) {
                 Ok(reply) => return Ok((process, reply)),
@@ -94,54 +66,20 @@ impl Launcher {
                 Err(Silence::Halt(halt)) => return Err(halt),
             }
         }
-        Err(Halt::Broken(format!("workers keep being killed while {doing}")))
-    }
-
-    /// Lists the devices of some backends. Each entry of `VK_DRIVER_FILES` gets its own process, since
-    /// two builds of one driver can clash.
-    pub fn discover(&self, backends: &[BackendKind]) -> Result<Discovery, Halt> {
-        let files = std::env::var_os("VK_DRIVER_FILES")
-            .map(|files| std::env::split_paths(&files).collect::<Vec<_>>());
-        let files = files
-            .filter(|files| files.len() > 1)
-            .map_or(vec![None], |files| files.into_iter().map(Some).collect());
-        let mut discovery = Discovery::default();
-        for (&backend, driver_file) in
-            backends.iter().flat_map(|backend| files.iter().map(move |file| (backend, file)))
-        {
-            match self.greet(driver_file.as_ref(), &Request::List(backend), "listing devices") {
-                Ok((_, Reply::Devices(Ok(identities)))) => {
-                    let earlier = discovery.devices.len();
-                    for (index, identity) in identities.into_iter().enumerate() {
-                        if !discovery.devices[..earlier].iter().any(|device| device.identity == identity) {
-                            discovery.devices.push(Device {
-                                identity,
-                                index,
-                                driver_file: driver_file.clone(),
-                                hazards: Arc::default(),
-                            });
-                        }
-                    }
-                }
-                Ok((_, Reply::Devices(Err(reason)))) => {
-                    discovery.problems.push(format!("{backend}: {reason}"))
-                }
-                Ok(_) => return Err(out_of_turn()),
-                Err(Halt::Broken(reason)) => discovery.deaths.push((backend, format!("{backend}: {reason}"))),
-                Err(halt) => return Err(halt),
-            }
-        }
-        Ok(discovery)
+        Err(Halt::Broken(format!("workers keep being killed or stopped while {doing}")))
     }
 
     fn open_process(&self, device: &Device, options: OpenOptions) -> Result<(Process, Capabilities), Halt> {
+        self.check_program(device)?;
         let request = Request::Open {
-            backend: device.identity.backend,
+            backend: device.identity.backend.clone(),
             index: device.index,
             validation: options.validation,
         };
-        match self.greet(device.driver_file.as_ref(), &request, "opening the device")? {
-            (process, Reply::Opened(identity, capabilities)) if *identity == device.identity => {
+        // A worker does not know which path its environment stands for.
+        let expected = DeviceIdentity { path: None, ..device.identity.clone() };
+        match self.greet(&device.environment, &request, "opening the device")? {
+            (process, Reply::Opened(identity, capabilities)) if *identity == expected => {
                 Ok((process, capabilities))
             }
             (_, Reply::Opened(identity, _)) => {
@@ -187,16 +125,12 @@ pub struct Supervised {
 }
 
 impl Supervised {
-    /// How many workers died or hung, and were replaced.
-    pub fn restarts(&self) -> u64 {
-        self.restarts
-    }
-
-    /// Holds a conversation with the worker, and again with a new one if it is killed from outside.
+    /// Holds a conversation with the worker, and again with a new one if it is killed or stopped from outside,
+    /// or runs out of memory that its earlier jobs may have used up.
     fn converse<T>(
         &mut self,
         mut talk: impl FnMut(&mut Process, Duration) -> Result<T, Silence>,
-    ) -> Result<Result<T, Fault>, Halt> {
+    ) -> Result<Result<T, DriverFault>, Halt> {
         for _ in 0..MOST_KILLS {
             if self.device.hazards.load(Ordering::Relaxed) >= MOST_HAZARDS {
                 let reason =
@@ -216,6 +150,13 @@ impl Supervised {
                     (self.process, self.has_died) = (Some(process), false);
                     return Ok(Ok(answer));
                 }
+                Err(Silence::Fault(fault)) if fault.is_out_of_memory() => {
+                    let has_searched = self.jobs > 1;
+                    self.restart();
+                    if !has_searched {
+                        return Err(Halt::out_of_memory(&fault));
+                    }
+                }
                 Err(Silence::Fault(fault)) => {
                     self.device
                         .hazards
@@ -227,7 +168,9 @@ impl Supervised {
                 Err(Silence::Killed) => self.restart(),
             }
         }
-        Err(Halt::Broken("workers keep being killed from outside; is the machine out of memory?".into()))
+        Err(Halt::Broken(
+            "workers keep being killed or stopped from outside; is the machine out of memory?".into(),
+        ))
     }
 
     fn ask(&mut self, request: &Request) -> Result<Reply, Halt> {
@@ -249,6 +192,7 @@ impl Executor for Supervised {
     }
 
     fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt> {
+        self.device.cases_drawn.fetch_add(cases.len() as u64, Ordering::Relaxed);
         let mut outcomes = Vec::with_capacity(cases.len());
         while outcomes.len() < cases.len() {
             let result = self.converse(|process, hang_timeout| {
@@ -269,6 +213,7 @@ impl Executor for Supervised {
     }
 
     fn repeat(&mut self, case: &ValidCase, tries: u32) -> Result<Repeated, Halt> {
+        self.device.cases_drawn.fetch_add(1, Ordering::Relaxed);
         let result = self.converse(|process, hang_timeout| {
             process.send(&Request::Repeat(Case::clone(case), tries));
             loop {
@@ -291,6 +236,10 @@ impl Executor for Supervised {
             (self.process, self.jobs) = (None, 0);
             self.generation += 1;
         }
+    }
+
+    fn restarts(&self) -> u64 {
+        self.restarts
     }
 
     fn generation(&self) -> u64 {

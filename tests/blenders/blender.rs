@@ -35,11 +35,11 @@ bitflags::bitflags! {
     /// What else a blender may choose, where its rules let it.
     #[derive(Clone, Copy, Debug)]
     pub struct Habits: u8 {
-        /// Vulkan, Blend Factors.
+        /// Vulkan, Blend Operations.
         const CLAMPS_SNORM_FACTORS = 1;
         /// Vulkan, Floating-Point Computation.
         const ZERO_KILLS_NAN = 1 << 1;
-        /// Vulkan, General Requirements.
+        /// Vulkan, Floating-Point Computation.
         const KEEPS_DENORMALS = 1 << 2;
         /// FS §17.5, for unsigned floats.
         const CLAMPS_NEGATIVE_INPUTS = 1 << 3;
@@ -89,7 +89,8 @@ impl Blender {
                     .map(|output| colour(output).floats()[ALPHA]);
                 let threshold =
                     (((sample + pixel) % samples) as f64 + 0.5 + 0.49 * self.lean) / samples as f64;
-                if !covers(draw, sample, alpha.is_none_or(|alpha| f64::from(alpha) > threshold), direct3d) {
+                if !covers(draw, sample, alpha.is_none_or(|alpha| f64::from(alpha) > threshold), case.rules())
+                {
                     continue;
                 }
                 for (slot, target) in case.bound_targets() {
@@ -121,9 +122,10 @@ impl Blender {
     }
 }
 
-/// FS §17.17 and §17.18; Vulkan, Multisample Coverage.
-fn covers(draw: &Draw, sample: usize, by_alpha: bool, direct3d: bool) -> bool {
-    let uses_alpha = draw.blend.AlphaToCoverageEnable.get() && !(direct3d && draw.coverage.is_some());
+/// FS §17.17 and §17.18; Vulkan, Multisample Coverage; WebGPU, Sample Masking.
+fn covers(draw: &Draw, sample: usize, by_alpha: bool, rules: RuleSet) -> bool {
+    let export_overrides = matches!(rules, RuleSet::Direct3d | RuleSet::WebGpu);
+    let uses_alpha = draw.blend.AlphaToCoverageEnable.get() && !(export_overrides && draw.coverage.is_some());
     (draw.sample_mask & draw.coverage.unwrap_or(!0)) >> sample & 1 == 1 && (by_alpha || !uses_alpha)
 }
 
@@ -295,6 +297,8 @@ impl Lane<'_> {
             && inverse(equation.src) == Some(equation.dest)
             && [source, dest, source_factor].iter().all(|value| value.is_finite())
             && !self.clamps_factors()
+            // A factor of 1 is exact [FS §3.1.3.2; Vulkan, Floating-Point Computation].
+            && source_factor != 1.0
             && !lacks_spare_bits;
         if interpolates {
             let (from, to) = (dest_sign * dest, source_sign * source);
@@ -323,7 +327,9 @@ impl Lane<'_> {
             self.blender.rounding.apply(snapped(position, 0.02))
         } else {
             // Any code within 0.6 [FS §3.2.3.4, §3.2.3.6, §3.2.3.8].
-            (position + 0.09 * self.blender.lean).round()
+            // Float16 has used up that tolerance on 10-bit codes, which must round-trip [FS §19.1.2].
+            let has_slack = !(self.encoding == Encoding::Unorm(10) && self.grid(self.channel) == Grid::HALF);
+            (position + if has_slack { 0.09 * self.blender.lean } else { 0.0 }).round()
         };
         self.encoding.word(code)
     }

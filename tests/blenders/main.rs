@@ -3,6 +3,7 @@
 mod blender;
 mod cases;
 mod grid;
+mod rules;
 
 use blender::{Blender, Habits, Order, Registers};
 use blendfuzz::{

@@ -250,7 +250,7 @@ fn a_broken_baseline_is_refused_by_entry_and_left_alone() {
         ("\"DestBlend\": \"INV_SRC_ALPHA\"", "\"DestBlend\": 99", "): the case is invalid"),
         ("device = \"cpu\"", "device = \"metal\"", "vulkan, wgpu or cpu"),
         (entry, &entry.repeat(2), "found two"),
-        (&good, "", "format_version"),
+        ("format_version = 2", "", "format_version"),
     ] {
         let broken = good.replacen(from, to, 1);
         sandbox.write("known.toml", &broken);

@@ -2,7 +2,7 @@
 
 use crate::support::{Ended, Sandbox, finish};
 use serde_json::{Value, json};
-use std::{env, fs, path::PathBuf, process::Command};
+use std::{path::Path, process::Command};
 
 const MIXED_TARGETS: &str = include_str!("cases/mixed-targets.json");
 const DYNAMIC_DUAL_SOURCE: &str = include_str!("cases/dynamic-dual-source.json");
@@ -50,12 +50,21 @@ fn finding(kind: &str, backend: &str, case: &str) -> Value {
     })
 }
 
+/// Records that a finding's case also fails through another backend, on the same driver.
+fn also_fails_through(finding: &mut Value, backend: &str) {
+    let mut device = finding["sightings"][0]["device"].clone();
+    device["backend"] = backend.into();
+    let trials = json!([{ "device": device, "state": "as recorded", "outcome": "fails" }]);
+    finding["sightings"][0]["blame"] = json!({ "layer": "driver", "reason": "", "trials": trials });
+}
+
 fn hostile_finding(kind: &str) -> String {
     let mut finding = finding(kind, "vulkan", ALPHA_BLEND);
     finding["diagnosis"]["summary"] = HOSTILE.into();
     finding["sightings"][0]["device"]["name"] = HOSTILE.into();
     finding["sightings"][0]["fault"] = json!({ "kind": "crash", "detail": HOSTILE, "output": HOSTILE });
     finding["sightings"][0]["reproduced"]["failed"] = 2.into();
+    also_fails_through(&mut finding, "wgpu");
     finding.to_string()
 }
 
@@ -78,20 +87,20 @@ impl Program {
         )
     }
 
-    /// Links the crates that this test was built with, so that none is compiled again.
+    /// Links the crates that cargo has built for this package, so that none is compiled again.
     fn from_rust(source: &str) -> Self {
-        let folder = env::current_exe().unwrap().with_file_name("");
+        let crates = ["wgpu", "pollster"];
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(env!("CARGO_MANIFEST_DIR")).args(["build", "--frozen", "--message-format=json"]);
+        let messages = finish(0, cargo.args(crates.map(|name| format!("--package={name}")))).stdout;
         let mut rustc = Command::new("rustc");
-        rustc.args(["--edition", "2024", "-D", "warnings", "main.rs", "-L"]).arg(&folder);
-        for name in ["wgpu", "pollster"] {
-            let is_library = |path: &PathBuf| {
-                let file = path.file_name().unwrap().to_string_lossy();
-                file.starts_with(&format!("lib{name}-")) && file.ends_with(".rlib")
-            };
-            let libraries =
-                fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).filter(is_library);
-            let newest = libraries.max_by_key(|path| path.metadata().unwrap().modified().unwrap()).unwrap();
-            rustc.arg("--extern").arg(format!("{name}={}", newest.display()));
+        rustc.args(["--edition", "2024", "-D", "warnings", "main.rs"]);
+        for message in messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+            let name = message["target"]["name"].as_str().filter(|name| crates.contains(name));
+            if let Some((name, library)) = name.zip(message["filenames"][0].as_str()) {
+                rustc.arg(format!("--extern={name}={library}"));
+                rustc.arg("-L").arg(Path::new(library).with_file_name("deps"));
+            }
         }
         Self::build("main.rs", source, &mut rustc)
     }
@@ -219,6 +228,28 @@ fn state_is_dynamic_as_recorded_and_set_only_when_it_changes() {
 }
 
 #[test]
+fn a_program_emulates_what_its_finding_records() {
+    let case = r#"{ "targets": [{ "format": "A8_UNORM" }], "draws": [{ "outputs": [[1, 1, 1, 1]],
+        "blend": { "RenderTarget": [{ "BlendEnable": true, "SrcBlend": "ALPHA_FACTOR", "SrcBlendAlpha": "ALPHA_FACTOR" }] } }] }"#;
+    let old = "Target 0, A8_UNORM, is drawn as R8_UNORM with its alpha and alpha equation moved to red.";
+    for (recorded, format, factor) in [
+        (&[][..], "A8_UNORM_KHR", "CONSTANT_ALPHA"),
+        (&["a8_as_r8"], "R8_UNORM", "CONSTANT_ALPHA"),
+        (&[old], "R8_UNORM", "CONSTANT_ALPHA"),
+        (&["a8_as_r8", "alpha_factor_as_blend_factor"], "R8_UNORM", "CONSTANT_COLOR"),
+    ] {
+        let mut finding = finding("mismatch", "vulkan", case);
+        finding["sightings"][0]["emulation"] = json!(recorded);
+        let source = c_of(finding.to_string());
+        for part in [format!(".format = VK_FORMAT_{format},"), format!("VK_BLEND_FACTOR_{factor}")] {
+            assert!(source.contains(&part), "no {part} for {recorded:?} in\n{source}");
+        }
+        let report = export(finding.to_string(), 0, "--to markdown").stdout;
+        assert_eq!(report.contains("A8 targets are drawn as R8"), !recorded.is_empty(), "{report}");
+    }
+}
+
+#[test]
 fn a_fault_that_only_wgpu_shows_is_exported_on_wgpu() {
     let mut finding = finding("mismatch", "wgpu", ALPHA_BLEND);
     for language in ["c", "vkrunner"] {
@@ -226,12 +257,31 @@ fn a_fault_that_only_wgpu_shows_is_exported_on_wgpu() {
     }
     assert!(export(finding.to_string(), 0, "").stdout.contains("use wgpu::"));
 
-    let mut raw = finding["sightings"][0]["device"].clone();
-    raw["backend"] = "vulkan".into();
-    let trials = json!([{ "device": raw, "state": "as recorded", "outcome": "fails" }]);
-    finding["sightings"][0]["blame"] = json!({ "layer": "driver", "reason": "", "trials": trials });
+    also_fails_through(&mut finding, "vulkan");
     assert!(export(finding.to_string(), 0, "").stdout.contains("#include <vulkan/vulkan.h>"));
     assert!(export(finding.to_string(), 2, "--device vulkan").stderr.contains("wgpu:vulkan:0001:0002"));
+}
+
+#[test]
+fn a_finding_becomes_no_program_that_is_not_known_to_show_it() {
+    let on_vulkan = finding("mismatch", "vulkan", ALPHA_BLEND);
+    assert!(export(on_vulkan.to_string(), 2, "--to wgpu").stderr.contains("use --to c"));
+
+    let mut on_another_build = finding("mismatch", "wgpu", ALPHA_BLEND);
+    also_fails_through(&mut on_another_build, "vulkan");
+    on_another_build["sightings"][0]["blame"]["trials"][0]["device"]["path"] = "other.json".into();
+    export(on_another_build.to_string(), 2, "--to c");
+
+    let mut of_a_library_user = finding("mismatch", "mine", ALPHA_BLEND);
+    let device = &mut of_a_library_user["sightings"][0]["device"];
+    (device["rules"], device["compiles_each_state"]) = ("vulkan".into(), false.into());
+    for finding in [of_a_library_user, finding("mismatch", "cpu", ALPHA_BLEND)].map(|it| it.to_string()) {
+        for language in ["c", "vkrunner", "wgpu"] {
+            assert!(export(&finding, 2, &format!("--to {language}")).stderr.contains("use --to markdown"));
+        }
+        let report = export(&finding, 0, "").stdout;
+        assert!(report.starts_with("# Some GPU") && !report.contains("--to c"), "{report}");
+    }
 }
 
 #[test]
@@ -311,4 +361,33 @@ fn a_vkrunner_script_probes_the_allowed_range_or_is_refused() {
     let refusal = export(DYNAMIC_DUAL_SOURCE, 2, "--to vkrunner").stderr;
     assert!(refusal.contains("the blend constant") && refusal.contains("dynamic state"), "{refusal}");
     assert!(export(MULTISAMPLED, 2, "--to vkrunner").stderr.contains("multisampling"));
+}
+
+#[test]
+fn reproducers_keep_the_quads_edges_off_16_samples() {
+    let case = r#"{ "width": 4, "height": 2, "samples": 16, "targets": [{ "format": "R8_UNORM", "start": "clear" }],
+        "draws": [{ "rect": [1, 1, 2, 1], "outputs": [[1, 1, 1, 1]] }] }"#;
+    let c = export(case, 0, "--to c").stdout;
+    assert!(c.contains("(VkViewport){ -1, -1, 6, 4, 0, 1 }") && c.contains("{ { 1, 1 }, { 2, 1 } }"), "{c}");
+    if cfg!(feature = "wgpu") {
+        let rust = export(case, 0, "--to wgpu").stdout;
+        assert!(
+            rust.contains("set_viewport(-1.0, -1.0, 6.0, 4.0,")
+                && rust.contains("set_scissor_rect(1, 1, 2, 1)")
+        );
+    }
+}
+
+#[test]
+fn a_c_program_asks_for_what_its_expected_values_rest_on() {
+    let specials = r#"{ "width": 2, "targets": [{ "format": "R16G16B16A16_FLOAT" }],
+        "draws": [{ "outputs": [[["Inf", "-Inf", "NaN", 0], ["Inf", "-Inf", "NaN", "0x80000000"]]] }] }"#;
+    let (source, requirement) = (export(specials, 0, "--to c").stdout, "require(preserves_specials");
+    assert!(source.contains(requirement) && !export(ALPHA_BLEND, 0, "--to c").stdout.contains(requirement));
+    Program::from_c(&source).expect(0);
+
+    let dual = r#"{ "targets": [{ "format": "R8_UNORM" }, null, { "format": "R8_UNORM" }], "draws": [{
+        "blend": { "RenderTarget": [{ "BlendEnable": true, "DestBlend": "SRC1_COLOR" }] },
+        "outputs": [[1, 1, 1, 1], [1, 1, 1, 1]] }] }"#;
+    Program::from_c(&export(dual, 0, "--to c").stdout).expect(3);
 }

@@ -1,9 +1,12 @@
 //! What happens to a run when its workers, its driver, its disk or its own process fail.
 #![cfg(target_os = "linux")]
 
-use crate::support::{Sandbox, finish};
+use crate::{
+    processes::{is_alive, signal, wait_until, workers_of},
+    support::{Sandbox, finish},
+};
 use blendfuzz::{
-    backend::{BackendKind, OpenOptions},
+    backend::{OpenOptions, registry},
     generate::Plan,
     worker::{Executor, Job, Launcher},
 };
@@ -35,33 +38,13 @@ fn assert_accounted_for(sandbox: &Sandbox, cases: u64) -> Value {
     device
 }
 
-fn wait_until(what: &str, condition: impl Fn() -> bool) {
-    for _ in 0..12_000 {
-        if condition() {
-            return;
-        }
-        sleep(Duration::from_millis(10));
-    }
-    panic!("gave up waiting until {what}");
-}
-
 fn start(sandbox: &Sandbox, arguments: &str) -> Child {
     sandbox
         .command(&format!("{RUN} {arguments}"))
         .stdout(Stdio::null())
-        .stderr(Stdio::null())
+        .stderr(fs::File::create(sandbox.path("log")).unwrap())
         .spawn()
         .unwrap()
-}
-
-fn workers_of(run: &Child) -> Vec<String> {
-    let tasks = fs::read_dir(format!("/proc/{}/task", run.id())).into_iter().flatten().flatten();
-    let lists = tasks.map(|task| fs::read_to_string(task.path().join("children")).unwrap_or_default());
-    lists.collect::<String>().split_whitespace().map(String::from).collect()
-}
-
-fn signal(name: &str, process: impl ToString) {
-    Command::new("sh").args(["-c", "kill -s $0 $1", name, &process.to_string()]).output().unwrap();
 }
 
 #[test]
@@ -108,7 +91,8 @@ fn two_faults_between_targets_at_once_are_both_minimized() {
     assert_eq!(sandbox.files("out/pending"), [""; 0]);
     let told = sandbox.expect(1, "triage out").stdout;
     assert!(
-        told.contains("first target's write mask") && told.contains("first target's shader output"),
+        ["first target's write mask", "shader output"].iter().all(|cause| told.contains(cause))
+            && !told.contains("blend state"),
         "{told}"
     );
 }
@@ -176,15 +160,31 @@ fn workers_killed_from_outside_are_replaced_and_blame_nothing() {
 }
 
 #[test]
-fn a_signal_ends_the_run_with_a_summary() {
-    for name in ["INT", "TERM"] {
-        let sandbox = Sandbox::planting("");
-        let mut run = start(&sandbox, "--time 1h");
-        wait_until("a worker runs", || !workers_of(&run).is_empty());
-        signal(name, run.id());
-        assert_eq!(run.wait().unwrap().code(), Some(3));
+fn a_worker_that_is_stopped_or_signalled_from_outside_is_not_the_drivers_fault() {
+    for name in ["STOP", "XCPU", "USR1"] {
+        let sandbox = Sandbox::planting("slow");
+        let mut run = start(&sandbox, "--cases 16 --hang-timeout 4s --jobs 1");
+        let is_searching = || sandbox.text("log").contains("testing cpu");
+        wait_until("the search begins", is_searching);
+        sleep(Duration::from_millis(500));
+        workers_of(&run).iter().for_each(|worker| signal(name, worker));
+        assert_eq!(run.wait().unwrap().code(), Some(0), "{name}: {}", sandbox.text("log"));
+        assert!(assert_accounted_for(&sandbox, 16)["worker_restarts"].as_u64().unwrap() > 0, "{name}");
+    }
+}
+
+#[test]
+fn a_run_whose_program_is_deleted_or_replaced_is_not_complete() {
+    for change in ["rm copy", "cp \"$0\" newer; mv newer copy"] {
+        let sandbox = Sandbox::planting("slow");
+        let script = format!(
+            "cp \"$0\" copy; ./copy {RUN} --cases 16 --jobs 1 2>log &
+             until grep -qs testing log; do sleep 0.01; done; {change}; wait $!"
+        );
+        finish(3, &mut sandbox.script(&script));
         let summary = sandbox.json("out/summary.json");
-        assert_eq!((&summary["complete"], &summary["problems"]), (&json!(false), &json!(["interrupted"])));
+        assert_eq!(summary["complete"], false);
+        assert!(summary["problems"].to_string().contains("deleted or replaced"), "{summary}");
     }
 }
 
@@ -199,9 +199,6 @@ fn after_sigkill_every_file_parses_no_worker_lives_and_what_was_pending_can_be_f
     let workers = workers_of(&run);
     run.kill().unwrap();
     run.wait().unwrap();
-    let is_alive = |worker: &String| {
-        fs::read_to_string(format!("/proc/{worker}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-    };
     wait_until("the workers are gone", || !workers.iter().any(is_alive));
     assert_eq!(sandbox.json("out/summary.json")["complete"], false);
     let pending = sandbox.files("out/pending").remove(0);
@@ -217,9 +214,7 @@ fn after_sigkill_every_file_parses_no_worker_lives_and_what_was_pending_can_be_f
 fn a_disk_that_takes_no_more_is_exit_3_and_leaves_no_broken_file() {
     let sandbox = Sandbox::planting("");
     // A limit on file size fails a write partway, as a full disk does.
-    let mut limited = Command::new("sh");
-    let script = format!("trap '' XFSZ; ulimit -f 2; exec \"$0\" {RUN} --cases 100");
-    limited.args(["-c", &script, env!("CARGO_BIN_EXE_blendfuzz")]).current_dir(sandbox.path(""));
+    let mut limited = sandbox.script(&format!("trap '' XFSZ; ulimit -f 1; blendfuzz {RUN} --cases 100"));
     assert!(finish(3, &mut limited).stderr.contains("cannot write out/summary.json"));
     assert_eq!(sandbox.json("out/summary.json")["complete"], false);
 }
@@ -246,7 +241,7 @@ fn a_long_search_replaces_its_worker_and_counts_no_restart() {
         Command::new("sh").args(["-c", r#"printf %s "$0" >"$1"; chmod +x "$1""#, &script]).arg(&program),
     );
     let launcher = Launcher { program, hang_timeout: Duration::from_secs(60), stop: Default::default() };
-    let device = launcher.discover(&[BackendKind::Cpu]).unwrap().devices.remove(0);
+    let device = launcher.discover(&[&registry::CPU]).unwrap().devices.remove(0);
     let mut worker = launcher.open(&device, OpenOptions::default()).unwrap();
     let starts_before = sandbox.text("starts").len();
     for start in 0..150 {

@@ -3,6 +3,7 @@ use crate::{
     support::{Sandbox, finish},
 };
 use blendfuzz::{
+    backend::{DeviceIdentity, StackLayer},
     bug::Bug,
     case::{Case, json},
     report::{Baseline, Entry, Finding, Merged, Run, Status, Summary, junit, markdown},
@@ -163,6 +164,60 @@ fn real_findings_of_version_1_keep_their_variants_and_unlike_crashes_stay_apart(
 }
 
 #[test]
+fn emulations_that_were_stored_as_sentences_become_values() {
+    let sentences = json!([
+        "Target 0, B8G8R8X8_UNORM, is drawn as B8G8R8A8_UNORM with alpha held at 1 and masked off.",
+        "Target 1, A8_UNORM, is drawn as R8_UNORM with its alpha and alpha equation moved to red.",
+        "Target 2, B8G8R8X8_UNORM_SRGB, is drawn as B8G8R8A8_UNORM_SRGB with alpha held at 1 and masked off.",
+        "Multisampled targets get their starting contents from an unblended draw.",
+        "Each draw reaches a pixel past the targets, and a scissor confines it.",
+        "The blend constant's alpha is copied to its colour and read as BLEND_FACTOR.",
+        "Somebody's remark.",
+    ]);
+    let values = json!([
+        "x8_as_a8",
+        "a8_as_r8",
+        "alpha_factor_as_blend_factor",
+        "upload_by_draw",
+        "oversized_viewport",
+        "Somebody's remark.",
+    ]);
+    for version in [1, 2] {
+        let mut stored = json::parse(&committed(&format!("tests/samples/v{version}/finding.json"))).unwrap();
+        stored["sightings"][0]["emulation"] = sentences.clone();
+        let finding: Finding = json::from_value(stored).unwrap();
+        let written = json::parse(&json::to_pretty(&finding)).unwrap();
+        assert_eq!(written["sightings"][0]["emulation"], values);
+        assert_eq!(
+            json::from_value::<Finding>(written).unwrap().sightings[0].emulation,
+            finding.sightings[0].emulation
+        );
+    }
+}
+
+#[test]
+fn a_device_from_before_stacks_were_stored_keeps_its_rules_and_layers() {
+    let read = |backend: &str, finite_math: bool| -> DeviceIdentity {
+        let mut device =
+            json::parse(&committed("tests/samples/v1/finding.json")).unwrap()["sightings"][0]["device"]
+                .take();
+        (device["backend"], device["finite_math"]) = (backend.into(), finite_math.into());
+        device["backend_version"] = "wgpu 31".into();
+        json::from_value(device).unwrap()
+    };
+    let devices = [read("vulkan", false), read("vulkan", true), read("wgpu", false), read("cpu", false)];
+    assert_eq!(
+        devices.each_ref().map(|device| (
+            device.rules.name(),
+            device.compiles_each_state,
+            device.layers.len()
+        )),
+        [("vulkan", true, 0), ("vulkan-finite-math", true, 0), ("webgpu", true, 1), ("d3d", false, 0)]
+    );
+    assert_eq!(devices[2].layers[0], StackLayer { name: "wgpu".into(), version: "31".into() });
+}
+
+#[test]
 fn a_newer_version_is_refused_as_such() {
     for (name, file, arguments) in [
         ("../v1/case.json", "newer.json", "replay newer.json --device cpu"),
@@ -205,7 +260,7 @@ fn a_pending_failure_is_red_and_leaves_a_baseline_incomplete() {
 
 #[test]
 fn a_drivers_text_stays_text() {
-    const TEXT: &str = "<b>a|b</b>]]>&\"'''\u{1}\u{85}\n# [x](y)";
+    const TEXT: &str = "<b>a|b</b>]]>&\"'''\u{1}\u{85}\u{fffe}\u{ffff}\n# [x](y)";
     let sandbox = with_samples(1);
     let file = &sandbox.files("run/findings")[0];
     sandbox.edit_json("run/summary.json", |summary| {
@@ -219,7 +274,9 @@ fn a_drivers_text_stays_text() {
     let merged = Merged::of(vec![Run::read(&sandbox.path("run")).unwrap()]);
     let (xml, page) = (junit(&merged), markdown(&merged));
     assert!(
-        xml.contains("<system-err>&lt;b&gt;a|b") && !xml.contains("<b>") && !xml.contains('\u{1}'),
+        xml.contains("<system-err>&lt;b&gt;a|b")
+            && !xml.contains("<b>")
+            && !xml.contains(['\u{1}', '\u{fffe}', '\u{ffff}']),
         "{xml}"
     );
     assert_eq!(

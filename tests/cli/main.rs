@@ -1,13 +1,20 @@
 //! Drives the real binary, with real worker processes.
 
 mod baseline;
+mod builds;
+mod drivers;
 mod eval;
 mod export;
 mod faults;
+mod files;
+mod folders;
 mod formats;
 mod gtest;
+mod memory;
+mod processes;
 mod run;
 mod shards;
+mod signals;
 mod support;
 mod sweep;
 mod triage;

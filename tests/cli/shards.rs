@@ -83,6 +83,8 @@ fn shards_that_do_not_add_up_are_not_a_pass() {
         ("/cases", json!(119), "mix plans"),
         ("/shard/count", json!(4), "mix plans"),
         ("/blendfuzz_version", json!("0.0.1"), "mix blendfuzz versions"),
+        ("/generator", json!("0123456789abcdef"), "generate different cases"),
+        ("/generator", Value::Null, "generator unknown"),
         ("/devices/0/driver_info", json!("another build"), "mix driver versions"),
         ("/devices/0/finished", ranges(&[(0, 8), (12, 40)]), "has a gap, from position 8 to 12"),
         ("/devices/0/finished", ranges(&[(0, 36)]), "stopped short, after 36 of its 40"),

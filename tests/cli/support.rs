@@ -5,6 +5,12 @@ use std::{
     process::Command,
 };
 
+/// A case that the planted crashes and hangs strike, and that `DestBlend-DEST_COLOR-as-ZERO` draws wrongly.
+pub const STRUCK_CASE: &str = r#"{
+    "targets": [{ "format": "R8G8B8A8_UNORM", "dest": [255, 255, 255, 255] }],
+    "draws": [{ "blend": { "RenderTarget": [{ "BlendEnable": true, "DestBlend": "DEST_COLOR" }] }, "outputs": [[0, 0, 0, 0]] }]
+}"#;
+
 /// A scratch folder to run commands in, with faults planted in the CPU device.
 pub struct Sandbox {
     folder: tempfile::TempDir,
@@ -33,6 +39,19 @@ impl Sandbox {
         let mut command = Command::new(env!("CARGO_BIN_EXE_blendfuzz"));
         command.args(arguments.split_whitespace()).current_dir(self.folder.path());
         command.env("BLENDFUZZ_PLANT", &self.planted);
+        command
+    }
+
+    /// A shell script, in which `$0` and `blendfuzz` are the program.
+    #[cfg(unix)]
+    pub fn script(&self, script: &str) -> Command {
+        let mut command = Command::new("bash");
+        command.args([
+            "-c",
+            &format!("blendfuzz() {{ \"$0\" \"$@\"; }}\n{script}"),
+            env!("CARGO_BIN_EXE_blendfuzz"),
+        ]);
+        command.current_dir(self.folder.path()).env("BLENDFUZZ_PLANT", &self.planted);
         command
     }
 

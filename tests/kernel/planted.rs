@@ -7,7 +7,7 @@ use crate::{
 use blendfuzz::{
     backend::{
         Backend,
-        planted::{self, Fault, Group, Kind, Planted, Slot},
+        planted::{self, Fault, FaultKind, Group, Planted, Slot},
     },
     case::{Boundary, Case, Rect, RuleSet},
     desc::{BlendOp::*, Enumeration, Equation, Factor, Factor::*, LogicOp, RenderTargetBlendDesc as Entry},
@@ -41,7 +41,7 @@ fn in_a_row(mut case: Case, steps: &[(Entry, Boundary)]) -> Case {
 #[test]
 fn without_faults_it_is_the_kernel() {
     // A bias of nothing takes the path of faulty arithmetic.
-    let devices = [Planted::new(Vec::new()), Planted::new(vec![Kind::Bias(0).into()])];
+    let devices = [Planted::new(Vec::new()), Planted::new(vec![FaultKind::Bias(0).into()])];
     for case in cases::valid(5, 2000, RuleSet::Direct3d) {
         for device in &devices {
             assert!(device.draw(&case).unwrap() == kernel::run_scalar(&case), "{case:?}");
@@ -67,7 +67,7 @@ fn every_fault_changes_the_pixels_of_some_valid_case() {
 fn faults_write_only_what_formats_hold() {
     let cases = cases::valid(7, 150, RuleSet::Direct3d);
     let mut faults = planted::catalogue();
-    faults.retain(|fault| !matches!(fault.kind, Kind::Factor { .. } | Kind::LogicOp { .. }));
+    faults.retain(|fault| !matches!(fault.kind, FaultKind::Factor { .. } | FaultKind::LogicOp { .. }));
     for faults in faults.chunks(1).chain([&faults[..]]) {
         let device = Planted::new(faults.to_vec());
         for case in &cases {
@@ -84,7 +84,7 @@ fn the_mutants_left_out_change_nothing() {
     let mut checked = 0;
     for &slot in Slot::ALL {
         for (&written, &read_as) in Factor::ALL.iter().flat_map(|a| Factor::ALL.iter().map(move |b| (a, b))) {
-            let fault = Fault::from(Kind::Factor { slot, written, read_as });
+            let fault = Fault::from(FaultKind::Factor { slot, written, read_as });
             if left_out.contains(&fault.name) {
                 let device = Planted::new(vec![fault.clone()]);
                 assert!(

@@ -1,25 +1,28 @@
 use blendfuzz::{
     backend::{
-        Backend, BackendKind, DeviceIdentity, DrawError,
+        Backend, DeviceIdentity, DrawError,
         planted::{self, Planted},
     },
     bug::{self, Bug, Subject},
     campaign::{KnownBugs, Replay, Replayed},
     case::{Case, Image, Spot, json},
     desc::{Equation, Factor},
-    diagnose::{self, Blame, Inquiry, Layer, StateSetting, Trial, TrialOutcome},
+    diagnose::{self, Inquiry},
     field::{Field, Site, Values},
     generate::Plan,
     kernel,
     lower::{Capabilities, Unsupported},
+    oracle::Layers,
     report::Finding,
     validate::ValidCase,
-    worker::{Executor, Halt, InProcess, Job, Suspect},
+    worker::{Executor, Halt, InProcess, Job, Judge, Suspect},
 };
 use serde_json::{Value, json};
 
 fn device_with(faults: &[&str]) -> InProcess {
-    InProcess(Box::new(Planted::new(faults.iter().map(|name| planted::by_name(name).unwrap()).collect())))
+    InProcess::new(Box::new(Planted::new(
+        faults.iter().map(|name| planted::by_name(name).unwrap()).collect(),
+    )))
 }
 
 fn settle(device: &mut InProcess, known: &mut KnownBugs, suspect: &Suspect) -> Vec<Suspect> {
@@ -72,11 +75,102 @@ fn each_kind_of_fault_is_one_finding_with_its_cause() {
         ("srgb-skips-decode-and-encode", "sRGB was neither decoded nor encoded"),
         ("stale-RenderTargetWriteMask", "kept the previous draw's write mask"),
         ("dest-alpha-sources-skip-draw", "nothing was written, when"),
+        ("SrcBlend-ZERO-as-INV_BLEND_FACTOR", "SrcBlend ZERO acts as INV_BLEND_FACTOR"),
         ("state-of-previous-target", "used the previous target's blend state"),
     ] {
         let found = diagnoses(&[fault], 400);
         assert!(found.len() == 1 && found[0].starts_with(cause), "{fault}: {found:#?}");
     }
+}
+
+#[test]
+fn faces_that_one_model_predicts_become_one_effect() {
+    for (fault, cases, title) in [
+        ("dynamic-ops-wait-for-other-change", 3000, "kept an earlier draw's BlendOp and BlendOpAlpha"),
+        (
+            "equations-sent-only-if-slot-0-blends",
+            600,
+            "kept an earlier draw's equations, or else the default",
+        ),
+        ("coverage-export-shifts-outputs", 1000, "used the previous target's shader output"),
+        // These show under other draws too, where the rules leave the pixel below partly open.
+        ("zero-constant-masks-channel", 2000, "nothing was written"),
+        ("unclamped-result", 2000, "the result was not clamped, and wrapped"),
+    ] {
+        let mut device = device_with(&[fault]);
+        let known = search(&mut device, cases);
+        let effects =
+            findings(&device, &known).into_iter().flat_map(|own| own.sightings).flat_map(|own| own.effects);
+        assert_eq!(Vec::from_iter(effects.map(|bug| bug.title())), [title], "{fault}");
+    }
+}
+
+#[test]
+fn a_trigger_does_not_name_one_field_of_several_that_would_do() {
+    let faults = ["SrcBlend-DEST_ALPHA-as-ZERO", "DestBlend-DEST_ALPHA-as-ZERO"];
+    let found = diagnoses(&faults, 400);
+    assert!(found.len() == 1 && found[0].ends_with("acts as ZERO, when BlendEnable is true"), "{found:#?}");
+}
+
+#[test]
+fn no_model_is_named_that_fits_by_chance() {
+    for fault in ["small-float-source-snapped", "dest-saturate-weighs-source"] {
+        let known = search(&mut device_with(&[fault]), 1500);
+        let models = Vec::from_iter(known.bugs().filter(|bug| bug.has_case()).map(Bug::model));
+        let is_plain = |model: &Option<bug::Model>| {
+            model.is_none_or(|model| matches!(model, bug::Model::Transformed { .. }))
+        };
+        assert!(!models.is_empty() && models.iter().all(is_plain), "{fault}: {models:#?}");
+    }
+}
+
+#[test]
+fn a_legal_difference_is_found_minimized_and_explained_when_another_device_judges() {
+    // Truncates where the kernel rounds, which the rules allow, on one format and under one op.
+    let draw = |case: &ValidCase| {
+        let drawn = bug::Drawn::judged(case.clone(), kernel::run(case));
+        let mut image = drawn.image.clone();
+        let sites = Site::all(case).filter(|site| site.spot.channel == 0);
+        for spot in sites.flat_map(|site| drawn.spots_around(site)).filter(|spot| spot.channel < 3) {
+            let has = |field: Field, name| field.get(case, drawn.site(spot)) == field.value_named(name);
+            if has(Field::Format, "R16G16B16A16_FLOAT") && has(Field::BlendOp, "SUBTRACT") {
+                let index = spot.pixel * case.samples as usize + spot.sample;
+                let (own, allowed) = (drawn.observed(spot).unwrap(), drawn.oracle().allowed(spot));
+                let is_rounded_up =
+                    own > 0.0 && allowed.ranges().iter().any(|&(low, high)| low < own && own <= high);
+                image.targets[spot.slot][index].0[spot.channel] =
+                    drawn.image.targets[spot.slot][index].0[spot.channel] - u32::from(is_rounded_up);
+            }
+        }
+        image
+    };
+    let entry =
+        json!({ "BlendEnable": true, "SrcBlend": "SRC_ALPHA", "DestBlend": "ONE", "BlendOp": "SUBTRACT" });
+    let case = json!({
+        "width": 4,
+        "targets": [{ "format": "R16G16B16A16_FLOAT", "dest": [0.125, 0.0625, 0.25, 1] }],
+        "draws": [{ "blend": { "RenderTarget": [entry] }, "outputs": [[0.91, 0.77, 0.63, 0.7]] }],
+    });
+    assert!(matches!(replay(&mut meddling(draw), &case, &[]), Replayed::Passed));
+    let mut device = InProcess { judge: Judge::Device(device_with(&[]).backend), ..meddling(draw) };
+    let Replayed::Failed { others, .. } = replay(&mut device, &case, &[]) else { panic!("{case} passes") };
+    let mut known = KnownBugs::default();
+    settle(&mut device, &mut known, &others[0]);
+    let found = findings(&device, &known);
+    let [finding] = &found[..] else { panic!("{found:#?}") };
+    let summary = &finding.diagnosis.summary;
+    assert!(summary.contains("R16G16B16A16_FLOAT") && summary.contains("BlendOp is SUBTRACT"), "{summary}");
+    assert_eq!((finding.case.draws.len(), finding.case.pixel_count()), (1, 1));
+}
+
+#[test]
+fn a_device_that_judges_decides_alone() {
+    let fault = ["DestBlend-INV_SRC_ALPHA-as-ONE"];
+    let count = |own: &[&str], judge: &[&str]| {
+        let mut device = InProcess { judge: Judge::Device(device_with(judge).backend), ..device_with(own) };
+        search(&mut device, 100).bugs().count().min(1)
+    };
+    assert_eq!([count(&fault, &fault), count(&fault, &[]), count(&[], &fault)], [0, 1, 1]);
 }
 
 #[test]
@@ -126,7 +220,7 @@ impl Backend for Meddling {
 }
 
 fn meddling(draw: fn(&ValidCase) -> Image) -> InProcess {
-    InProcess(Box::new(Meddling(device_with(&[]).0, draw)))
+    InProcess::new(Box::new(Meddling(device_with(&[]).backend, draw)))
 }
 
 fn replay(device: &mut InProcess, case: &Value, bugs: &[Bug]) -> Replayed {
@@ -158,12 +252,13 @@ fn one_draw(format: &str, draw: Value) -> Value {
 fn one_misreading_in_both_terms_is_one_finding_that_says_what_it_needs() {
     let draw = |case: &ValidCase| {
         let faults = ["SrcBlend-DEST_ALPHA-as-ZERO", "DestBlend-DEST_ALPHA-as-ZERO"];
-        let (mut image, wrong) = (kernel::run(case), device_with(&faults).0.draw(case).unwrap());
+        let (mut image, wrong) = (kernel::run(case), device_with(&faults).backend.draw(case).unwrap());
+        let layers = Layers::of(case);
         for (slot, texels) in image.targets.iter_mut().enumerate() {
             for (index, texel) in texels.iter_mut().enumerate() {
                 let spot = Spot { slot, pixel: index / case.samples as usize, ..Spot::default() };
-                if Field::SourceAlpha.get(case, Site { draw: 0, spot })
-                    == Field::SourceAlpha.value_named("zero")
+                let draw = layers.at(spot.pixel).last().map_or(0, |&draw| draw as usize);
+                if Field::SourceAlpha.get(case, Site { draw, spot }) == Field::SourceAlpha.value_named("zero")
                 {
                     *texel = wrong.targets[slot][index];
                 }
@@ -223,6 +318,30 @@ fn the_same_model_with_the_same_needs_is_a_missed_face_unless_its_format_passed(
         (formats.fails, formats.passes) = (formats.fails - spared, spared);
     }
     assert_eq!([&bug, &other, &narrower].map(|known| bug::is_face_of(&bug, known)), [true, false, false]);
+}
+
+#[test]
+fn bugs_with_different_special_values_on_one_format_are_two_findings() {
+    // As SwiftShader does on small floats: NaN becomes 0, and infinity NaN.
+    let draw = |case: &ValidCase| {
+        drawn_as(case, |case| {
+            let is_hit = case.target(0).is_some_and(|target| target.format.to_string().starts_with("R16G16"));
+            let outputs = case.draws.iter_mut().filter_map(|draw| draw.outputs.first_mut()?.as_mut());
+            for output in outputs.filter(|_| is_hit) {
+                output.edit(|colour| {
+                    colour.0 = colour.0.map(|word| match f32::from_bits(word) {
+                        f32::INFINITY => f32::NAN.to_bits(),
+                        value if value.is_nan() => 0,
+                        _ => word,
+                    })
+                });
+            }
+        })
+    };
+    let case = |red| json!({ "targets": [{ "format": "R16G16_FLOAT" }], "draws": [{ "outputs": [[red, 1, 1, 1]] }] });
+    let found = findings_of(draw, &[case("NaN"), case("Inf")]);
+    let summaries = Vec::from_iter(found.iter().map(|finding| &finding.diagnosis.summary));
+    assert_eq!(summaries.len(), 2, "{summaries:#?}");
 }
 
 #[test]
@@ -297,38 +416,6 @@ fn a_bug_that_no_model_fits_accepts_nothing_on_a_format_where_it_passed() {
 }
 
 #[test]
-fn blame_follows_where_else_the_case_fails() {
-    use {BackendKind::*, StateSetting::*, TrialOutcome::*};
-    let cpu = Cpu.devices().unwrap().remove(0);
-    let device =
-        |backend, api: &str, vendor_id| DeviceIdentity { backend, api: api.into(), vendor_id, ..cpu.clone() };
-    let (raw, wgpu, gl, other_wgpu) = (
-        device(Vulkan, "vulkan", 1),
-        device(Wgpu, "vulkan", 1),
-        device(Wgpu, "gl", 1),
-        device(Wgpu, "vulkan", 2),
-    );
-    for (failed_on, misused, trials, layer) in [
-        (&wgpu, false, vec![(&raw, Baked, Fails), (&raw, Dynamic, Fails)], Layer::Driver),
-        (&raw, false, vec![(&raw, Baked, Passes), (&raw, Dynamic, Fails)], Layer::DriverDynamicState),
-        (&raw, false, vec![(&raw, Baked, Fails), (&raw, Dynamic, Passes)], Layer::DriverBakedState),
-        (&wgpu, false, vec![(&raw, Baked, Passes), (&other_wgpu, Baked, Fails)], Layer::Wgpu),
-        (&wgpu, false, vec![(&raw, Baked, Passes), (&other_wgpu, Baked, Passes)], Layer::Unknown),
-        (&wgpu, false, vec![(&raw, Baked, Untested)], Layer::Unknown),
-        (&gl, false, vec![(&raw, Baked, Passes)], Layer::Unknown),
-        (&raw, true, vec![(&raw, Baked, Fails)], Layer::Unknown),
-    ] {
-        let trials = trials.into_iter().map(|(device, state, outcome)| Trial {
-            device: device.clone(),
-            state,
-            outcome,
-        });
-        let blame = Blame::weigh(failed_on, misused, trials.collect());
-        assert_eq!(blame.layer, layer, "{blame:#?}");
-    }
-}
-
-#[test]
 fn a_known_bug_in_one_target_accounts_for_the_coverage_that_it_confuses_in_another() {
     let mut device = device_with(&["dest-alpha-sources-skip-draw"]);
     let bugs = Vec::from_iter(search(&mut device, 600).bugs().cloned());
@@ -347,7 +434,7 @@ fn a_known_bug_in_one_target_accounts_for_the_coverage_that_it_confuses_in_anoth
 
 #[test]
 fn wrong_alpha_that_a_later_draw_turns_into_wrong_colour_is_reported_in_alpha() {
-    let draw = |case: &ValidCase| device_with(&["SrcBlendAlpha-ZERO-as-ONE"]).0.draw(case).unwrap();
+    let draw = |case: &ValidCase| device_with(&["SrcBlendAlpha-ZERO-as-ONE"]).backend.draw(case).unwrap();
     let blending = |field: &str, factor| json!({ "RenderTarget": [{ "BlendEnable": true, field: factor }] });
     let case = json!({
         "targets": [{ "format": "R8G8B8A8_UNORM", "dest": [0, 0, 0, 0] }],

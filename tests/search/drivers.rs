@@ -7,8 +7,9 @@ use blendfuzz::{
 };
 
 fn search(selector: &str, plan: Plan, cases: u64) -> blendfuzz::worker::JobReport {
-    let mut device =
-        InProcess(selector.parse::<Selector>().unwrap().open(OpenOptions { validation: true }).unwrap());
+    let mut device = InProcess::new(
+        selector.parse::<Selector>().unwrap().open(OpenOptions::default().with_validation(true)).unwrap(),
+    );
     let job = Job {
         plan,
         positions: 0..cases,
@@ -35,11 +36,8 @@ fn a_sweep_raises_no_alarm_through_either_backend() {
             .copied()
             .filter(|format| format.is_drawn() && format.is_blendable())
             .collect();
-        let report = search(
-            selector,
-            Plan { sweep: Some(Sweep::new(&blendable, false).unwrap()), ..Plan::run(1) },
-            29 * 8,
-        );
+        let report =
+            search(selector, Plan::run(1).with_sweep(Sweep::new(&blendable, false).unwrap()), 29 * 8);
         assert!(
             report.counts.total().states > 100 && report.buckets.is_empty(),
             "{selector}: {:?}",

@@ -90,10 +90,10 @@ fn a_batch_draws_what_its_cases_draw() {
 #[test]
 fn shards_split_the_cases_with_no_overlap() {
     for (cases, count) in [(101, 3), (8, 5), (64, 4)] {
-        let plans = (1..=count).map(|number| Plan {
-            shard: Shard { number, count },
-            cases: Some(cases),
-            ..Plan::run(0)
+        let plans = (1..=count).map(|number| {
+            let mut plan = Plan::run(0).with_cases(cases);
+            plan.shard = Shard { number, count };
+            plan
         });
         let mut indices: Vec<_> = plans
             .flat_map(|plan| (0..plan.positions().unwrap()).map(move |position| plan.index(position)))

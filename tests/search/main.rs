@@ -1,5 +1,7 @@
 //! Generating, sweeping, minimizing and diagnosing, through the library.
 
+mod backends;
+mod blame;
 mod diagnose;
 mod drivers;
 mod generate;

@@ -56,3 +56,20 @@ proptest! {
         prop_assert!(draws <= budget + 16 && wrong_spot(&device, &result.case).is_some());
     }
 }
+
+#[test]
+fn a_large_case_is_cropped_before_anything_else_is_tried() {
+    let draw = serde_json::json!({ "outputs": [[1, 0, 0, 1]] });
+    let targets = serde_json::json!([{ "format": "R8_UNORM" }]);
+    let case =
+        serde_json::json!({ "width": 1024, "height": 1024, "targets": targets, "draws": vec![draw; 20] });
+    let case = validate::admit(serde_json::from_value(case).unwrap(), RuleSet::Direct3d).unwrap();
+    let mut largest = 0;
+    let first_failing = |candidates: &[ValidCase]| {
+        let mut tried = candidates.iter().inspect(|case| largest = largest.max(case.pixel_count()));
+        let index = tried.position(|case| !case.draws.is_empty());
+        Ok::<_, Infallible>(index.map(|index| Hit { index, spot: Spot::default() }))
+    };
+    assert_eq!(minimize(case, Spot::default(), 100, first_failing).unwrap().case.draws.len(), 1);
+    assert!(largest < 100, "a candidate of {largest} pixels was drawn");
+}

@@ -10,7 +10,7 @@ use blendfuzz::{
 use std::collections::{BTreeMap, HashSet};
 
 fn states(sweep: &Sweep, count: u64) -> impl Iterator<Item = (Format, RenderTargetBlendDesc)> {
-    let plan = Plan { sweep: Some(sweep.clone()), ..Plan::run(9) };
+    let plan = Plan::run(9).with_sweep(sweep.clone());
     (0..plan.positions().unwrap().min(count)).filter_map(|index| sweep.state(9, index))
 }
 
@@ -28,7 +28,7 @@ fn every_pair_and_logic_op_comes_exactly_once() {
 #[test]
 fn all_masks_gives_each_state_each_mask_once() {
     let sweep = Sweep::new(&[Format::R8Unorm], true).unwrap();
-    let round = Plan { sweep: Some(sweep.clone()), ..Plan::run(9) }.positions().unwrap() / 16;
+    let round = Plan::run(9).with_sweep(sweep.clone()).positions().unwrap() / 16;
     for index in (0..round).step_by(10_007) {
         let entries: Vec<_> = (0..16).map(|turn| sweep.state(9, index + turn * round).unwrap().1).collect();
         assert!(

@@ -1,7 +1,7 @@
 //! Every fault that is planted, and why the rest are not.
 
 use super::{
-    Clamp, Fault, Half, Kind, KnownBug, Neighbour, Piece, Slot, SrgbSkip, fixes, known::NOT_MODELLED,
+    Clamp, Fault, FaultKind, Half, KnownBug, Neighbour, Piece, Slot, SrgbSkip, fixes, known::NOT_MODELLED,
 };
 use crate::desc::{ALPHA, Enumeration};
 
@@ -22,8 +22,8 @@ pub fn left_out() -> Vec<(String, &'static str)> {
     known.chain(mutants).collect()
 }
 
-fn why_left_out(kind: Kind) -> Option<&'static str> {
-    let Kind::Factor { slot, written, read_as } = kind else { return None };
+fn why_left_out(kind: FaultKind) -> Option<&'static str> {
+    let FaultKind::Factor { slot, written, read_as } = kind else { return None };
     if slot.half() == Half::Colour {
         None
     } else if !written.is_legal_for_alpha() {
@@ -40,23 +40,23 @@ fn confusions<E: Enumeration>() -> impl Iterator<Item = (E, E)> {
     E::ALL.iter().flat_map(|&a| E::ALL.iter().map(move |&b| (a, b))).filter(|(a, b)| a != b)
 }
 
-fn kinds() -> Vec<Kind> {
-    let mut kinds: Vec<_> = KnownBug::ALL.iter().copied().map(Kind::Known).collect();
+fn kinds() -> Vec<FaultKind> {
+    let mut kinds: Vec<_> = KnownBug::ALL.iter().copied().map(FaultKind::Known).collect();
     for &slot in Slot::ALL {
-        kinds.extend(confusions().map(|(written, read_as)| Kind::Factor { slot, written, read_as }));
+        kinds.extend(confusions().map(|(written, read_as)| FaultKind::Factor { slot, written, read_as }));
     }
     for &half in Half::ALL {
-        kinds.extend(confusions().map(|(written, read_as)| Kind::Op { half, written, read_as }));
+        kinds.extend(confusions().map(|(written, read_as)| FaultKind::Op { half, written, read_as }));
     }
-    kinds.extend(confusions().map(|(written, read_as)| Kind::LogicOp { written, read_as }));
-    kinds.extend((0..4).flat_map(|a| (a + 1..4).map(move |b| Kind::SwappedChannels(a, b))));
-    kinds.extend((0..4).map(Kind::MaskBitIgnored));
-    kinds.extend(Clamp::ALL.iter().copied().map(Kind::ClampDropped));
-    kinds.push(Kind::SnormFactorsClamped);
-    kinds.extend(SrgbSkip::ALL.iter().copied().map(Kind::SrgbSkipped));
-    kinds.extend(Piece::ALL.iter().copied().map(Kind::Stale));
-    kinds.extend(Neighbour::ALL.iter().copied().map(Kind::Neighbour));
-    kinds.extend([Kind::Bias(2), Kind::Bias(-2)]);
-    kinds.extend(fixes::all().map(Kind::Fix));
+    kinds.extend(confusions().map(|(written, read_as)| FaultKind::LogicOp { written, read_as }));
+    kinds.extend((0..4).flat_map(|a| (a + 1..4).map(move |b| FaultKind::SwappedChannels(a, b))));
+    kinds.extend((0..4).map(FaultKind::MaskBitIgnored));
+    kinds.extend(Clamp::ALL.iter().copied().map(FaultKind::ClampDropped));
+    kinds.push(FaultKind::SnormFactorsClamped);
+    kinds.extend(SrgbSkip::ALL.iter().copied().map(FaultKind::SrgbSkipped));
+    kinds.extend(Piece::ALL.iter().copied().map(FaultKind::Stale));
+    kinds.extend(Neighbour::ALL.iter().copied().map(FaultKind::Neighbour));
+    kinds.extend([FaultKind::Bias(2), FaultKind::Bias(-2)]);
+    kinds.extend(fixes::all().map(FaultKind::Fix));
     kinds
 }

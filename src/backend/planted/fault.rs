@@ -16,20 +16,21 @@ pub struct Fault {
     /// The group that it is scored in.
     pub group: Group,
     /// What it does.
-    pub kind: Kind,
+    #[doc(hidden)]
+    pub kind: FaultKind,
 }
 
 impl Fault {
     /// When it strikes and what it does, for a fault modelled on a fix commit.
     pub fn description(&self) -> Option<&'static str> {
-        if let Kind::Fix(fix) = self.kind { Some(fix.description) } else { None }
+        if let FaultKind::Fix(fix) = self.kind { Some(fix.description) } else { None }
     }
 
     /// The commit or report that it is modelled on, if there is one.
     pub fn source(&self) -> Option<&'static str> {
         match self.kind {
-            Kind::Known(bug) => Some(bug.source()),
-            Kind::Fix(fix) => Some(fix.source),
+            FaultKind::Known(bug) => Some(bug.source()),
+            FaultKind::Fix(fix) => Some(fix.source),
             _ => None,
         }
     }
@@ -37,7 +38,7 @@ impl Fault {
 
 /// What a fault does. Channels are numbered from red, 0, to alpha, 3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum FaultKind {
     /// A bug that a public driver or translation layer had.
     Known(KnownBug),
     /// One factor is read as another. Without dual-source blending, the second source is zero.
@@ -88,6 +89,7 @@ pub enum Kind {
 choice! {
     /// Faults that are scored together.
     #[allow(missing_docs)]
+    #[non_exhaustive]
     Group {
         /// Public bugs whose fix shows exactly what went wrong.
         KnownExact = "known-exact",
@@ -229,27 +231,29 @@ choice! {
     }
 }
 
-impl From<Kind> for Fault {
-    fn from(kind: Kind) -> Self {
+impl From<FaultKind> for Fault {
+    fn from(kind: FaultKind) -> Self {
         let letter = |channel: usize| ["R", "G", "B", "A"][channel];
         let (group, name) = match kind {
-            Kind::Known(bug) => (bug.group(), bug.name().into()),
-            Kind::Factor { slot, written, read_as } => {
+            FaultKind::Known(bug) => (bug.group(), bug.name().into()),
+            FaultKind::Factor { slot, written, read_as } => {
                 (Group::Factor, format!("{slot}-{written}-as-{read_as}"))
             }
-            Kind::Op { half, written, read_as } => (Group::Op, format!("{half}-{written}-as-{read_as}")),
-            Kind::LogicOp { written, read_as } => (Group::LogicOp, format!("LogicOp-{written}-as-{read_as}")),
-            Kind::SwappedChannels(a, b) => {
+            FaultKind::Op { half, written, read_as } => (Group::Op, format!("{half}-{written}-as-{read_as}")),
+            FaultKind::LogicOp { written, read_as } => {
+                (Group::LogicOp, format!("LogicOp-{written}-as-{read_as}"))
+            }
+            FaultKind::SwappedChannels(a, b) => {
                 (Group::SwappedChannels, format!("swapped-{}-{}", letter(a), letter(b)))
             }
-            Kind::MaskBitIgnored(channel) => (Group::Mask, format!("mask-ignores-{}", letter(channel))),
-            Kind::ClampDropped(clamp) => (Group::Clamp, format!("unclamped-{clamp}")),
-            Kind::SnormFactorsClamped => (Group::Clamp, "clamped-snorm-factors".into()),
-            Kind::SrgbSkipped(skip) => (Group::Srgb, format!("srgb-skips-{skip}")),
-            Kind::Stale(piece) => (Group::Stale, format!("stale-{piece}")),
-            Kind::Neighbour(neighbour) => (Group::Neighbour, format!("state-of-{neighbour}-target")),
-            Kind::Bias(codes) => (Group::Bias, format!("bias{codes:+}")),
-            Kind::Fix(fix) => (fix.group, fix.name.into()),
+            FaultKind::MaskBitIgnored(channel) => (Group::Mask, format!("mask-ignores-{}", letter(channel))),
+            FaultKind::ClampDropped(clamp) => (Group::Clamp, format!("unclamped-{clamp}")),
+            FaultKind::SnormFactorsClamped => (Group::Clamp, "clamped-snorm-factors".into()),
+            FaultKind::SrgbSkipped(skip) => (Group::Srgb, format!("srgb-skips-{skip}")),
+            FaultKind::Stale(piece) => (Group::Stale, format!("stale-{piece}")),
+            FaultKind::Neighbour(neighbour) => (Group::Neighbour, format!("state-of-{neighbour}-target")),
+            FaultKind::Bias(codes) => (Group::Bias, format!("bias{codes:+}")),
+            FaultKind::Fix(fix) => (fix.group, fix.name.into()),
         };
         Self { name, group, kind }
     }

@@ -4,7 +4,6 @@ use super::Group;
 use crate::{
     case::{Case, Image, Start},
     format::FormatClass,
-    kernel::scalar::without_curve,
 };
 
 macro_rules! known_bugs {
@@ -130,7 +129,7 @@ pub(super) fn encode_clears_twice(case: &Case, image: &mut Image) {
         if target.start != Start::Clear || target.format.class() != FormatClass::Srgb {
             continue;
         }
-        let twice = target.format.nearest(without_curve(target.format).decode(target.dest_at(0)));
+        let twice = target.format.nearest(target.format.without_curve().decode(target.dest_at(0)));
         for draw in case.draws.iter().filter(|draw| draw.output(slot).is_some()) {
             let mut blocks = draw.rect;
             let right = (blocks.x + blocks.width).next_multiple_of(BLOCK_WIDTH).min(case.width);

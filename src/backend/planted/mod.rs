@@ -23,11 +23,17 @@ mod sample;
 mod state;
 mod variant;
 
-pub use catalogue::{by_name, catalogue, left_out};
-pub use fault::{Clamp, Fault, Group, Half, Kind, Neighbour, Piece, Slot, SrgbSkip};
-pub use fixes::Fix;
-pub use known::KnownBug;
-pub use mishap::from_environment;
+pub use catalogue::{by_name, catalogue};
+pub use fault::{Fault, Group};
+
+#[doc(hidden)]
+pub use self::{
+    catalogue::left_out,
+    fault::{Clamp, FaultKind, Half, Neighbour, Piece, Slot, SrgbSkip},
+    fixes::Fix,
+    known::KnownBug,
+    mishap::from_environment,
+};
 
 use super::{Backend, DeviceIdentity, DrawError, cpu::Cpu};
 use crate::{
@@ -43,7 +49,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 /// The CPU device, with faults. A clone is the same device, and shares what it remembers.
 #[derive(Clone, Debug)]
 pub struct Planted {
-    kinds: Vec<Kind>,
+    kinds: Vec<FaultKind>,
     /// What each of `kinds` remembers.
     memories: Arc<[Mutex<Memory>]>,
     identity: DeviceIdentity,
@@ -66,14 +72,14 @@ impl Planted {
     }
 
     fn has(&self, bug: KnownBug) -> bool {
-        self.kinds.contains(&Kind::Known(bug))
+        self.kinds.contains(&FaultKind::Known(bug))
     }
 
     /// The state that the blender gets for each draw.
     fn states(&self, case: &ValidCase) -> Vec<DrawState> {
         let mut states = case.states().to_vec();
         for (&kind, memory) in self.kinds.iter().zip(self.memories.iter()) {
-            if let Kind::Fix(Fix { hook: Hook::Draws(rewrite), .. }) = kind {
+            if let FaultKind::Fix(Fix { hook: Hook::Draws(rewrite), .. }) = kind {
                 let memory = &mut memory.lock().unwrap_or_else(PoisonError::into_inner);
                 rewrite(Run { case, states: &mut states, memory });
             } else {
@@ -92,7 +98,7 @@ impl Planted {
             job.merge.alpha_to_coverage = job.draw().output(0).filter(|o| o.scalar == Scalar::Float);
         }
         for kind in &self.kinds {
-            if let Kind::Fix(Fix { hook: Hook::Target(rewrite), .. }) = kind {
+            if let FaultKind::Fix(Fix { hook: Hook::Target(rewrite), .. }) = kind {
                 rewrite(&mut job);
             }
         }

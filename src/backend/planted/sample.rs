@@ -1,7 +1,7 @@
 //! Faults in the arithmetic, set between the steps of the kernel's definition.
 
 use super::{
-    Clamp, Kind, KnownBug, SrgbSkip,
+    Clamp, FaultKind, KnownBug, SrgbSkip,
     fixes::{Hook, Job},
 };
 use crate::{
@@ -20,25 +20,25 @@ const CONSTANT: usize = Operand::Constant as usize;
 const SECOND: usize = Operand::SecondSource as usize;
 
 /// The faults in the arithmetic of one draw onto one target.
-pub struct Faults(Vec<Kind>);
+pub struct Faults(Vec<FaultKind>);
 
 impl Faults {
     /// Those of `kinds` that apply, if any do.
-    pub fn on(kinds: &[Kind], job: &Job) -> Option<Self> {
+    pub fn on(kinds: &[FaultKind], job: &Job) -> Option<Self> {
         let kinds: Vec<_> = kinds.iter().copied().filter(|&kind| applies(kind, job)).collect();
         (!kinds.is_empty()).then_some(Self(kinds))
     }
 
-    fn has(&self, kind: Kind) -> bool {
+    fn has(&self, kind: FaultKind) -> bool {
         self.0.contains(&kind)
     }
 
     fn has_bug(&self, bug: KnownBug) -> bool {
-        self.has(Kind::Known(bug))
+        self.has(FaultKind::Known(bug))
     }
 
     fn hooks(&self) -> impl Iterator<Item = &Hook> {
-        self.0.iter().filter_map(|kind| if let Kind::Fix(fix) = kind { Some(&fix.hook) } else { None })
+        self.0.iter().filter_map(|kind| if let FaultKind::Fix(fix) = kind { Some(&fix.hook) } else { None })
     }
 
     /// What a sample becomes, before the write mask.
@@ -60,7 +60,7 @@ impl Faults {
 
     fn swapped<T>(&self, mut channels: [T; 4]) -> [T; 4] {
         for kind in &self.0 {
-            if let Kind::SwappedChannels(a, b) = *kind {
+            if let FaultKind::SwappedChannels(a, b) = *kind {
                 channels.swap(a, b);
             }
         }
@@ -69,7 +69,7 @@ impl Faults {
 
     fn merged_integers(&self, merge: &Merge, source: Colour, dest: Texel) -> Texel {
         let (source, dest) = (self.swapped(source.0), self.swapped(dest.0));
-        let wraps = self.has(Kind::ClampDropped(Clamp::Integer));
+        let wraps = self.has(FaultKind::ClampDropped(Clamp::Integer));
         scalar::per_channel(merge.format, |c, encoding| {
             let source =
                 if wraps { wrap(encoding, source[c]) } else { scalar::saturate(encoding, source[c]) };
@@ -82,28 +82,27 @@ impl Faults {
         let raw = |output| merge.colour(output, sample).floats();
         for &kind in &self.0 {
             match kind {
-                Kind::ClampDropped(Clamp::Source) if !merge.encodes_source => {
+                FaultKind::ClampDropped(Clamp::Source) if !merge.encodes_source => {
                     operands[SOURCE] = raw(merge.source)
                 }
-                Kind::ClampDropped(Clamp::SecondSource) => operands[SECOND] = raw(merge.second_source),
-                Kind::ClampDropped(Clamp::Constant) | Kind::Known(KnownBug::RawConstant) => {
+                FaultKind::ClampDropped(Clamp::SecondSource) => operands[SECOND] = raw(merge.second_source),
+                FaultKind::ClampDropped(Clamp::Constant) | FaultKind::Known(KnownBug::RawConstant) => {
                     operands[CONSTANT] = merge.constant.floats();
                 }
-                Kind::SrgbSkipped(SrgbSkip::Decode | SrgbSkip::Both) => {
-                    operands[DEST] =
-                        scalar::without_curve(merge.format).decode(dest).map(|value| value as f32);
+                FaultKind::SrgbSkipped(SrgbSkip::Decode | SrgbSkip::Both) => {
+                    operands[DEST] = merge.format.without_curve().decode(dest).map(|value| value as f32);
                 }
-                Kind::Known(KnownBug::SrgbNanAsOne) => {
+                FaultKind::Known(KnownBug::SrgbNanAsOne) => {
                     for (operand, output) in [(SOURCE, merge.source), (SECOND, merge.second_source)] {
                         let values = operands[operand].iter_mut().zip(raw(output));
                         values.filter(|(_, raw)| raw.is_nan()).for_each(|(value, _)| *value = 1.0);
                     }
                 }
-                Kind::Known(KnownBug::PaddingAsDestAlpha) => operands[DEST][ALPHA] = 0.0,
-                Kind::Known(KnownBug::SmallFloatSourceSnapped) => {
+                FaultKind::Known(KnownBug::PaddingAsDestAlpha) => operands[DEST][ALPHA] = 0.0,
+                FaultKind::Known(KnownBug::SmallFloatSourceSnapped) => {
                     operands[SOURCE] = operands[SOURCE].map(snap)
                 }
-                Kind::Known(KnownBug::A8ByColourEquation) => {
+                FaultKind::Known(KnownBug::A8ByColourEquation) => {
                     for operand in [SOURCE, DEST, SECOND] {
                         operands[operand][0] = operands[operand][ALPHA];
                     }
@@ -126,7 +125,7 @@ impl Faults {
             if factor.weight(channel) == Weight::Saturate && self.has_bug(KnownBug::SaturateZeroWithoutAlpha)
             {
                 0.0
-            } else if self.has(Kind::SnormFactorsClamped) {
+            } else if self.has(FaultKind::SnormFactorsClamped) {
                 value.clamp(-1.0, 1.0)
             } else {
                 value
@@ -148,15 +147,15 @@ impl Faults {
 
     fn store(&self, format: Format, colour: [f32; 4]) -> Texel {
         let skips_curve =
-            [SrgbSkip::Encode, SrgbSkip::Both].into_iter().any(|s| self.has(Kind::SrgbSkipped(s)));
-        let format = if skips_curve { scalar::without_curve(format) } else { format };
-        let mut texel = if self.has(Kind::ClampDropped(Clamp::Result)) {
+            [SrgbSkip::Encode, SrgbSkip::Both].into_iter().any(|s| self.has(FaultKind::SrgbSkipped(s)));
+        let format = if skips_curve { format.without_curve() } else { format };
+        let mut texel = if self.has(FaultKind::ClampDropped(Clamp::Result)) {
             scalar::per_channel(format, |c, encoding| encode_unclamped(encoding, colour[c]))
         } else {
             scalar::store(format, colour)
         };
         for kind in &self.0 {
-            if let Kind::Bias(codes) = *kind {
+            if let FaultKind::Bias(codes) = *kind {
                 texel = scalar::per_channel(format, |c, encoding| bias(encoding, texel.0[c], codes));
             }
         }
@@ -165,24 +164,26 @@ impl Faults {
 }
 
 /// Whether a fault is one of arithmetic, and its trigger holds.
-fn applies(kind: Kind, job: &Job) -> bool {
+fn applies(kind: FaultKind, job: &Job) -> bool {
     let merge = &job.merge;
     let (format, blends, alpha) = (merge.format, merge.state.blend_enable, merge.state.alpha);
     let is_normalized = || scalar::clamp_range(format).is_some();
     match kind {
-        Kind::Fix(fix) => fix.hook.strikes_samples(job),
-        Kind::SwappedChannels(..) => true,
-        Kind::ClampDropped(Clamp::Integer) => format.scalar() != Scalar::Float,
-        Kind::ClampDropped(_) | Kind::Known(KnownBug::RawConstant) => blends && is_normalized(),
-        Kind::SnormFactorsClamped => blends && format.class() == FormatClass::Snorm,
-        Kind::SrgbSkipped(_) | Kind::Known(KnownBug::SrgbNanAsOne) => format.class() == FormatClass::Srgb,
-        Kind::Bias(_) => is_normalized(),
-        Kind::Known(KnownBug::SaturateZeroWithoutAlpha | KnownBug::PaddingAsDestAlpha) => {
+        FaultKind::Fix(fix) => fix.hook.strikes_samples(job),
+        FaultKind::SwappedChannels(..) => true,
+        FaultKind::ClampDropped(Clamp::Integer) => format.scalar() != Scalar::Float,
+        FaultKind::ClampDropped(_) | FaultKind::Known(KnownBug::RawConstant) => blends && is_normalized(),
+        FaultKind::SnormFactorsClamped => blends && format.class() == FormatClass::Snorm,
+        FaultKind::SrgbSkipped(_) | FaultKind::Known(KnownBug::SrgbNanAsOne) => {
+            format.class() == FormatClass::Srgb
+        }
+        FaultKind::Bias(_) => is_normalized(),
+        FaultKind::Known(KnownBug::SaturateZeroWithoutAlpha | KnownBug::PaddingAsDestAlpha) => {
             blends && !format.has_alpha()
         }
-        Kind::Known(KnownBug::SmallFloatSourceSnapped) => blends && format == Format::R11G11B10Float,
-        Kind::Known(KnownBug::A8ByColourEquation) => blends && format == Format::A8Unorm,
-        Kind::Known(KnownBug::AlphaRevSubtractZero) => {
+        FaultKind::Known(KnownBug::SmallFloatSourceSnapped) => blends && format == Format::R11G11B10Float,
+        FaultKind::Known(KnownBug::A8ByColourEquation) => blends && format == Format::A8Unorm,
+        FaultKind::Known(KnownBug::AlphaRevSubtractZero) => {
             blends
                 && alpha.op == BlendOp::RevSubtract
                 && !matches!(alpha.src, Factor::Zero | Factor::One)

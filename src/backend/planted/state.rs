@@ -1,6 +1,6 @@
 //! Faults that give a sound blender the wrong state.
 
-use super::{Half, Kind, KnownBug, Neighbour, Piece, Slot};
+use super::{FaultKind, Half, KnownBug, Neighbour, Piece, Slot};
 use crate::{
     case::{Boundary, Case, Colour, Draw, DynamicState},
     desc::{ALPHA, BlendDesc, BlendOp, Equation, Factor, LogicOp, TARGET_SLOTS, WRITE_ALL},
@@ -10,30 +10,32 @@ use rustc_hash::FxHashMap;
 use std::mem::replace;
 
 /// Rewrites the state of each of a case's draws.
-pub fn corrupt(kind: Kind, case: &Case, states: &mut [DrawState]) {
+pub fn corrupt(kind: FaultKind, case: &Case, states: &mut [DrawState]) {
     match kind {
-        Kind::Known(bug) => known(bug, case, states),
-        Kind::Factor { slot, written, read_as } => {
+        FaultKind::Known(bug) => known(bug, case, states),
+        FaultKind::Factor { slot, written, read_as } => {
             targets(states).for_each(|target| misread(factor(target, slot), written, read_as));
         }
-        Kind::Op { half, written, read_as } => {
+        FaultKind::Op { half, written, read_as } => {
             targets(states).for_each(|target| misread(&mut equation(target, half).op, written, read_as));
         }
-        Kind::LogicOp { written, read_as } => {
+        FaultKind::LogicOp { written, read_as } => {
             states.iter_mut().for_each(|state| misread(&mut state.logic_op, written, read_as));
         }
-        Kind::MaskBitIgnored(channel) => targets(states).for_each(|target| target.write_mask |= 1 << channel),
-        Kind::Stale(piece) => {
+        FaultKind::MaskBitIgnored(channel) => {
+            targets(states).for_each(|target| target.write_mask |= 1 << channel)
+        }
+        FaultKind::Stale(piece) => {
             // Backwards, so that each draw sees what the one before set and not what it got.
             for index in (1..states.len()).rev() {
                 let previous = states[index - 1];
                 stale(piece, &mut states[index], &previous, [&case.draws[index], &case.draws[index - 1]]);
             }
         }
-        Kind::Neighbour(Neighbour::Previous) => {
+        FaultKind::Neighbour(Neighbour::Previous) => {
             states.iter_mut().for_each(|state| state.targets.copy_within(..TARGET_SLOTS - 1, 1));
         }
-        Kind::Neighbour(Neighbour::Next) => {
+        FaultKind::Neighbour(Neighbour::Next) => {
             states.iter_mut().for_each(|state| state.targets.copy_within(1.., 0))
         }
         _ => {}
@@ -118,7 +120,7 @@ fn known(bug: KnownBug, case: &Case, states: &mut [DrawState]) {
         KnownBug::ConstantFactorMisencoded => {
             for &slot in Slot::ALL {
                 corrupt(
-                    Kind::Factor { slot, written: Factor::BlendFactor, read_as: Factor::Src1Color },
+                    FaultKind::Factor { slot, written: Factor::BlendFactor, read_as: Factor::Src1Color },
                     case,
                     states,
                 );

@@ -3,14 +3,13 @@
 use super::{
     Failure, OrFail, conv,
     instance::{Instance, lists},
-    memory::image_usage,
 };
 use crate::{
-    backend::{BackendKind, DeviceIdentity},
-    case::DynamicState,
+    backend::{DeviceIdentity, registry},
+    case::{DynamicState, RuleSet},
     desc::{Enumeration, TARGET_SLOTS},
     format::Format,
-    lower::{Capabilities, Feature, FormatSupport},
+    lower::{Capabilities, Feature, FormatSupport, vulkan::EMULATIONS},
 };
 use ash::{ext, khr, vk};
 use std::ffi::CStr;
@@ -24,8 +23,6 @@ pub(super) struct Adapter {
     pub raw: vk::PhysicalDevice,
     pub queue_family: u32,
     pub identity: DeviceIdentity,
-    /// Whether shaders may declare `SignedZeroInfNanPreserve`.
-    pub preserves_specials: bool,
     version: u32,
     limits: vk::PhysicalDeviceLimits,
     extensions: Vec<vk::ExtensionProperties>,
@@ -79,8 +76,7 @@ impl Adapter {
         Ok(Some(Self {
             raw,
             queue_family: family as u32,
-            identity: identity(&properties, &driver),
-            preserves_specials: floats.shader_signed_zero_inf_nan_preserve_float32 != 0,
+            identity: identity(&properties, &driver, &floats),
             version,
             limits: properties.limits,
             extensions,
@@ -125,8 +121,10 @@ impl Adapter {
         Capabilities {
             formats: formats.collect(),
             features: features.abilities().collect(),
+            emulations: EMULATIONS.into(),
             dynamic: features.dynamic(),
             max_targets: limits.max_color_attachments.min(outputs).min(TARGET_SLOTS as u32),
+            max_dual_source_targets: limits.max_fragment_dual_src_attachments,
         }
     }
 
@@ -137,7 +135,7 @@ impl Adapter {
         let can = unsafe { instance.raw.get_physical_device_format_properties(self.raw, native) };
         let can = can.optimal_tiling_features;
         let sample_counts = |needed, multisampled| {
-            let (usage, flags) = image_usage(format, multisampled);
+            let (usage, flags) = conv::image_usage(format, multisampled);
             let (kind, tiling) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL);
             // SAFETY: as above, and the usage and flags are those of core Vulkan.
             let image = unsafe {
@@ -250,11 +248,14 @@ fn present<T, const N: usize>(offers: [(T, vk::Bool32); N]) -> impl Iterator<Ite
 fn identity(
     device: &vk::PhysicalDeviceProperties,
     driver: &vk::PhysicalDeviceDriverProperties,
+    floats: &vk::PhysicalDeviceFloatControlsProperties,
 ) -> DeviceIdentity {
     let text = |name: Result<&CStr, _>| name.unwrap_or_default().to_string_lossy().into_owned();
     let version = device.driver_version;
     DeviceIdentity {
-        backend: BackendKind::Vulkan,
+        backend: registry::VULKAN.name.into(),
+        layers: Vec::new(),
+        path: None,
         api: "vulkan".into(),
         name: text(device.device_name_as_c_str()),
         vendor_id: device.vendor_id,
@@ -270,6 +271,11 @@ fn identity(
         driver_info: text(driver.driver_info_as_c_str()),
         backend_version: format!("Vulkan {}", dotted(device.api_version)),
         software: device.device_type == vk::PhysicalDeviceType::CPU,
+        compiles_each_state: device.device_type == vk::PhysicalDeviceType::CPU,
+        rules: match floats.shader_signed_zero_inf_nan_preserve_float32 {
+            vk::FALSE => RuleSet::VulkanFiniteMath,
+            _ => RuleSet::Vulkan,
+        },
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::{
     case::DynamicState,
     desc::{BlendOp, Factor, LogicOp},
-    format::Format,
+    format::{Format, FormatClass},
     validate::TargetState,
 };
 use ash::vk;
@@ -173,4 +173,13 @@ pub(crate) fn dynamic_states(dynamic: DynamicState) -> impl Iterator<Item = vk::
     ];
     let chosen = pieces.into_iter().filter(move |&(piece, _)| dynamic.contains(piece));
     [Vk::VIEWPORT, Vk::SCISSOR].into_iter().chain(chosen.map(|(_, state)| state))
+}
+
+/// How a target is used. One sample is copied in and out; several are fetched by a shader, which
+/// reads sRGB through a UNORM view.
+pub(super) fn image_usage(format: Format, multisampled: bool) -> (vk::ImageUsageFlags, vk::ImageCreateFlags) {
+    use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage};
+    let access = if multisampled { Usage::SAMPLED } else { Usage::TRANSFER_SRC | Usage::TRANSFER_DST };
+    let reinterpreted = multisampled && format.class() == FormatClass::Srgb;
+    (Usage::COLOR_ATTACHMENT | access, if reinterpreted { Flags::MUTABLE_FORMAT } else { Flags::empty() })
 }

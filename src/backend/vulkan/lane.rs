@@ -2,21 +2,23 @@
 
 use super::{
     Failure, OrFail,
+    command_buffers::CommandBuffers,
+    conv,
     device::Owned,
-    draws::DrawRecorder,
+    draws::{DrawRecorder, Frame},
     memory::{Buffer, IdleTargets},
-    pipeline::{PassLayout, Pipelines},
+    pipeline::Pipelines,
     transfer::{Storage, Transfer, extent},
 };
 use crate::{
-    case::{Boundary, Image},
+    case::Image,
     desc::TARGET_SLOTS,
-    lower::{Load, Program},
+    lower::{
+        Load, Program,
+        vulkan::{self, PassLayout},
+    },
 };
 use ash::vk;
-
-/// Command buffers beyond these are freed after the case that needed them.
-const IDLE_COMMAND_BUFFERS: usize = 64;
 
 pub(super) struct Lane {
     storage: Storage,
@@ -52,7 +54,7 @@ impl Lane {
                     colour_set: sets[TARGET_SLOTS],
                     fetch_sets: std::array::from_fn(|slot| sets[slot]),
                 },
-                commands: CommandBuffers { pool, buffers: Vec::new(), begun: 0 },
+                commands: CommandBuffers::new(pool),
                 fence: device.own(device.create_fence(&vk::FenceCreateInfo::default(), None))?,
                 _descriptors: descriptors,
             })
@@ -89,78 +91,28 @@ impl Lane {
         let pass = vk::RenderPassBeginInfo::default()
             .framebuffer(framebuffer.handle)
             .render_area(extent(program).into());
-        let first = pass.render_pass(first_pass.handle).clear_values(&clears);
-        let later = pass.render_pass(later_pass.handle);
+        let frame = Frame {
+            first_pass: pass.render_pass(first_pass.handle).clear_values(&clears),
+            later_pass: pass.render_pass(later_pass.handle),
+            samples: conv::samples(program.samples),
+            colours: colour_set,
+        };
 
         let mut in_use = Vec::new();
-        // SAFETY: each command goes to the one buffer that is recording, draws inside a pass and
-        // transfers outside. All that they use is held here until `run` has waited for them.
+        // SAFETY: each command goes to the one buffer that is recording, and transfers lie outside the
+        // passes. All that they use is held here until `run` has waited for them.
         unsafe {
-            let commands = self.commands.begin()?;
-            transfer.record_upload(commands);
-            let mut recorder = DrawRecorder::new(pipelines, program, commands, colour_set);
-            device.cmd_begin_render_pass(commands, &first, vk::SubpassContents::INLINE);
-            for call in &program.calls {
-                if call.boundary != Boundary::None {
-                    device.cmd_end_render_pass(recorder.commands);
-                    if call.boundary == Boundary::CommandBuffer {
-                        device.end_command_buffer(recorder.commands).or_fail("record the draws")?;
-                        recorder = DrawRecorder::new(pipelines, program, self.commands.begin()?, colour_set);
-                    }
-                    device.cmd_begin_render_pass(recorder.commands, &later, vk::SubpassContents::INLINE);
-                }
-                recorder.draw(call, &mut in_use)?;
-            }
-            device.cmd_end_render_pass(recorder.commands);
-            transfer.record_readback(recorder.commands, pipelines, &mut in_use)?;
-            device.end_command_buffer(recorder.commands).or_fail("record the draws")?;
-            device.run(&self.commands.buffers[..self.commands.begun], self.fence.handle)?;
+            let first = self.commands.begin()?;
+            transfer.record_upload(first);
+            let mut recorder = DrawRecorder::new(pipelines, frame, &mut self.commands, first, &mut in_use);
+            vulkan::commands(program, |command| recorder.record(command))?;
+            let last = recorder.buffer;
+            transfer.record_readback(last, pipelines, &mut in_use)?;
+            device.end_command_buffer(last).or_fail("record the draws")?;
+            device.run(self.commands.begun(), self.fence.handle)?;
             self.commands.reset()?;
         }
         drop(framebuffer);
         transfer.finish(slots)
-    }
-}
-
-struct CommandBuffers {
-    pool: Owned<vk::CommandPool>,
-    buffers: Vec<vk::CommandBuffer>,
-    /// How many of the buffers have been begun since the last reset.
-    begun: usize,
-}
-
-impl CommandBuffers {
-    fn begin(&mut self) -> Result<vk::CommandBuffer, Failure> {
-        let device = &self.pool.device;
-        if self.begun == self.buffers.len() {
-            let info = vk::CommandBufferAllocateInfo::default()
-                .command_pool(self.pool.handle)
-                .command_buffer_count(1);
-            // SAFETY: the pool is borrowed mutably, so no other thread uses it.
-            self.buffers.extend(
-                unsafe { device.allocate_command_buffers(&info) }.or_fail("allocate a command buffer")?,
-            );
-        }
-        let buffer = self.buffers[self.begun];
-        self.begun += 1;
-        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the buffer is new or has been reset.
-        unsafe { device.begin_command_buffer(buffer, &info) }.or_fail("begin a command buffer")?;
-        Ok(buffer)
-    }
-
-    /// No buffer may be pending.
-    unsafe fn reset(&mut self) -> Result<(), Failure> {
-        let (device, pool) = (&self.pool.device, self.pool.handle);
-        self.begun = 0;
-        // SAFETY: the buffers are from this pool, and the caller vouches that they are idle.
-        unsafe {
-            if self.buffers.len() > IDLE_COMMAND_BUFFERS {
-                device.free_command_buffers(pool, &self.buffers.split_off(IDLE_COMMAND_BUFFERS));
-            }
-            device
-                .reset_command_pool(pool, vk::CommandPoolResetFlags::empty())
-                .or_fail("reset a command pool")
-        }
     }
 }

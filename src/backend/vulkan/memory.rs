@@ -4,7 +4,7 @@ use super::{
     Failure, OrFail, conv,
     device::{Device, Owned},
 };
-use crate::format::{Format, FormatClass};
+use crate::format::Format;
 use ash::vk;
 use gpu_allocator::{
     MemoryLocation,
@@ -104,15 +104,6 @@ impl Buffer {
     }
 }
 
-/// How a target is used. One sample is copied in and out; several are fetched by a shader, which
-/// reads sRGB through a UNORM view.
-pub(super) fn image_usage(format: Format, multisampled: bool) -> (vk::ImageUsageFlags, vk::ImageCreateFlags) {
-    use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage};
-    let access = if multisampled { Usage::SAMPLED } else { Usage::TRANSFER_SRC | Usage::TRANSFER_DST };
-    let reinterpreted = multisampled && format.class() == FormatClass::Srgb;
-    (Usage::COLOR_ATTACHMENT | access, if reinterpreted { Flags::MUTABLE_FORMAT } else { Flags::empty() })
-}
-
 /// The Vulkan format of one that the device's capabilities list.
 pub(super) fn native(format: Format) -> vk::Format {
     conv::format(format).expect("capabilities list only formats that Vulkan has")
@@ -138,7 +129,7 @@ pub(super) struct Target {
 
 impl Target {
     fn new(device: &Arc<Device>, kind: ImageKind) -> Result<Self, Failure> {
-        let (usage, flags) = image_usage(kind.format, kind.samples > 1);
+        let (usage, flags) = conv::image_usage(kind.format, kind.samples > 1);
         let info = vk::ImageCreateInfo::default()
             .flags(flags)
             .image_type(vk::ImageType::TYPE_2D)

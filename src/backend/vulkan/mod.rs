@@ -8,19 +8,20 @@
 
 mod adapter;
 mod cache;
+mod command_buffers;
 pub(crate) mod conv;
 mod device;
-pub(crate) mod draws;
+mod draws;
 mod instance;
 mod lane;
 mod memory;
-pub(crate) mod pipeline;
+mod pipeline;
 pub(crate) mod shader;
 mod transfer;
 
 use super::{Backend, DeviceIdentity, DrawError, OpenError, OpenOptions};
 use crate::{
-    case::Image,
+    case::{Image, RuleSet},
     lower::{self, Capabilities, Unsupported},
     validate::ValidCase,
 };
@@ -49,7 +50,10 @@ pub fn open(index: usize, options: OpenOptions) -> Result<Box<dyn Backend>, Open
     })?;
     let features = adapter.features(&instance);
     let capabilities = adapter.capabilities(&instance, &features);
-    let pipelines = Pipelines::new(Device::open(instance, adapter, features)?, adapter.preserves_specials)?;
+    let pipelines = Pipelines::new(
+        Device::open(instance, adapter, features)?,
+        adapter.identity.rules == RuleSet::Vulkan,
+    )?;
     Ok(Box::new(Vulkan {
         identity: adapter.identity.clone(),
         capabilities,

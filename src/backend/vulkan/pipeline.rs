@@ -9,11 +9,12 @@ use super::{
     shader,
 };
 use crate::{
-    case::{Colour, DynamicState},
-    desc::{Equation, LogicOp, TARGET_SLOTS},
-    format::{Format, Scalar},
-    lower::{Address, DrawCall, Program, Shader},
-    validate::DrawState,
+    desc::TARGET_SLOTS,
+    format::Scalar,
+    lower::{
+        Address, Shader,
+        vulkan::{PassLayout, PipelineKey},
+    },
 };
 use arrayvec::ArrayVec;
 use ash::vk;
@@ -33,69 +34,6 @@ pub(super) const DRAW_STAGES: vk::ShaderStageFlags = vk::ShaderStageFlags::from_
 
 pub(super) type Pipeline = Arc<Owned<vk::Pipeline>>;
 pub(super) type RenderPass = Arc<Owned<vk::RenderPass>>;
-
-/// All that makes render passes compatible.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct PassLayout {
-    formats: [Option<Format>; TARGET_SLOTS],
-    slots: usize,
-    samples: u32,
-}
-
-impl PassLayout {
-    pub fn of(program: &Program) -> Self {
-        let format = |slot: usize| Some(program.attachments.get(slot)?.as_ref()?.format);
-        Self {
-            formats: std::array::from_fn(format),
-            slots: program.attachments.len(),
-            samples: program.samples,
-        }
-    }
-}
-
-/// All that goes into a pipeline. Dynamic pieces hold fixed values, so they make no new pipelines.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct PipelineKey {
-    pub dynamic: DynamicState,
-    pub baked: DrawState,
-    pub shader: Shader,
-    layout: PassLayout,
-}
-
-impl PipelineKey {
-    pub fn new(call: &DrawCall, layout: PassLayout) -> Self {
-        let mut dynamic = call.dynamic;
-        if layout.slots == 0 {
-            // Their commands cannot be given zero attachments.
-            dynamic -= DynamicState::BLEND_ENABLE | DynamicState::EQUATION | DynamicState::WRITE_MASK;
-        }
-        let mut baked = call.state;
-        for target in &mut baked.targets {
-            target.blend_enable &= !dynamic.contains(DynamicState::BLEND_ENABLE);
-            if dynamic.contains(DynamicState::EQUATION) {
-                (target.colour, target.alpha) = (Equation::REPLACE, Equation::REPLACE);
-            }
-            if dynamic.contains(DynamicState::WRITE_MASK) {
-                target.write_mask = 0;
-            }
-        }
-        baked.logic_op_enable &= !dynamic.contains(DynamicState::LOGIC_OP_ENABLE);
-        if dynamic.contains(DynamicState::LOGIC_OP) {
-            baked.logic_op = LogicOp::Noop;
-        }
-        if dynamic.contains(DynamicState::BLEND_FACTOR) {
-            baked.blend_factor = Colour::default();
-        }
-        if dynamic.contains(DynamicState::SAMPLE_MASK) {
-            baked.sample_mask = u32::MAX;
-        }
-        if dynamic.contains(DynamicState::ALPHA_TO_COVERAGE) {
-            // The validation layer reads this ignored value to learn why output 0 has no attachment.
-            baked.alpha_to_coverage = call.shader.outputs[0].is_some() && layout.formats[0].is_none();
-        }
-        Self { dynamic, baked, shader: call.shader, layout }
-    }
-}
 
 /// One descriptor set and the push constants.
 pub(super) struct Bindings {

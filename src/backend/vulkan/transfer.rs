@@ -77,7 +77,7 @@ impl<'a> Transfer<'a> {
         let (extent, samples) = (extent(program), program.samples);
         let (mut bound, mut end) = (Vec::new(), colours.len());
         for (slot, attachment) in program.bound_attachments() {
-            let (format, fetch_format) = (attachment.format, attachment.linear_format());
+            let (format, fetch_format) = (attachment.format, attachment.format.without_curve());
             let target =
                 storage.idle_targets.take(device, ImageKind { format, fetch_format, extent, samples })?;
             let pixel_bytes =
@@ -236,7 +236,8 @@ impl<'a> Transfer<'a> {
             let memory = &host[region.clone()];
             targets[*slot] = match self.program.samples {
                 1 => attachment.texels_from_memory(memory),
-                _ => attachment.texels_from_fetches(bytemuck::cast_slice(memory), attachment.linear_format()),
+                _ => attachment
+                    .texels_from_fetches(bytemuck::cast_slice(memory), attachment.format.without_curve()),
             };
         }
         self.storage.idle_targets.give_back(self.bound.into_iter().map(|bound| bound.target));

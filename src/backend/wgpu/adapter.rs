@@ -2,11 +2,11 @@
 
 use super::conv;
 use crate::{
-    backend::{BackendKind, DeviceIdentity},
-    case::DynamicState,
+    backend::{DeviceIdentity, StackLayer, registry},
+    case::{DynamicState, RuleSet},
     desc::{Enumeration, TARGET_SLOTS},
     format::Format,
-    lower::{Capabilities, Feature, FormatSupport},
+    lower::{Capabilities, Feature, FormatSupport, webgpu::EMULATIONS},
 };
 use wgpu::{Adapter, Backends, DownlevelFlags, Features, InstanceFlags, TextureUsages};
 
@@ -36,7 +36,12 @@ pub fn all(validation: bool) -> impl Iterator<Item = Adapter> {
 pub fn identity(adapter: &Adapter) -> DeviceIdentity {
     let info = adapter.get_info();
     DeviceIdentity {
-        backend: BackendKind::Wgpu,
+        backend: registry::WGPU.name.into(),
+        layers: vec![StackLayer {
+            name: registry::WGPU.name.into(),
+            version: WGPU_VERSION.trim_start_matches("wgpu ").into(),
+        }],
+        path: None,
         api: info.backend.to_str().into(),
         name: info.name,
         vendor_id: info.vendor,
@@ -47,6 +52,8 @@ pub fn identity(adapter: &Adapter) -> DeviceIdentity {
         driver_info: info.driver_info,
         backend_version: WGPU_VERSION.into(),
         software: info.device_type == wgpu::DeviceType::Cpu,
+        compiles_each_state: info.device_type == wgpu::DeviceType::Cpu,
+        rules: RuleSet::WebGpu,
     }
 }
 
@@ -71,8 +78,10 @@ pub fn capabilities(adapter: &Adapter) -> Capabilities {
     Capabilities {
         formats: Format::ALL.iter().filter_map(support).collect(),
         features: abilities.into_iter().filter_map(|(feature, present)| present.then_some(feature)).collect(),
+        emulations: EMULATIONS.into(),
         dynamic: DynamicState::BLEND_FACTOR,
         max_targets: adapter.limits().max_color_attachments.min(TARGET_SLOTS as u32),
+        max_dual_source_targets: 1,
     }
 }
 

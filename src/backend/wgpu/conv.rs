@@ -4,8 +4,7 @@ use crate::{
     case::Colour,
     desc::{BlendOp, Equation, Factor},
     format::{Format, Scalar},
-    lower::Attachment,
-    validate::TargetState,
+    lower::webgpu::{ColourTarget, PipelineKey},
 };
 use wgpu::{BlendFactor, BlendOperation, TextureFormat, TextureUsages};
 
@@ -67,8 +66,8 @@ pub fn texture_format(format: Format) -> Option<TextureFormat> {
     })
 }
 
-pub fn attachment_format(attachment: &Attachment) -> TextureFormat {
-    texture_format(attachment.format).expect("an attachment's format is one that the device listed")
+pub fn attachment_format(format: Format) -> TextureFormat {
+    texture_format(format).expect("an attachment's format is one that the device listed")
 }
 
 /// What a target is used for. Multisampled textures cannot be copied, so a shader reads them.
@@ -86,12 +85,21 @@ pub fn colour(colour: Colour, scalar: Scalar) -> wgpu::Color {
     wgpu::Color { r, g, b, a }
 }
 
-pub fn target_state(attachment: &Attachment, state: &TargetState) -> wgpu::ColorTargetState {
-    let blend = wgpu::BlendState { color: component(state.colour), alpha: component(state.alpha) };
-    wgpu::ColorTargetState {
-        format: attachment_format(attachment),
-        blend: state.blend_enable.then_some(blend),
-        write_mask: wgpu::ColorWrites::from_bits_truncate(state.write_mask.into()),
+pub fn targets(key: &PipelineKey) -> Vec<Option<wgpu::ColorTargetState>> {
+    let state = |ColourTarget { format, blend, write_mask }| wgpu::ColorTargetState {
+        format: attachment_format(format),
+        blend: blend
+            .map(|(colour, alpha)| wgpu::BlendState { color: component(colour), alpha: component(alpha) }),
+        write_mask: wgpu::ColorWrites::from_bits_truncate(write_mask.into()),
+    };
+    key.targets.iter().map(|target| target.map(state)).collect()
+}
+
+pub fn multisample(key: &PipelineKey) -> wgpu::MultisampleState {
+    wgpu::MultisampleState {
+        count: key.samples,
+        mask: key.sample_mask.into(),
+        alpha_to_coverage_enabled: key.alpha_to_coverage,
     }
 }
 

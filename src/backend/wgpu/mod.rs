@@ -6,6 +6,7 @@
 
 pub(crate) mod adapter;
 pub(crate) mod conv;
+mod draws;
 mod layer;
 mod pipelines;
 mod readback;

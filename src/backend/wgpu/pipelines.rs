@@ -2,11 +2,12 @@
 
 use super::conv;
 use crate::{
-    desc::TARGET_SLOTS,
     format::Scalar,
-    lower::{DrawCall, Program, Shader, webgpu},
+    lower::{
+        Shader,
+        webgpu::{self, PipelineKey},
+    },
 };
-use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 use std::{borrow::Cow, hash::Hash};
 
@@ -27,13 +28,6 @@ impl<K: Eq + Hash, V: Clone> Cache<K, V> {
         }
         self.0.entry(key).or_insert_with_key(create).clone()
     }
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct PipelineKey {
-    shader: Shader,
-    targets: ArrayVec<Option<wgpu::ColorTargetState>, TARGET_SLOTS>,
-    multisample: wgpu::MultisampleState,
 }
 
 pub struct Pipelines {
@@ -68,19 +62,7 @@ impl Pipelines {
         Self { device: device.clone(), bindings, layout, modules, render, fetch }
     }
 
-    pub fn render(&mut self, program: &Program, call: &DrawCall) -> wgpu::RenderPipeline {
-        let slots = program.attachments.iter().zip(&call.state.targets);
-        let key = PipelineKey {
-            shader: call.shader,
-            targets: slots
-                .map(|(attachment, state)| Some(conv::target_state(attachment.as_ref()?, state)))
-                .collect(),
-            multisample: wgpu::MultisampleState {
-                count: program.samples,
-                mask: call.state.sample_mask.into(),
-                alpha_to_coverage_enabled: call.state.alpha_to_coverage,
-            },
-        };
+    pub fn render(&mut self, key: PipelineKey) -> wgpu::RenderPipeline {
         self.render.get(key, |key| {
             let module = &self.modules.get(key.shader, |shader| compile(&self.device, &webgpu::wgsl(shader)));
             self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
@@ -97,12 +79,12 @@ impl Pipelines {
                     ..Default::default()
                 },
                 depth_stencil: None,
-                multisample: key.multisample,
+                multisample: conv::multisample(key),
                 fragment: Some(wgpu::FragmentState {
                     module,
                     entry_point: None,
                     compilation_options: Default::default(),
-                    targets: &key.targets,
+                    targets: &conv::targets(key),
                 }),
                 multiview_mask: None,
                 cache: None,

@@ -74,7 +74,7 @@ impl<'a> Readback<'a> {
             }
             None => {
                 let fetched: Vec<Colour> = bytemuck::pod_collect_to_vec(&memory);
-                self.attachment.texels_from_fetches(&fetched, self.attachment.linear_format())
+                self.attachment.texels_from_fetches(&fetched, self.attachment.format.without_curve())
             }
         })
     }

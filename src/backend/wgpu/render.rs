@@ -1,11 +1,10 @@
 //! Records and submits a program.
 
-use super::{adapter, conv, pipelines::Pipelines, readback::Readback};
+use super::{adapter, conv, draws::DrawRecorder, pipelines::Pipelines, readback::Readback};
 use crate::{
     backend::OpenError,
-    case::{Boundary, Image, Rect},
-    format::Scalar,
-    lower::{Attachment, DrawCall, Load, Program, webgpu},
+    case::Image,
+    lower::{Attachment, Load, Program, webgpu},
 };
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
@@ -60,27 +59,15 @@ impl Renderer {
             program.attachments.iter().map(|slot| Some(self.texture(program, slot.as_ref()?))).collect();
         let views: Vec<_> =
             textures.iter().map(|slot| Some(slot.as_ref()?.create_view(&Default::default()))).collect();
-        let (addresses, instances) = webgpu::address_table(program);
+        let addresses = webgpu::address_table(program);
         let table =
             self.table([bytemuck::cast_slice(&program.colours), bytemuck::cast_slice(&addresses)].concat());
         let bindings =
             self.pipelines.bind(&self.pipelines.bindings, [wgpu::BindingResource::TextureView(&table)]);
 
-        let mut command_buffers = Vec::new();
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        let mut pass = Pass::begin(&mut encoder, program, &views, &bindings, true);
-        for (call, instance) in program.calls.iter().zip(instances) {
-            if call.boundary != Boundary::None {
-                drop(pass);
-                if call.boundary == Boundary::CommandBuffer {
-                    command_buffers.push(encoder.finish());
-                    encoder = self.device.create_command_encoder(&Default::default());
-                }
-                pass = Pass::begin(&mut encoder, program, &views, &bindings, false);
-            }
-            pass.draw(call, self.pipelines.render(program, call), instance);
-        }
-        drop(pass);
+        let mut recorder = DrawRecorder::new(&self.device, &mut self.pipelines, program, &views, &bindings);
+        webgpu::commands(program, |command| recorder.record(command));
+        let (mut command_buffers, mut encoder) = recorder.finish();
 
         let mut readbacks = Vec::new();
         for ((slot, attachment), texture) in program.bound_attachments().zip(textures.iter().flatten()) {
@@ -98,7 +85,7 @@ impl Renderer {
     }
 
     fn texture(&self, program: &Program, attachment: &Attachment) -> wgpu::Texture {
-        let format = conv::attachment_format(attachment);
+        let format = conv::attachment_format(attachment.format);
         let linear = [format.remove_srgb_suffix()];
         let descriptor = wgpu::TextureDescriptor {
             label: None,
@@ -142,58 +129,5 @@ impl Renderer {
         self.device
             .create_texture_with_data(&self.queue, &descriptor, Default::default(), contents)
             .create_view(&Default::default())
-    }
-}
-
-/// A render pass that sets only what has changed.
-struct Pass {
-    commands: wgpu::RenderPass<'static>,
-    last: Option<(DrawCall, wgpu::RenderPipeline)>,
-}
-
-impl Pass {
-    fn begin(
-        encoder: &mut wgpu::CommandEncoder,
-        program: &Program,
-        views: &[Option<wgpu::TextureView>],
-        bindings: &wgpu::BindGroup,
-        is_first: bool,
-    ) -> Self {
-        let attachments = program.attachments.iter().zip(views).map(|(attachment, view)| {
-            let (attachment, view) = attachment.as_ref().zip(view.as_ref())?;
-            let load = match attachment.load {
-                Load::Clear(colour) if is_first => {
-                    wgpu::LoadOp::Clear(conv::colour(colour, attachment.format.scalar()))
-                }
-                _ => wgpu::LoadOp::Load,
-            };
-            let ops = wgpu::Operations { load, store: wgpu::StoreOp::Store };
-            Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops })
-        });
-        let color_attachments = &attachments.collect::<Vec<_>>();
-        let descriptor = wgpu::RenderPassDescriptor { color_attachments, ..Default::default() };
-        let mut commands = encoder.begin_render_pass(&descriptor).forget_lifetime();
-        commands.set_bind_group(0, bindings, &[]);
-        Self { commands, last: None }
-    }
-
-    fn draw(&mut self, call: &DrawCall, pipeline: wgpu::RenderPipeline, instance: u32) {
-        let last = self.last.as_ref();
-        if last.is_none_or(|(_, last)| *last != pipeline) {
-            self.commands.set_pipeline(&pipeline);
-        }
-        if last.is_none_or(|(last, _)| last.state.blend_factor != call.state.blend_factor) {
-            self.commands.set_blend_constant(conv::colour(call.state.blend_factor, Scalar::Float));
-        }
-        if last.is_none_or(|(last, _)| last.scissor != call.scissor) {
-            let Rect { x, y, width, height } = call.scissor;
-            self.commands.set_scissor_rect(x, y, width, height);
-        }
-        if last.is_none_or(|(last, _)| last.viewport != call.viewport) {
-            let Rect { x, y, width, height } = call.viewport;
-            self.commands.set_viewport(x as f32, y as f32, width as f32, height as f32, 0.0, 1.0);
-        }
-        self.commands.draw(0..4, instance..instance + 1);
-        self.last = Some((*call, pipeline));
     }
 }

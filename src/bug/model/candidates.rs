@@ -1,6 +1,8 @@
 //! The members of each family that could be at work at a site, and how much each takes to state.
 
-use super::{BitChange, Channels, Earlier, ExtraStage, Model, Operand, OtherSlot, Stage, Twin, ValueName};
+use super::{
+    BitChange, Channels, Earlier, ExtraStage, Model, ModelOperand, OtherSlot, Stage, Twin, ValueName,
+};
 use crate::{
     case::{Case, Start},
     desc::ALPHA,
@@ -132,9 +134,9 @@ fn transforms() -> Vec<Transform> {
 }
 
 fn operand_changes(case: &Case, site: Site, models: &mut Vec<Model>) {
-    use Operand::*;
+    use ModelOperand::*;
     let is_on = |field: Field| field.get(case, site) == Some(1);
-    let is_read = |operand: &&Operand| match operand {
+    let is_read = |operand: &&ModelOperand| match operand {
         Source | Result => site.draw < case.draws.len(),
         Dest => is_on(Field::BlendEnable) || is_on(Field::LogicOpEnable),
         Constant | Factor => is_on(Field::BlendEnable),
@@ -144,7 +146,7 @@ fn operand_changes(case: &Case, site: Site, models: &mut Vec<Model>) {
         Everything => false,
     };
     let transforms = transforms();
-    for &operand in Operand::ALL.iter().filter(is_read) {
+    for &operand in ModelOperand::ALL.iter().filter(is_read) {
         for channels in [Channels::All, Channels::Colour, Channels::Alpha] {
             models.extend(transforms.iter().map(|&transform| Model::Transformed {
                 operand,
@@ -183,15 +185,18 @@ impl Model {
         models.extend(stages.map(|(stage, channels)| Self::Skipped { stage, channels }));
         models.extend(ExtraStage::ALL.iter().map(|&stage| Self::Added { stage }));
         for fields in groups().chain([Field::Output.into(), Field::IndependentBlendEnable.into()]) {
-            let within_case = Earlier::ALL.iter().filter(|&&from| from != Earlier::Process);
+            let has_default = fields.iter().all(Field::is_state);
+            let within_case = Earlier::ALL
+                .iter()
+                .filter(|&&from| from != Earlier::Process && (has_default || from != Earlier::AnyDrawOrNone));
             models.extend(within_case.map(|&from| Self::Stale { fields, from }));
         }
         let of_slots = groups().filter(|fields| fields.iter().all(|field| field.scope() == Scope::Entry));
         let [output, clear, coverage] =
             [Field::Output, Field::Start, Field::AlphaToCoverageEnable].map(Fields::from);
-        for fields in
-            of_slots.chain([output, clear, coverage, Fields::ENTRY.and(output), Fields::ENTRY.and(clear)])
-        {
+        let joint =
+            [output.and(Field::WriteMask.into()), Fields::ENTRY.and(output), Fields::ENTRY.and(clear)];
+        for fields in of_slots.chain([output, clear, coverage]).chain(joint) {
             models.extend(OtherSlot::ALL.iter().map(|&from| Self::WrongSlot { fields, from }));
         }
         // A minimized case has other slots only if its bug needs them.
@@ -214,7 +219,7 @@ impl Model {
         let floats = [16, 10, 7, 6, 5].map(|fraction_bits| Transform::Float { fraction_bits, rounding });
         let transforms = [Transform::Float16(rounding)].into_iter().chain(fixed).chain(floats);
         let of = |transform| {
-            [Operand::Result, Operand::Everything].map(|operand| Self::Transformed {
+            [ModelOperand::Result, ModelOperand::Everything].map(|operand| Self::Transformed {
                 operand,
                 channels: Channels::All,
                 transform,
@@ -243,6 +248,7 @@ impl Model {
             Self::Skipped { channels, .. } => part(channels),
             Self::Added { .. } => 0,
             Self::Stale { fields, from: Earlier::AnyDraw | Earlier::Process } => 3 + breadth(fields),
+            Self::Stale { fields, from: Earlier::AnyDrawOrNone } => 6 + breadth(fields),
             Self::WrongSlot { fields, from: OtherSlot::Any | OtherSlot::OwnEntry } => 4 + breadth(fields),
             Self::Stale { fields, .. } | Self::WrongSlot { fields, .. } | Self::UsesTwin { fields, .. } => {
                 1 + breadth(fields)

@@ -68,7 +68,7 @@ impl Channels {
 
 choice! {
     /// Numbers on their way through the blender.
-    Operand {
+    ModelOperand {
         /// The shader's output.
         Source = "source",
         /// The target's contents, as the blender reads them.
@@ -127,6 +127,7 @@ choice! {
         Premultiplication = "premultiplication",
         SaturationOfAlpha = "saturation_of_alpha",
         SecondBlend = "second_blend",
+        Interpolation = "interpolation",
     }
 }
 
@@ -143,6 +144,8 @@ choice! {
         LastEnabled = "last_enabled",
         /// Any earlier draw of the case.
         AnyDraw = "any_draw",
+        /// The same, or nowhere, so that the field still has its default.
+        AnyDrawOrNone = "any_draw_or_none",
         /// Anything that the process drew before, so it may be any value.
         Process = "process",
     }
@@ -241,13 +244,13 @@ pub enum Model {
     /// A target uses another slot's fields. `output` stands for its colours, and `start` for its clear.
     WrongSlot { fields: Fields, from: OtherSlot },
     /// An operand or the result is put through a function.
-    Transformed { operand: Operand, channels: Channels, transform: Transform },
+    Transformed { operand: ModelOperand, channels: Channels, transform: Transform },
     /// Each channel of an operand or of the result is read from the channel given.
-    Reordered { operand: Operand, read_from: [u8; 4] },
+    Reordered { operand: ModelOperand, read_from: [u8; 4] },
     /// One input is read in place of another.
     Replaced {
-        operand: Operand,
-        by: Operand,
+        operand: ModelOperand,
+        by: ModelOperand,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         exchanged: bool,
     },
@@ -276,8 +279,12 @@ impl Model {
             self,
             Self::Skipped { stage: Stage::Write | Stage::Blending, .. }
                 | Self::Default { .. }
-                | Self::Transformed { operand: Operand::Result, transform: Zero | One | Nan | Offset(_), .. }
-                | Self::Transformed { operand: Operand::Everything, .. }
+                | Self::Transformed {
+                    operand: ModelOperand::Result,
+                    transform: Zero | One | Nan | Offset(_),
+                    ..
+                }
+                | Self::Transformed { operand: ModelOperand::Everything, .. }
         )
     }
 
@@ -287,7 +294,7 @@ impl Model {
         self == Self::Stale { fields: Field::BlendFactor.into(), from: Earlier::Process }
             || matches!(
                 self,
-                Self::Added { stage: ExtraStage::AlphaToCoverageOfInteger }
+                Self::Added { stage: ExtraStage::AlphaToCoverageOfInteger | ExtraStage::Interpolation }
                     | Self::Transformed {
                         transform: FixedPoint { rounding: Rounding::Either, .. }
                             | Float { rounding: Rounding::Either, .. }
@@ -301,7 +308,9 @@ impl Model {
     pub fn is_of_clear(self) -> bool {
         match self {
             Self::WrongSlot { fields, .. } => fields.contains(Field::Start),
-            Self::Transformed { operand, .. } | Self::Reordered { operand, .. } => operand == Operand::Clear,
+            Self::Transformed { operand, .. } | Self::Reordered { operand, .. } => {
+                operand == ModelOperand::Clear
+            }
             _ => matches!(self, Self::Skipped { stage: Stage::Clear, .. }),
         }
     }

@@ -3,7 +3,9 @@
 //! A model that leaves something open, such as which earlier draw a value came from, has several
 //! *variants*. Each makes one exact prediction.
 
-use super::{BitChange, Channels, Earlier, ExtraStage, Model, Operand, OtherSlot, Stage, Twin, ValueName};
+use super::{
+    BitChange, Channels, Earlier, ExtraStage, Model, ModelOperand, OtherSlot, Stage, Twin, ValueName,
+};
 use crate::{
     case::{Boundary, Colour, Spot, Start},
     desc::{self, ALPHA, Enumeration, Equation, Factor, LogicOp, TARGET_SLOTS, WRITE_ALL, Weight},
@@ -12,6 +14,7 @@ use crate::{
     oracle::{Deviations, Distortion, Fragment, Place, Step, Transform},
     validate::{TargetState, ValidCase},
 };
+use arrayvec::ArrayVec;
 
 /// How far back a stale value is sought, which keeps the work linear in a batch's size.
 const LOOK_BACK: usize = 32;
@@ -27,6 +30,10 @@ pub struct Scene<'a> {
 impl Scene<'_> {
     fn starts_by(self, start: Start, slot: usize) -> bool {
         self.case.target(slot).is_some_and(|target| target.start == start)
+    }
+
+    fn lacks_alpha(self) -> bool {
+        self.case.target(self.spot.slot).is_some_and(|target| target.format.encodings()[ALPHA].is_none())
     }
 
     /// Backends fill multisampled targets with a plain draw, which a driver's bug can strike or recall.
@@ -80,6 +87,10 @@ impl Scene<'_> {
             Earlier::LastEnabled if is_enabled(&self.step) => None,
             Earlier::LastEnabled => before.take(LOOK_BACK).find(is_enabled),
             Earlier::AnyDraw | Earlier::Process => return before.take(LOOK_BACK).collect(),
+            // The draw that fills a target has default state.
+            Earlier::AnyDrawOrNone => {
+                return (0..own).rev().take(LOOK_BACK).map(Step::Draw).chain([Step::Start]).collect();
+            }
         })
     }
 
@@ -174,12 +185,12 @@ impl Prediction<'_> {
         self.fragment.distort(Distortion { place, channels: channels.mask(), transform });
     }
 
-    fn input(&mut self, operand: Operand) -> Option<&mut Colour> {
+    fn input(&mut self, operand: ModelOperand) -> Option<&mut Colour> {
         match operand {
-            Operand::Source | Operand::Clear => self.fragment.source.as_mut(),
-            Operand::SecondSource => Some(&mut self.fragment.second_source),
-            Operand::Constant => Some(&mut self.settings.blend_factor),
-            Operand::CoverageOutput => self.fragment.first_output.as_mut(),
+            ModelOperand::Source | ModelOperand::Clear => self.fragment.source.as_mut(),
+            ModelOperand::SecondSource => Some(&mut self.fragment.second_source),
+            ModelOperand::Constant => Some(&mut self.settings.blend_factor),
+            ModelOperand::CoverageOutput => self.fragment.first_output.as_mut(),
             _ => None,
         }
     }
@@ -358,6 +369,7 @@ impl Prediction<'_> {
             ExtraStage::FactorClamp => self.deviate(Deviations::CLAMPED_FACTORS),
             ExtraStage::AlphaToCoverageWithExport => self.deviate(Deviations::COVERAGES_COMBINED),
             ExtraStage::SaturationOfAlpha => self.deviate(Deviations::SATURATED_ALPHA),
+            ExtraStage::Interpolation => self.deviate(Deviations::INTERPOLATED),
             ExtraStage::SecondBlend => self.deviate(Deviations::TWICE),
             // What an integer alpha would cover is anyone's guess, so any coverage fits.
             ExtraStage::AlphaToCoverageOfInteger if self.scene.step != Step::Start => {
@@ -373,16 +385,16 @@ impl Prediction<'_> {
         }
     }
 
-    fn transform(&mut self, operand: Operand, channels: Channels, transform: Transform) {
+    fn transform(&mut self, operand: ModelOperand, channels: Channels, transform: Transform) {
         let place = match operand {
-            Operand::Source | Operand::Clear => Place::Operand(desc::Operand::Source),
-            Operand::Dest => Place::Operand(desc::Operand::Dest),
-            Operand::Constant => Place::Operand(desc::Operand::Constant),
-            Operand::SecondSource => Place::Operand(desc::Operand::SecondSource),
-            Operand::Factor => Place::Factor,
-            Operand::Result => Place::Result,
-            Operand::Everything => Place::Everywhere,
-            Operand::CoverageOutput => {
+            ModelOperand::Source | ModelOperand::Clear => Place::Operand(desc::Operand::Source),
+            ModelOperand::Dest => Place::Operand(desc::Operand::Dest),
+            ModelOperand::Constant => Place::Operand(desc::Operand::Constant),
+            ModelOperand::SecondSource => Place::Operand(desc::Operand::SecondSource),
+            ModelOperand::Factor => Place::Factor,
+            ModelOperand::Result => Place::Result,
+            ModelOperand::Everything => Place::Everywhere,
+            ModelOperand::CoverageOutput => {
                 let alpha = self.fragment.first_output.as_mut().map(|output| &mut output.0[ALPHA]);
                 return alpha
                     .into_iter()
@@ -396,11 +408,11 @@ impl Prediction<'_> {
         match model {
             Model::ActsAs { fields, value, acts_as, inverse_too, exchanged } => {
                 let inverse =
-                    value.and_then(ValueName::inverse).zip(acts_as.inverse()).filter(|_| inverse_too);
-                let mut pairs = vec![(value, acts_as)];
+                    value.filter(|_| inverse_too).and_then(|value| value.inverse().zip(acts_as.inverse()));
+                let mut pairs = ArrayVec::<_, 4>::from_iter([(value, acts_as)]);
                 pairs.extend(inverse.map(|(value, acts_as)| (Some(value), acts_as)));
                 let reversed = pairs.iter().filter_map(|&(value, acts_as)| Some((Some(acts_as), value?)));
-                pairs.extend(Vec::from_iter(reversed.filter(|_| exchanged)));
+                pairs.extend(ArrayVec::<_, 2>::from_iter(reversed.filter(|_| exchanged)));
                 self.misread(fields, &pairs);
             }
             Model::Default { fields } => self.take(fields, &Settings::plain(self.settings.samples)),
@@ -409,6 +421,10 @@ impl Prediction<'_> {
             Model::Stale { fields, from: Earlier::Process } => self.recall_from_process(fields, variant),
             Model::Stale { fields, from } => self.recall(fields, from, variant),
             Model::WrongSlot { fields, from } => self.use_slot(fields, from, variant),
+            // The 1 that stands for an alpha that the format lacks need not go the way of stored values.
+            Model::Transformed { operand: ModelOperand::Dest, transform, .. } if variant == 1 => {
+                self.transform(ModelOperand::Dest, Channels::Colour, transform)
+            }
             Model::Transformed { operand, channels, transform } => {
                 self.transform(operand, channels, transform)
             }
@@ -418,8 +434,8 @@ impl Prediction<'_> {
                     (_, Some(colour)) => {
                         *colour = Colour(read_from.map(|channel| colour.0[usize::from(channel)]))
                     }
-                    (Operand::Dest, _) => self.fragment.dest_from = read_from,
-                    (Operand::Result, _) => self.fragment.stored_from = read_from,
+                    (ModelOperand::Dest, _) => self.fragment.dest_from = read_from,
+                    (ModelOperand::Result, _) => self.fragment.stored_from = read_from,
                     _ => {}
                 }
             }
@@ -466,6 +482,11 @@ impl Model {
             Self::Stale { fields, from } => (2 * scene.earlier(from, fields).len().max(1), step),
             Self::WrongSlot { from: OtherSlot::Any, .. } => (2 * scene.case.targets.len(), step),
             Self::WrongSlot { .. } => (2, step),
+            Self::Transformed { operand: ModelOperand::Dest, channels: Channels::All, .. }
+                if scene.lacks_alpha() =>
+            {
+                (2, 1)
+            }
             Self::Skipped { stage: Stage::SampleShading, .. } => (scene.case.samples as usize, 1),
             _ => (1, 1),
         };

@@ -1,6 +1,6 @@
 //! Models in words.
 
-use super::{BitChange, Channels, Earlier, ExtraStage, Model, Operand, OtherSlot, Stage, Twin};
+use super::{BitChange, Channels, Earlier, ExtraStage, Model, ModelOperand, OtherSlot, Stage, Twin};
 use crate::{
     field::{Field, Fields},
     oracle::{IN_ORDER, Rounding, Transform},
@@ -51,7 +51,7 @@ impl Channels {
     }
 }
 
-impl Operand {
+impl ModelOperand {
     fn noun(self) -> &'static str {
         match self {
             Self::Source => "the source",
@@ -158,6 +158,7 @@ fn stale(fields: Fields, from: Earlier) -> String {
         Earlier::FirstOfCommandBuffer => format!("kept the {what} of the command buffer's first draw"),
         Earlier::LastEnabled => format!("an earlier draw's {what} stayed on"),
         Earlier::AnyDraw => format!("kept an earlier draw's {what}"),
+        Earlier::AnyDrawOrNone => format!("kept an earlier draw's {what}, or else the default"),
         Earlier::Process => format!("kept the {what} of a draw from earlier in the process"),
     }
 }
@@ -220,7 +221,7 @@ impl fmt::Display for Model {
             Self::Stale { fields, from } => f.write_str(&stale(fields, from)),
             Self::WrongSlot { fields, from } => f.write_str(&wrong_slot(fields, from)),
             Self::Transformed {
-                operand: Operand::Result,
+                operand: ModelOperand::Result,
                 channels,
                 transform: stored @ (Transform::Zero | Transform::One | Transform::Nan),
             } => {
@@ -262,6 +263,9 @@ impl fmt::Display for Model {
                     "SRC_ALPHA_SAT weighed alpha as it does colour, and not by 1"
                 }
                 ExtraStage::SecondBlend => "the draw was blended twice",
+                ExtraStage::Interpolation => {
+                    "factors of 1 and 0 were applied as a lerp, which loses precision"
+                }
             }),
         }
     }

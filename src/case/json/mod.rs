@@ -121,6 +121,7 @@ pub fn case_file(case: &Case) -> String {
 /// Something that can be validated.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[expect(clippy::large_enum_variant, reason = "inputs are read one at a time")]
+#[non_exhaustive]
 pub enum Input {
     /// A whole case.
     Case(Case),

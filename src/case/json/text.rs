@@ -1,10 +1,12 @@
 //! From bytes to JSON values, and from values to text.
 
 use super::{ReadError, spelling};
+use crate::case::MAX_SAMPLES_PER_TARGET;
 use jsonc_parser::{
     ParseOptions, Scanner, ScannerOptions,
     errors::{ParseError, ParseErrorKind},
     parse_to_serde_value,
+    tokens::Token,
 };
 use serde::{
     Deserialize, Deserializer, Serialize,
@@ -17,6 +19,14 @@ use std::{fmt, io::Read};
 pub const MAX_BYTES: usize = 128 << 20;
 /// How deeply `jsonc_parser` lets arrays and objects nest.
 const MAX_DEPTH: usize = 512;
+/// The most members of a list or an object. Nothing has more than one for each sample of a target, and a
+/// parsed value takes 36 times the memory of its shortest text.
+const MAX_MEMBERS: usize = MAX_SAMPLES_PER_TARGET;
+/// The most plain values that a document may have in long rows, all lists together. Whatever is large in a case
+/// or a finding is made of short rows, such as colours, and a valid case may fill [`MAX_BYTES`] with those.
+const MAX_VALUES_IN_LONG_ROWS: usize = 1 << 20;
+/// How many plain values in a row count for nothing.
+const SHORT_ROW: usize = 16;
 /// The longest array that [`to_pretty`] keeps on one line, in bytes.
 const MAX_INLINE_BYTES: usize = 100;
 
@@ -94,16 +104,40 @@ pub fn parse_stream(text: &str) -> Box<dyn Iterator<Item = Result<Document, Read
 
 fn check_text(text: &str) -> Result<(), ReadError> {
     check_size(text.len())?;
+    check_long_rows(text)?;
     // The parser would read it as `null`, which is a descriptor.
     if is_blank(text) { Err(ReadError::expected("JSON", "an empty input")) } else { Ok(()) }
+}
+
+/// Counts before anything is built. Broken text is left for the parser to explain.
+fn check_long_rows(text: &str) -> Result<(), ReadError> {
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    let (mut depth, mut row, mut spent) = (0_usize, 0, 0);
+    while let Ok(Some(token)) = scanner.scan() {
+        match token {
+            Token::Comma | Token::CommentLine(_) | Token::CommentBlock(_) => continue,
+            Token::OpenBracket | Token::OpenBrace => (depth, row) = (depth + 1, 0),
+            Token::CloseBracket | Token::CloseBrace => (depth, row) = (depth.saturating_sub(1), 0),
+            Token::Colon => row = 0,
+            _ => row += 1,
+        }
+        // Each document of JSON Lines has its own budget.
+        spent = if depth == 0 { 0 } else { spent + usize::from(row > SHORT_ROW) };
+        if spent > MAX_VALUES_IN_LONG_ROWS {
+            return Err(ReadError::expected(
+                format_args!("at most {MAX_VALUES_IN_LONG_ROWS} values in all of a document's long lists"),
+                "more; each colour needs a list of its own",
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn is_blank(text: &str) -> bool {
     let mut scanner = Scanner::new(text, &ScannerOptions::default());
     loop {
-        use jsonc_parser::tokens::Token::{CommentBlock, CommentLine};
         match scanner.scan() {
-            Ok(Some(CommentLine(_) | CommentBlock(_))) => {}
+            Ok(Some(Token::CommentLine(_) | Token::CommentBlock(_))) => {}
             token => return matches!(token, Ok(None)),
         }
     }
@@ -144,6 +178,15 @@ impl<'de> Deserialize<'de> for UniqueKeys {
 
 struct ValueVisitor;
 
+fn check_room<E: de::Error>(members: usize) -> Result<(), E> {
+    if members == MAX_MEMBERS {
+        return Err(E::custom(format_args!(
+            "expected at most {MAX_MEMBERS} values in one list or object, found more"
+        )));
+    }
+    Ok(())
+}
+
 macro_rules! visit_scalars {
     ($($method:ident $type:ty),*) => {
         $(fn $method<E>(self, value: $type) -> Result<Value, E> { Ok(value.into()) })*
@@ -164,14 +207,19 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose())
-            .map(|item| item.map(|UniqueKeys(v)| v))
-            .collect()
+        let mut list = Vec::new();
+        while let Some(UniqueKeys(item)) = items.next_element()? {
+            check_room(list.len())?;
+            list.push(item);
+        }
+        list.shrink_to_fit();
+        Ok(list.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut object = Map::new();
         while let Some(key) = entries.next_key_seed(NewKey(&object))? {
+            check_room(object.len())?;
             object.insert(key, entries.next_value::<UniqueKeys>()?.0);
         }
         Ok(object.into())

@@ -3,7 +3,8 @@
 use super::{Explorer, Tried, follows_values};
 use crate::{
     bug::{
-        Drawn, Edit, Effect, ErrorKind, Model, Recurrence, Subject, Supposition, Witness, model::Channels,
+        Drawn, Edit, Effect, ErrorKind, Expectation, Model, Recurrence, Subject, Supposition, Witness,
+        model::Channels,
     },
     case::Spot,
     diagnose::fit::{self, Fit},
@@ -13,6 +14,8 @@ use crate::{
 
 /// A model may be contradicted by one failing probe in this many, as bugs that are not known yet lie near.
 const TOLERATED_CONTRADICTIONS: usize = 12;
+/// How many failing probes a new model must predict.
+const FEWEST_PREDICTIONS: usize = 3;
 /// How many of a model's misses are drawn again to see if another bug is behind them.
 const MOST_EXCUSES: usize = 40;
 
@@ -96,7 +99,13 @@ impl Explorer<'_, '_> {
     }
 
     /// Whether a model accounts for the failures around a witness, apart from those of other bugs.
-    fn holds_up(&mut self, model: Model, witness: &Witness, tried: &[Tried]) -> Result<bool, Halt> {
+    fn holds_up(
+        &mut self,
+        model: Model,
+        is_known: bool,
+        witness: &Witness,
+        tried: &[Tried],
+    ) -> Result<bool, Halt> {
         let fits = tried
             .iter()
             .filter(|tried| !tried.wrong.is_empty())
@@ -115,7 +124,8 @@ impl Explorer<'_, '_> {
                 *if fit == Fit::Silent { &mut silent } else { &mut contradicted } -= 1;
             }
         }
-        Ok(predicted >= 3 && is_good(contradicted, silent))
+        // A known bug has taken most of the probes that its model predicts.
+        Ok((is_known || predicted >= FEWEST_PREDICTIONS) && is_good(contradicted, silent))
     }
 
     pub(super) fn choose_model(
@@ -150,10 +160,15 @@ impl Explorer<'_, '_> {
         } else {
             vec![exact, Model::low_precision_candidates()]
         };
-        let known: Vec<_> = self.prober.known.iter().filter_map(|known| known.effect.model()).collect();
-        for candidates in tiers {
+        // Unrelated bugs share bare symptoms, so that one is known speaks for nothing.
+        let known = self.prober.known.iter().filter_map(|known| known.effect.model());
+        let known = Vec::from_iter(known.filter(|model| !model.is_bare()));
+        // A model that the device is known to have comes first: one mistake is likelier than two.
+        let is_like = |own: &&Expectation| own.recurs.is_like(self.bug.recurs) && !own.effect.is_vague();
+        let familiar = self.prober.known.iter().filter(is_like).filter_map(|own| own.effect.model());
+        for (tier, candidates) in [familiar.collect()].into_iter().chain(tiers).enumerate() {
             if let Some(variant) = fit::cheapest(candidates, &known, &own, &samples)
-                && self.holds_up(variant.model(), witness, tried)?
+                && self.holds_up(variant.model(), tier == 0, witness, tried)?
             {
                 return Ok(Some(variant));
             }

@@ -17,9 +17,9 @@ use super::{
     variations::Variation,
 };
 use crate::{
-    bug::{Bug, Drawn, Edit, Effect, Kind, Recurrence, Supposition, Witness},
+    bug::{Bug, Drawn, Edit, Effect, Expectation, Kind, Recurrence, Supposition, Witness},
     case::{Case, RuleSet, Spot},
-    field::Site,
+    field::{Field, Site, Value},
     oracle::{Covered, Fragment},
     worker::{Halt, Suspect},
 };
@@ -124,6 +124,8 @@ struct Explorer<'a, 'b> {
     /// The variant of the bug's model that its first witness showed.
     variant: Option<Supposition>,
     leads: Vec<Suspect>,
+    /// Values of needed fields with which the bug showed in other company.
+    also_fails: Vec<(Field, Value)>,
 }
 
 /// Whether a bug needs a kind of value, and so fails in whichever channel has it.
@@ -184,8 +186,8 @@ impl Explorer<'_, '_> {
 pub fn widen(prober: &mut Prober, bug: Bug) -> Result<Bug, Halt> {
     let device = prober.executor.identity();
     let effort =
-        if device.compiles_each_state() || !bug.recurs.is_always() { Effort::SPARING } else { Effort::FULL };
-    let (rules, rng) = (device.backend.rules(), Rng::with_seed(bug.witnesses.len() as u64));
+        if device.compiles_each_state || !bug.recurs.is_always() { Effort::SPARING } else { Effort::FULL };
+    let (rules, rng) = (device.rules, Rng::with_seed(bug.witnesses.len() as u64));
     prober.tries = bug.recurs.tries_for(100.0);
     let mut explorer = Explorer {
         prober,
@@ -196,6 +198,7 @@ pub fn widen(prober: &mut Prober, bug: Bug) -> Result<Bug, Halt> {
         bug,
         variant: None,
         leads: Vec::new(),
+        also_fails: Vec::new(),
     };
     explorer.refute(Vec::new())?;
     Ok(explorer.bug)
@@ -219,14 +222,24 @@ pub(super) fn explore(
         }
         Sought::Death(death) => (Effect::Death(death.clone()), Effort::FATAL),
         _ if matches!(prober.past, Past::Only(_)) => (effect, Effort::LEAST),
-        _ if device.compiles_each_state() || !recurs.is_always() || explored >= THOROUGH_EXPLORATIONS => {
+        _ if device.compiles_each_state || !recurs.is_always() || explored >= THOROUGH_EXPLORATIONS => {
             (effect, Effort::SPARING)
         }
         _ => (effect, Effort::FULL),
     };
-    let (rules, rng) = (device.backend.rules(), Rng::with_seed(1));
+    let (rules, rng) = (device.rules, Rng::with_seed(1));
     let bug = Bug { effect, recurs, unexplored: false, witnesses: Vec::new() };
-    let mut explorer = Explorer { prober, sought, rules, effort, rng, bug, variant: None, leads: Vec::new() };
+    let mut explorer = Explorer {
+        prober,
+        sought,
+        rules,
+        effort,
+        rng,
+        bug,
+        variant: None,
+        leads: Vec::new(),
+        also_fails: Vec::new(),
+    };
     let mut tried = explorer.survey(&mut witness)?;
     let single = tried.len();
     if *sought == Sought::Mismatch {
@@ -236,10 +249,15 @@ pub(super) fn explore(
             .variant
             .map_or_else(|| Explorer::error_of(&witness, &tried), |variant| Effect::Model(variant.model()));
     }
+    let is_familiar = |known: &Expectation| known.effect == explorer.bug.effect && !known.effect.is_vague();
+    if effort.is_thorough && explorer.prober.known.iter().any(is_familiar) {
+        // It is one more face of a bug that has had its thorough exploration.
+        explorer.effort = Effort::SPARING;
+    }
     explorer.record(&mut witness, &tried)?;
     if effort.witnesses > 1 {
         tried.extend(explorer.without_needs(&witness)?);
-        explorer.settle_formats(&mut witness)?;
+        explorer.settle_formats(&mut witness, &tried)?;
     }
     if explorer.bug.model().is_some() && recurs.is_always() {
         explorer.seek_twins(&witness)?;

@@ -52,7 +52,36 @@ impl Explorer<'_, '_> {
         let recorded = self.record(&mut witness, &tried);
         self.variant = first;
         self.bug.witnesses.push(witness);
+        self.bug.drop_chance_guards();
         recorded.map(|()| true)
+    }
+
+    /// Records the values with which the model's prediction came true although the witnesses seemed to need others,
+    /// and tries the default there too. A witness is one way to the bug, but a trigger names what every way needs.
+    fn drop_needs(&mut self, tried: &Tried, site: Site) -> Result<(), Halt> {
+        let Some((model, drawn)) = self.bug.model().filter(|model| !model.is_bare()).zip(tried.probe.drawn())
+        else {
+            return Ok(());
+        };
+        let is_predicted = |tried: &Tried| tried.sample().is_some_and(|own| own.fit(model) == Fit::Predicts);
+        let is_sole_cause =
+            drawn.layers.at(site.spot.pixel).len() == 1 && !drawn.leaves_coverage_open(site.spot.pixel);
+        // A special value that reaches a channel by way of another is still what the bug needs.
+        let is_of_state = |need: &&Condition| need.subject == Subject::Failing && !need.field.is_input();
+        for need in self.bug.trigger().needs().filter(is_of_state).filter(|_| is_sole_cause) {
+            let is_known =
+                |value| need.fails.contains(value) || self.also_fails.contains(&(need.field, value));
+            let value = need.field.get(&drawn.case, site).filter(|&own| !is_known(own) && !is_known(DEFAULT));
+            let Some(value) = value.filter(|_| is_predicted(tried)) else { continue };
+            self.also_fails.push((need.field, value));
+            let mut plainer = Case::clone(&drawn.case);
+            if let Some(at) = need.field.set(&mut plainer, site, DEFAULT).filter(|_| value != DEFAULT)
+                && is_predicted(&self.try_all(vec![(None, plainer, at)])?[0])
+            {
+                self.also_fails.push((need.field, DEFAULT));
+            }
+        }
+        Ok(())
     }
 
     /// Takes in a probe of several changes. Returns whether it brought news.
@@ -63,6 +92,7 @@ impl Explorer<'_, '_> {
         };
         let site = Site { spot: tried.wrong.first().copied().unwrap_or(tried.site.spot), ..tried.site };
         if if tried.wrong.is_empty() { reach.reaches_any(case) } else { reach.reaches(case, site) } {
+            self.drop_needs(tried, site)?;
             return Ok(false);
         }
         // Targets that share their coverage are judged together, so another may be the one at fault.
@@ -82,8 +112,11 @@ impl Explorer<'_, '_> {
                 && (site.draw >= witness.site.draw || self.bug.model().is_some_and(Model::is_between_draws))
         };
         let index = self.bug.witnesses.iter().position(has_needs);
-        // Unrelated bugs can leave the same symptom, so such a face must keep something unusual of this one.
-        let keeps_core = || self.bug.trigger().needs().any(|need| need.is_unusual() && is_met(need));
+        // Unrelated bugs can leave the same symptom, so such a face must keep half of what is unusual in this one.
+        let keeps_core = || {
+            let met = Vec::from_iter(self.bug.trigger().needs().filter(|need| need.is_unusual()).map(is_met));
+            2 * met.iter().filter(|&&is_met| is_met).count() >= met.len().max(1)
+        };
         let is_own = match index {
             _ if !is_vague => true,
             Some(index) => !self.is_another_bugs(&self.bug.witnesses[index].clone(), tried)?,
@@ -127,8 +160,12 @@ impl Explorer<'_, '_> {
                 let Some(sound) = Drawn::sound(case.clone(), self.rules) else { return false };
                 Sample { drawn: &sound, site, wrong: &[], changed: None }.refutes(variant)
             };
+            // Nothing is learnt from targets that share their coverage.
+            let is_shared =
+                case.bound_targets().count() > 1 && Field::AlphaToCoverageEnable.get(&case, site) == Some(1);
             tries += 1;
-            if tries == 6 || self.effort.is_thorough || self.variant.is_none_or(would_show) {
+            if tries == 6 || (!is_shared && (self.effort.is_thorough || self.variant.is_none_or(would_show)))
+            {
                 return (None, case, site);
             }
         }
@@ -214,6 +251,10 @@ impl Explorer<'_, '_> {
                 || quiet >= if has_guards { most_quiet } else { most_quiet / 8 }
                 || (!has_guards && *self.sought != Sought::Mismatch)
             {
+                // Until now the needs have guided the probes.
+                for (field, value) in self.also_fails.drain(..) {
+                    self.bug.witnesses[0].condition_mut(Subject::Failing, field).fails |= Values::only(value);
+                }
                 return Ok(());
             }
             let cases = (0..PROBES_AT_ONCE).map(|_| self.challenge()).collect();

@@ -4,11 +4,14 @@ use super::{Explorer, Tried, follows_values};
 use crate::{
     bug::{Edit, Effect, Recurrence, Subject, Witness},
     case::Case,
-    diagnose::{Past, Sought, variations::Variation},
+    diagnose::{Past, Sought, fit::Fit, variations::Variation},
     field::{DEFAULT, FORMATS, Field, Fields, Site, Value, Values},
     minimize::Spread,
     worker::Halt,
 };
+
+/// How many other failing probes are tried on a format where the witness shows nothing.
+const FORMAT_STAND_INS: usize = 4;
 
 /// Whether a field could make a difference. One that could not is not varied.
 fn is_worth_varying(case: &Case, subject: Subject, field: Field, at: Site, site: Site) -> bool {
@@ -185,32 +188,52 @@ impl Explorer<'_, '_> {
         Ok(())
     }
 
-    /// Decides the formats on which the witness could not show the bug, as they lack its channel, by moving it to
-    /// one that they have.
-    pub(super) fn settle_formats(&mut self, witness: &mut Witness) -> Result<(), Halt> {
+    /// Decides the formats on which the witness could not show the bug. It is moved to a channel that they have,
+    /// and failing that, some `others` in which the bug showed plainly are moved to them.
+    pub(super) fn settle_formats(&mut self, witness: &mut Witness, others: &[Tried]) -> Result<(), Halt> {
         let (Some(variant), Some(&own)) = (self.variant, witness.condition(Subject::Failing, Field::Format))
         else {
             return Ok(());
         };
+        let mut moved = [(); 3].map(|()| self.variation(witness));
+        moved[0].move_to_red();
+        moved[1].swap_equations(true);
+        moved[2].swap_equations(false);
+        let moved = moved.map(|own| (own, variant));
+        // The last probes differ most from the witness.
+        let plain = others.iter().rev().filter_map(Tried::sample).filter_map(|sample| {
+            let variant = sample.variant_of(variant.model())?;
+            let site = Site { spot: sample.wrong[0], ..sample.site };
+            let mut own = Variation::new(&sample.drawn.case, site, self.rules);
+            own.move_to_red();
+            (sample.fit(variant.model()) == Fit::Predicts).then_some((own, variant))
+        });
+        let plain = Vec::from_iter(plain.take(FORMAT_STAND_INS));
         for value in (Values::all(Field::Format) - own.fails - own.passes).iter() {
-            let mut moved = [(); 3].map(|()| self.variation(witness));
-            moved[0].move_to_red();
-            moved[1].swap_equations(true);
-            moved[2].swap_equations(false);
-            let on_format = |mut own: Variation| {
-                let is_valid =
-                    own.edit(Edit { subject: Subject::Failing, field: Field::Format, value }, false);
-                is_valid.then(|| (None, witness.spread.apply(&own.case), own.site))
-            };
-            let tried = self.try_all(moved.into_iter().filter_map(on_format).collect())?;
-            let passes = |tried: &Tried| {
-                tried.is_right() && tried.sample().is_some_and(|sample| sample.refutes(variant))
-            };
-            let condition = witness.condition_mut(Subject::Failing, Field::Format);
-            if tried.iter().any(|tried| self.has_effect(tried)) {
-                condition.fails |= Values::only(value);
-            } else if tried.iter().any(passes) && self.bug.recurs.is_always() {
-                condition.passes |= Values::only(value);
+            // A guard is replayed as an edit of the witness, so that must not fail, even by another bug's doing.
+            let edit = Some(Edit { subject: Subject::Failing, field: Field::Format, value });
+            let is_spoilt = |own: &Tried| own.edit == edit && own.case().is_some() && !own.is_right();
+            let may_guard = self.bug.recurs.is_always() && !others.iter().any(is_spoilt);
+            for bases in [&moved[..], &plain] {
+                let on_format = |(mut own, variant): (Variation, _)| {
+                    let is_valid =
+                        own.edit(Edit { subject: Subject::Failing, field: Field::Format, value }, false);
+                    is_valid.then(|| ((None, witness.spread.apply(&own.case), own.site), variant))
+                };
+                let (cases, variants): (Vec<_>, Vec<_>) = bases.iter().cloned().filter_map(on_format).unzip();
+                let tried = self.try_all(cases)?;
+                let passes = |(tried, variant): (&Tried, _)| {
+                    tried.is_right() && tried.sample().is_some_and(|sample| sample.refutes(variant))
+                };
+                let condition = witness.condition_mut(Subject::Failing, Field::Format);
+                if tried.iter().any(|tried| self.has_effect(tried)) {
+                    condition.fails |= Values::only(value);
+                } else if tried.iter().zip(variants).any(passes) && may_guard {
+                    condition.passes |= Values::only(value);
+                } else {
+                    continue;
+                }
+                break;
             }
         }
         Ok(())

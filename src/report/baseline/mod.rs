@@ -10,7 +10,7 @@ pub use write::BaselineFile;
 
 use super::{Finding, Sighting};
 use crate::{
-    backend::{DeviceIdentity, Selector},
+    backend::{DeviceIdentity, OpenError, Selector, registry},
     bug::{Bug, Kind},
     oracle::show_number,
     worker::AllowedEntry,
@@ -96,7 +96,7 @@ impl Entry {
             link: String::new(),
             note: String::new(),
             when,
-            device: sighting.device.selector(),
+            device: sighting.device.model(),
             signature: finding.signature.clone(),
             kind: finding.kind,
             effects: sighting.effects.clone(),
@@ -122,32 +122,93 @@ impl Entry {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Baseline {
     /// The devices that must be present.
+    #[doc(hidden)]
     pub tested: Vec<Tested>,
     /// The accepted findings.
+    #[doc(hidden)]
     pub entries: Vec<Entry>,
 }
 
 impl Baseline {
-    /// The entries that apply to a device.
-    pub fn entries_for<'a>(&'a self, device: &'a DeviceIdentity) -> impl Iterator<Item = &'a Entry> {
-        self.entries.iter().filter(move |entry| entry.device.matches(device))
+    /// Whether the baseline keeps a record of this very build, by its path.
+    fn keeps_apart(&self, device: &DeviceIdentity) -> bool {
+        self.tested.iter().any(|tested| tested.device.path().is_some() && tested.device.matches(device))
     }
 
-    /// Whether the baseline was last brought up to date with this very build of a device's driver.
-    pub fn has_build_of(&self, device: &DeviceIdentity) -> bool {
-        let build = device.driver_build();
+    /// Whether one of the baseline's selectors is about a device. A build that is kept apart is held only to
+    /// what names its path.
+    fn applies_to<'a>(&self, device: &'a DeviceIdentity) -> impl Fn(&Selector) -> bool + use<'a> {
+        let is_apart = self.keeps_apart(device);
+        move |selector| if is_apart { selector.chooses(device) } else { selector.matches(device) }
+    }
+
+    /// A problem for each tested device that the selectors ask for, and that is not among those they chose.
+    pub(crate) fn absences<'a>(
+        &self,
+        selectors: &[Selector],
+        chosen: impl Iterator<Item = &'a DeviceIdentity> + Clone,
+    ) -> Vec<String> {
+        let is_asked_for = |tested: &Selector| match tested.path() {
+            Some(_) => selectors.iter().any(|selector| selector.covers(tested)),
+            // It stands for any build, wherever that lies.
+            None => {
+                selectors.is_empty()
+                    || selectors.iter().any(|selector| selector.without_path().covers(tested))
+            }
+        };
         self.tested
             .iter()
-            .any(|tested| tested.device.matches(device) && !build.is_empty() && tested.driver == build)
+            .map(|tested| &tested.device)
+            .filter(|tested| {
+                is_asked_for(tested) && !chosen.clone().any(|device| tested.matches_model(device))
+            })
+            .map(|tested| format!("the baseline's run tested {tested}, which is absent"))
+            .collect()
+    }
+
+    /// The entries that apply to a device.
+    #[doc(hidden)]
+    pub fn entries_for<'a>(&'a self, device: &'a DeviceIdentity) -> impl Iterator<Item = &'a Entry> {
+        let applies = self.applies_to(device);
+        self.entries.iter().filter(move |entry| applies(&entry.device))
+    }
+
+    /// The build of a device's driver that the baseline was last brought up to date with, if it says.
+    #[doc(hidden)]
+    pub fn build_for(&self, device: &DeviceIdentity) -> Option<&String> {
+        let applies = self.applies_to(device);
+        let records = self.tested.iter().filter(|tested| applies(&tested.device));
+        records.map(|tested| &tested.driver).find(|build| !build.is_empty())
+    }
+
+    /// Whether that is this very build.
+    #[doc(hidden)]
+    pub fn has_build_of(&self, device: &DeviceIdentity) -> bool {
+        self.build_for(device) == Some(&device.driver_build())
+    }
+
+    /// Refuses a baseline whose backend is probably misspelt: blendfuzz does not have it, and nor does any of
+    /// `devices`, which may be a library user's.
+    #[doc(hidden)]
+    pub fn check_backends(&self, devices: &[&DeviceIdentity]) -> Result<(), OpenError> {
+        let of_entries = self.entries.iter().map(|entry| &entry.device);
+        let backends =
+            of_entries.chain(self.tested.iter().map(|tested| &tested.device)).map(Selector::backend);
+        let mut unseen =
+            backends.filter(|&name| devices.iter().all(|device| device.model().backend() != name));
+        unseen.try_for_each(|name| registry::find(name).map(drop))
     }
 
     /// What a device offered in the baseline's run and does not now.
+    #[doc(hidden)]
     pub fn gone_from(&self, device: &DeviceIdentity, abilities: &BTreeSet<String>) -> Vec<String> {
         // Two drivers of one GPU are each held to their own record. One that has none, perhaps because
         // it was renamed, is held to the model's.
-        let has_own = self.tested.iter().any(|tested| tested.device.matches(device));
-        let applies = if has_own { Selector::matches } else { Selector::matches_model };
-        let earlier = self.tested.iter().filter(|tested| applies(&tested.device, device));
+        let is_own = self.applies_to(device);
+        let has_own = self.tested.iter().any(|tested| is_own(&tested.device));
+        let applies =
+            |selector: &Selector| if has_own { is_own(selector) } else { selector.matches_model(device) };
+        let earlier = self.tested.iter().filter(|tested| applies(&tested.device));
         earlier.flat_map(|tested| tested.abilities.difference(abilities)).cloned().collect()
     }
 }

@@ -8,12 +8,17 @@ use toml_edit::{
     visit::{self, Visit},
     visit_mut::{self, VisitMut},
 };
+use toml_parser::{Source, lexer::TokenKind};
 
 const EMPTY: &str = "\
 # The findings that are accepted, and the devices that must be tested.
 # `blendfuzz baseline --update FILE DIR` brings this up to date, and keeps comments, `link` and `note`.
 format_version = 2
 ";
+
+/// The most keys and list items in a baseline, which is room for thousands of entries. Each takes half a
+/// kilobyte to parse, so they are counted first.
+const MOST_VALUES: usize = 1 << 19;
 
 /// A baseline with its text.
 #[derive(Clone, Debug)]
@@ -40,8 +45,16 @@ impl BaselineFile {
     }
 
     pub(crate) fn parse_toml(text: &str) -> Result<DocumentMut, String> {
-        let document = text.replace("\r\n", "\n").parse::<DocumentMut>();
-        document.map_err(|error| error.to_string().trim_end().to_owned())
+        let marks = [TokenKind::Comma, TokenKind::Equals, TokenKind::Dot, TokenKind::LeftSquareBracket];
+        if Source::new(text).lex().filter(|token| marks.contains(&token.kind())).nth(MOST_VALUES).is_some() {
+            return Err(format!("expected a baseline of at most {MOST_VALUES} values, found more"));
+        }
+        match text.replace("\r\n", "\n").parse::<DocumentMut>() {
+            Ok(document) if document.is_empty() => {
+                Err("the baseline is empty; write one with `blendfuzz baseline DIR --out FILE`".into())
+            }
+            parsed => parsed.map_err(|error| error.to_string().trim_end().to_owned()),
+        }
     }
 
     pub(crate) fn of_document(document: DocumentMut, text: &str) -> Result<Self, String> {

@@ -1,6 +1,6 @@
 //! A case's descriptors as C++, with the Direct3D calls that set them.
 
-use super::{ExportError, Subject, text};
+use super::{ExportError, ExportSubject, text};
 use crate::{
     case::{Api, Case, Colour},
     desc::{BlendDesc, Bool, Enumeration, Factor, Raw, RenderTargetBlendDesc, WRITE_ALL},
@@ -19,7 +19,7 @@ struct Source<'a> {
     revision: &'static str,
 }
 
-pub(super) fn export(subject: &Subject) -> Result<String, ExportError> {
+pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
     let case = subject.case;
     let violations = validate::case(case);
     if violations.0.iter().any(|violation| violation.rule == Rule::MalformedCase) {

@@ -1,20 +1,21 @@
 //! The table of what every sample may hold.
 
 use crate::{
-    case::{Case, RuleSet},
+    case::Case,
     desc::ALPHA,
     lower::Program,
     oracle::{Allowed, Oracle, Spot},
 };
 
 /// What each channel of one attachment may hold. A channel that is not judged has an empty set.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct AllowedTexel {
     pub slot: usize,
     pub channels: [Allowed; 4],
 }
 
 /// Neighbouring samples of one row that may all hold the same.
+#[derive(PartialEq)]
 pub(super) struct Stretch {
     pub x: u32,
     pub y: u32,
@@ -31,24 +32,20 @@ impl AllowedTexel {
     }
 }
 
-pub(super) fn api_name(rules: RuleSet) -> &'static str {
-    match rules {
-        RuleSet::Direct3d => "Direct3D",
-        RuleSet::Vulkan => "Vulkan",
-        RuleSet::WebGpu => "WebGPU",
-    }
-}
-
 /// The stretches that cover the program's attachments, row by row.
 pub(super) fn table(case: &Case, oracle: Oracle, program: &Program) -> Vec<Stretch> {
     let mut table = Vec::<Stretch>::new();
+    let mut by_sample = Vec::new();
     for pixel in 0..case.pixel_count() {
         let (x, y) = case.position(pixel);
-        for sample in 0..case.samples as usize {
-            let alternatives = alternatives(case, oracle, program, Spot { pixel, sample, ..Spot::default() });
+        if pixel == 0 || !oracle.treats_alike(pixel - 1, pixel) {
+            let spots = (0..case.samples as usize).map(|sample| Spot { pixel, sample, ..Spot::default() });
+            by_sample = spots.map(|spot| alternatives(case, oracle, program, spot)).collect();
+        }
+        for (sample, alternatives) in by_sample.iter().enumerate() {
             match table.last_mut() {
-                Some(last) if last.y == y && last.alternatives == alternatives => last.length += 1,
-                _ => table.push(Stretch { x, y, sample, length: 1, alternatives }),
+                Some(last) if last.y == y && last.alternatives == *alternatives => last.length += 1,
+                _ => table.push(Stretch { x, y, sample, length: 1, alternatives: alternatives.clone() }),
             }
         }
     }

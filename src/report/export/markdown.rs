@@ -1,8 +1,7 @@
 //! A bug report, ready to paste into a tracker.
 
 use super::{
-    ExportError, Language, Subject,
-    expected::api_name,
+    ExportError, ExportSubject, Language,
     subject::{driver, route},
 };
 use crate::{
@@ -20,13 +19,13 @@ const LONGEST_TITLE: usize = 120;
 #[derive(Template)]
 #[template(path = "export/report.md", escape = "none")]
 struct Report<'a> {
-    subject: &'a Subject<'a>,
+    subject: &'a ExportSubject<'a>,
     case: ValidCase,
     /// The rules that the result is held to.
     rules: RuleSet,
 }
 
-pub(super) fn export(subject: &Subject) -> Result<String, ExportError> {
+pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
     let own = subject.sighting().map_or(RuleSet::Direct3d, |sighting| sighting.rules);
     let rules = if subject.kind() == Some(Kind::Portability) { RuleSet::Direct3d } else { own };
     Ok(Report { subject, case: validate::admit(subject.case.clone(), own)?, rules }.to_string())
@@ -85,44 +84,29 @@ impl Report<'_> {
             .at(spot.pixel)
             .last()
             .map(|&draw| Oracle::new(case, &layers).fragment(draw as usize, spot));
-        let (rule, [direct3d, vulkan, webgpu]) = match last.filter(|fragment| fragment.source.is_some()) {
-            None => (
-                "A pixel that no draw writes keeps its starting contents",
-                ["§17.14 Multiple RenderTargets", "Fragment Operations", "Output Merging"],
-            ),
+        let cited = &self.rules.table().citations;
+        let (rule, sections) = match last.filter(|fragment| fragment.source.is_some()) {
+            None => ("A pixel that no draw writes keeps its starting contents", cited.unwritten),
             Some(fragment) if fragment.covers(spot.sample, self.rules) != Covered::Yes => (
                 "A sample is written only if it is covered, and then in every channel and target alike",
-                [
-                    "§17.17 SampleMask and §17.18 Alpha-to-Coverage",
-                    "Sample Mask Test and Multisample Coverage",
-                    "Sample Masking",
-                ],
+                cited.coverage,
             ),
-            Some(fragment) if !fragment.state.writes(spot.channel) => (
-                "A channel that the write mask leaves out does not change",
-                ["§17.15 Output Write Masks", "Color Write Mask", "Color Target State"],
-            ),
-            Some(fragment) if fragment.logic_op.is_some() => (
-                "A logic op combines the bits of source and destination as its table says",
-                ["§17.7 Logic Ops", "Logical Operations", "Output Merging"],
-            ),
+            Some(fragment) if !fragment.state.writes(spot.channel) => {
+                ("A channel that the write mask leaves out does not change", cited.write_mask)
+            }
+            Some(fragment) if fragment.logic_op.is_some() => {
+                ("A logic op combines the bits of source and destination as its table says", cited.logic_op)
+            }
             Some(fragment) if fragment.state.blend_enable => (
-                "The result is that of the blend equation, at no less than the target's precision",
-                ["§17.1 Blend State and §17.5 Blending Precision", "Blending", "Blend State"],
+                "The result is that of the blend equation, at no less than the target's precision, \
+                 and factors of 1 and 0 are exact",
+                cited.blending,
             ),
             Some(_) => (
                 "Without blending, the output is converted to the target's format and stored",
-                [
-                    "§3.2 Data Conversion",
-                    "Fixed-Point Data Conversions and Floating-Point Format Conversions",
-                    "Output Merging",
-                ],
+                cited.conversion,
             ),
         };
-        Some(match self.rules {
-            RuleSet::Direct3d => format!("{rule} (Direct3D 11.3 functional specification, {direct3d})."),
-            RuleSet::Vulkan => format!("{rule} (Vulkan specification, {vulkan})."),
-            RuleSet::WebGpu => format!("{rule} (WebGPU specification, {webgpu})."),
-        })
+        Some(format!("{rule} ({}, {sections}).", cited.specification))
     }
 }

@@ -22,27 +22,10 @@ mod vkrunner;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
-pub use subject::Subject;
+pub use crate::backend::registry::Language;
+pub use subject::ExportSubject;
 
-use crate::{backend::Selector, case::choice, lower::Unsupported, validate::Violations};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-choice! {
-    /// What an export is written in.
-    Language {
-        /// A C program on raw Vulkan
-        C = "c",
-        /// A Rust program on wgpu
-        Wgpu = "wgpu",
-        /// A bug report
-        Markdown = "markdown",
-        /// The Direct3D descriptors, and the calls that set them
-        Cpp = "cpp",
-        /// A .shader_test script, where that format can express the case
-        Vkrunner = "vkrunner",
-    }
-}
+use crate::{backend::Selector, lower::Unsupported, validate::Violations};
 
 /// Why something cannot be exported.
 #[derive(Debug, thiserror::Error)]
@@ -55,9 +38,18 @@ pub enum ExportError {
         /// Those of the finding's devices.
         known: String,
     },
-    /// Raw Vulkan was asked for, and is not known to show the fault.
-    #[error("on {0} the fault has shown only through wgpu, so raw Vulkan would pass; use --to wgpu")]
-    OnlyThroughWgpu(Selector),
+    /// The program would draw in a way that is not known to show the fault.
+    #[error(
+        "on {device} the fault has not shown through {through}, so that program could pass; use --to {instead}"
+    )]
+    NotShown {
+        /// The device that showed it.
+        device: Selector,
+        /// The backend that the program draws like.
+        through: &'static str,
+        /// A language that suits the finding.
+        instead: Language,
+    },
     /// The case has no defined result.
     #[error("the case is {0}")]
     Case(#[from] Violations),
@@ -72,9 +64,10 @@ pub enum ExportError {
     NotBuilt(Language),
 }
 
-impl Subject<'_> {
+impl ExportSubject<'_> {
     /// The text of one file.
     pub fn export(&self, language: Language) -> Result<String, ExportError> {
+        self.setting_for(language)?;
         match language {
             #[cfg(feature = "vulkan")]
             Language::C => c::export(self),

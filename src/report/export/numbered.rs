@@ -14,6 +14,11 @@ impl<K: Hash + Eq, V> Numbered<K, V> {
         Self { numbers: FxHashMap::default(), values: Vec::new() }
     }
 
+    /// The number that a key has been given.
+    pub fn number_of(&self, key: &K) -> usize {
+        self.numbers[key]
+    }
+
     pub fn number(&mut self, key: K, make: impl FnOnce(&K) -> V) -> usize {
         *self.numbers.entry(key).or_insert_with_key(|key| {
             self.values.push(make(key));

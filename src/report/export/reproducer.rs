@@ -1,7 +1,7 @@
 //! What every exported program holds, whatever its language.
 
 use super::{
-    Subject,
+    ExportSubject,
     expected::{self, Stretch},
     target::TargetView,
     text,
@@ -12,9 +12,9 @@ use crate::{
     case::{Colour, ColourSource, DynamicState, RuleSet},
     format::{Format, FormatClass, Scalar},
     kernel,
-    lower::{self, Capabilities, DrawCall, Feature, Program},
+    lower::{self, Capabilities, DrawCall, Emulation, Feature, Program},
     oracle::{self, Layers, Oracle},
-    report::dynamic_names,
+    report::{RecordedEmulation, dynamic_names},
     validate::ValidCase,
 };
 use std::collections::BTreeMap;
@@ -27,12 +27,14 @@ const DRAWS_PER_FURTHER_SECOND: usize = 10;
 
 /// A lowered case, and how to judge what it draws.
 pub(super) struct Reproducer<'a> {
-    pub subject: &'a Subject<'a>,
+    pub subject: &'a ExportSubject<'a>,
     pub program: Program,
     pub targets: Vec<TargetView>,
     pub expected: Vec<Stretch>,
     /// Whether the rules allow anything wherever something is drawn.
     pub is_inconclusive: bool,
+    /// Whether the expected values hold only if Vulkan shaders preserve Inf, NaN and −0.
+    pub needs_preserving_shaders: bool,
     /// Paragraphs for the top of the file.
     notes: Vec<String>,
 }
@@ -45,37 +47,38 @@ pub(super) struct BufferedColour {
     pub reader: Option<String>,
 }
 
-impl Subject<'_> {
+impl ExportSubject<'_> {
     /// Every ability, on the formats that an API has, less what the sighting's device went without.
-    pub(super) fn capabilities(&self, case: &ValidCase, has: impl Fn(Format) -> bool) -> Capabilities {
-        let mut full = Cpu::new().capabilities().clone();
-        full.formats.retain(|&format, _| has(format));
-        // Few devices have A8, so it is used only for one that did.
-        let mut common = full.clone();
-        common.formats.remove(&Format::A8Unorm);
-        let Some(sighting) = self.sighting() else { return common };
-
-        let with_and_without_alpha_factor = |whole: Capabilities| {
-            let mut lesser = whole.clone();
-            lesser.features.remove(&Feature::AlphaFactor);
-            [whole, lesser]
+    pub(super) fn capabilities(
+        &self,
+        emulations: &[Emulation],
+        has: impl Fn(Format) -> bool,
+    ) -> Capabilities {
+        let mut capabilities = Cpu::new().capabilities().clone();
+        capabilities.emulations.extend(emulations);
+        // What a layer lacks says nothing of the driver beneath it.
+        let direct = self.sighting().filter(|sighting| sighting.device.layers.is_empty());
+        let applied = |emulation| {
+            direct.map(|sighting| sighting.emulation.contains(&RecordedEmulation::Known(emulation)))
         };
-        let mut candidates = [common.clone(), full].into_iter().flat_map(with_and_without_alpha_factor);
-        let recorded = candidates.find(|candidate| {
-            sighting.rules == RuleSet::Vulkan && lower::emulations(case, candidate) == sighting.emulation
-        });
-        let was_dynamic =
-            |&piece: &DynamicState| sighting.dynamic_state.contains(&dynamic_names(piece).concat());
-        Capabilities {
-            dynamic: DynamicState::all().iter().filter(was_dynamic).collect(),
-            ..recorded.unwrap_or(common)
+        // Few devices have A8, so it is used only for one that did.
+        let had_a8 = applied(Emulation::A8AsR8) == Some(false);
+        capabilities.formats.retain(|&format, _| has(format) && (format != Format::A8Unorm || had_a8));
+        if applied(Emulation::AlphaFactorAsBlendFactor) == Some(true) {
+            capabilities.features.remove(&Feature::AlphaFactor);
         }
+        if let Some(sighting) = self.sighting() {
+            let was_dynamic =
+                |&piece: &DynamicState| sighting.dynamic_state.contains(&dynamic_names(piece).concat());
+            capabilities.dynamic = DynamicState::all().iter().filter(was_dynamic).collect();
+        }
+        capabilities
     }
 }
 
 impl<'a> Reproducer<'a> {
     pub fn new(
-        subject: &'a Subject<'a>,
+        subject: &'a ExportSubject<'a>,
         case: &ValidCase,
         capabilities: &Capabilities,
         program: Program,
@@ -83,7 +86,7 @@ impl<'a> Reproducer<'a> {
         let layers = Layers::of(case);
         let own = Oracle::new(case, &layers);
         let direct3d = own.by_direct3d().filter(|_| subject.kind() == Some(Kind::Portability));
-        let api = expected::api_name(case.rules());
+        let api = case.rules().table().api;
         let mut notes = subject.introduction();
         notes.push(match direct3d {
             Some(_) => {
@@ -91,12 +94,18 @@ impl<'a> Reproducer<'a> {
             }
             None => format!("The expected values hold every result that {api}'s rules allow."),
         });
-        notes.extend(lower::emulations(case, capabilities));
+        notes.extend(
+            lower::emulations(case, capabilities).iter().map(|emulation| emulation.describe().into()),
+        );
         let seeks_fault = matches!(subject.kind(), Some(Kind::Crash | Kind::Timeout));
+        let expected = expected::table(case, direct3d.unwrap_or(own), &program);
         Self {
             subject,
             targets: TargetView::all(&program),
-            expected: expected::table(case, direct3d.unwrap_or(own), &program),
+            needs_preserving_shaders: direct3d.is_none()
+                && case.rules() == RuleSet::Vulkan
+                && expected != expected::table(case, own.by(RuleSet::VulkanFiniteMath), &program),
+            expected,
             is_inconclusive: direct3d.is_none()
                 && !seeks_fault
                 && oracle::judge(case, &layers, &kernel::run(case)).is_inconclusive(),
@@ -138,22 +147,17 @@ impl<'a> Reproducer<'a> {
         self.targets.iter().any(|target| target.format.class() == FormatClass::SmallFloat)
     }
 
-    /// Each call's name.
-    pub fn call_names(&self) -> Vec<String> {
-        let name =
-            |call: &DrawCall| call.draw.map_or("The starting contents".into(), |draw| format!("Draw {draw}"));
-        self.program.calls.iter().map(name).collect()
-    }
-
     /// The program's colours, each with the type that its reader gives it.
     pub fn colours(&self) -> Vec<BufferedColour> {
         let mut starts = BTreeMap::new();
-        for (call, name) in self.program.calls.iter().zip(self.call_names()) {
+        for call in &self.program.calls {
             let outputs =
                 call.shader.declared_outputs().filter(|_| call.shader.source != ColourSource::Constant);
             for (output, scalar) in outputs {
                 let first = call.addresses[output].index_at(call.rect.x, call.rect.y);
-                starts.entry(first).or_insert_with(|| (scalar, format!("{name}, output {output}")));
+                starts
+                    .entry(first)
+                    .or_insert_with(|| (scalar, format!("{}, output {output}", call_name(call))));
             }
         }
         let mut scalar = Scalar::Float;
@@ -164,4 +168,9 @@ impl<'a> Reproducer<'a> {
         };
         (0..).zip(&self.program.colours).map(entry).collect()
     }
+}
+
+/// What comments call a draw.
+pub(super) fn call_name(call: &DrawCall) -> String {
+    call.draw.map_or("The starting contents".into(), |draw| format!("Draw {draw}"))
 }

@@ -2,7 +2,10 @@
 
 use super::{ExportError, Language};
 use crate::{
-    backend::{BackendKind, DeviceIdentity, Selector},
+    backend::{
+        DeviceIdentity, Selector,
+        registry::{self, Registration},
+    },
     bug::Kind,
     case::Case,
     diagnose::StateSetting,
@@ -11,12 +14,12 @@ use crate::{
 
 /// A case to export, with what is known of its failure.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct ExportSubject<'a> {
     pub(super) case: &'a Case,
     pub(super) seen: Option<(&'a Finding, &'a Sighting)>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> ExportSubject<'a> {
     /// A case that no device is known to fail.
     pub fn of_case(case: &'a Case) -> Self {
         Self { case, seen: None }
@@ -28,7 +31,7 @@ impl<'a> Subject<'a> {
         device: Option<&Selector>,
         language: Option<Language>,
     ) -> Result<Self, ExportError> {
-        let suited = if language == Some(Language::Wgpu) { BackendKind::Wgpu } else { BackendKind::Vulkan };
+        let suited = language.and_then(drawn_like).unwrap_or(registry::PRIMARY);
         let selected = finding
             .sightings
             .iter()
@@ -37,7 +40,7 @@ impl<'a> Subject<'a> {
                 (sighting, Self { case: finding.case_of(sighting), seen: Some((finding, sighting)) })
             });
         let best = selected.min_by_key(|(sighting, subject)| {
-            (sighting.device.backend != suited, subject.raw_setting().is_err())
+            (sighting.device.backend != suited.name, subject.setting_through(suited).is_none())
         });
         best.map(|(_, subject)| subject).ok_or_else(|| {
             let known = finding.sightings.iter().map(|sighting| sighting.device.selector().to_string());
@@ -48,20 +51,38 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// The language of the program that shows the fault.
-    pub fn program_language(&self) -> Language {
-        if self.raw_setting().is_ok() { Language::C } else { Language::Wgpu }
+    /// The language of a program that shows the fault, if there is one. The first backend that can is taken.
+    pub fn program_language(&self) -> Option<Language> {
+        let mut showing = registry::ALL.iter().filter(|backend| self.setting_through(backend).is_some());
+        showing.find_map(|backend| backend.programs.first().copied())
     }
 
-    /// How raw Vulkan must set the case's state to show the fault.
-    pub(super) fn raw_setting(&self) -> Result<StateSetting, ExportError> {
+    /// The language to use when none is asked for.
+    pub fn usual_language(&self) -> Language {
+        self.program_language().unwrap_or(Language::Markdown)
+    }
+
+    /// How a backend must set the case's state to show the fault, if it is known to show it on the same driver.
+    fn setting_through(&self, backend: &Registration) -> Option<StateSetting> {
         match self.sighting() {
-            Some(Sighting { device, blame, .. }) if device.backend == BackendKind::Wgpu => blame
-                .as_ref()
-                .and_then(|blame| blame.raw_failure(device))
-                .ok_or_else(|| ExportError::OnlyThroughWgpu(device.selector())),
-            _ => Ok(StateSetting::Recorded),
+            Some(Sighting { device, blame, .. }) if device.backend != backend.name => {
+                let mut failures = blame.as_ref()?.failures_on(device);
+                failures.find(|trial| trial.device.backend == backend.name).map(|trial| trial.state)
+            }
+            _ => Some(StateSetting::Recorded),
         }
+    }
+
+    /// How an export must set the case's state to show the fault.
+    pub(super) fn setting_for(&self, language: Language) -> Result<StateSetting, ExportError> {
+        let Some((backend, sighting)) = drawn_like(language).zip(self.sighting()) else {
+            return Ok(StateSetting::Recorded);
+        };
+        self.setting_through(backend).ok_or_else(|| ExportError::NotShown {
+            device: sighting.device.selector(),
+            through: backend.title,
+            instead: self.usual_language(),
+        })
     }
 
     pub(super) fn sighting(&self) -> Option<&'a Sighting> {
@@ -94,6 +115,11 @@ impl<'a> Subject<'a> {
     }
 }
 
+/// The backend that a language's programs draw like. The other languages only describe.
+fn drawn_like(language: Language) -> Option<&'static Registration> {
+    registry::ALL.iter().copied().find(|backend| backend.programs.contains(&language))
+}
+
 /// A device's driver, with all that tells its builds apart.
 pub(super) fn driver(device: &DeviceIdentity) -> String {
     let mut parts = vec![device.driver_name.as_str(), &device.driver_version, &device.driver_info];
@@ -104,9 +130,10 @@ pub(super) fn driver(device: &DeviceIdentity) -> String {
 
 /// The way by which a device was reached.
 pub(super) fn route(device: &DeviceIdentity) -> String {
-    match device.backend {
-        BackendKind::Vulkan => device.backend_version.clone(),
-        BackendKind::Wgpu => format!("{} on {}", device.backend_version, device.api),
-        BackendKind::Cpu => "the CPU kernel".into(),
+    if device.is_reference() || device.backend_version.is_empty() {
+        return format!("the {} backend", device.backend);
     }
+    let layers = device.installed_layers().map(|layer| format!("{} {}", layer.name, layer.version));
+    let api = (device.api != device.backend).then(|| device.api.clone());
+    Vec::from_iter([device.backend_version.clone()].into_iter().chain(layers).chain(api)).join(" on ")
 }

@@ -25,7 +25,7 @@ impl TargetView {
         let views = program.bound_attachments().map(|(slot, attachment)| Self {
             slot,
             format: attachment.format,
-            linear_format: attachment.linear_format(),
+            linear_format: attachment.format.without_curve(),
             is_blended: program.calls.iter().any(|call| call.state.targets[slot].blend_enable),
             clear: if let Load::Clear(colour) = attachment.load { Some(colour) } else { None },
             texels: match &attachment.load {

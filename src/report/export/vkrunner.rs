@@ -1,7 +1,7 @@
 //! A script for vkrunner, which has one target with one sample, and probes it with a tolerance.
 
 use super::{
-    ExportError, Subject,
+    ExportError, ExportSubject,
     c::{glsl_prefix, reproducer, write_mask},
     expected::Stretch,
     reproducer::Reproducer,
@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     backend::vulkan::conv,
-    case::{Boundary, Colour, ColourSource, Start},
+    case::{Boundary, Colour, ColourSource, RuleSet, Start},
     desc::{ALPHA, Operand},
     format::{Encoding, Format, Scalar},
     lower::{DrawCall, Shader},
@@ -37,13 +37,14 @@ struct Probe<'a> {
     tolerances: [f64; 4],
 }
 
-pub(super) fn export(subject: &Subject) -> Result<String, ExportError> {
+pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
     // vkrunner cannot copy into its framebuffer, and a clear may round where a copy does not.
     let mut case = subject.case.clone();
     for target in case.targets.iter_mut().flatten().filter(|target| target.dest.len() == 1) {
         target.start = Start::Clear;
     }
-    let repro = &reproducer(subject, &case)?;
+    // Its GLSL cannot declare `SignedZeroInfNanPreserve`.
+    let repro = &reproducer(subject, &case, RuleSet::VulkanFiniteMath)?;
     let mut beyond = inexpressible(repro);
     let (Some(target), Some(call)) = (repro.targets.first(), repro.program.calls.first()) else {
         return Err(ExportError::BeyondVkrunner(vec!["a case with no draw"]));
@@ -63,10 +64,12 @@ fn reads_constant(call: &DrawCall) -> bool {
     state.blend_enable && operands.any(|(operand, _)| operand == Operand::Constant)
 }
 
-/// A probe passes any NaN, and compares zeros without their signs.
+/// A probe passes any NaN, and tells no zero from the other or from a float32 denormal.
 fn escapes_probe(wrong: &WrongChannel) -> bool {
     let (allowed, observed) = (AllowedEntry::set(&wrong.allowed), wrong.observed.0);
-    observed.is_nan() || observed == 0.0 && allowed.contains(-observed)
+    let is_tiny = |number: f64| number.abs() < f32::MIN_POSITIVE.into();
+    observed.is_nan()
+        || observed == 0.0 && allowed.ranges().iter().any(|&(low, high)| is_tiny(low) || is_tiny(high))
 }
 
 fn inexpressible(repro: &Reproducer) -> Vec<&'static str> {
@@ -94,7 +97,7 @@ fn inexpressible(repro: &Reproducer) -> Vec<&'static str> {
         ("constant or varying colours", any(&|call| call.shader.source != ColourSource::Buffer)),
         ("draws with different shaders", any(&|call| call.shader.outputs != calls[0].shader.outputs)),
         ("a draw with no output", any(&|call| call.shader.outputs[0].is_none())),
-        ("a wrong NaN or sign of zero", !wrong.is_empty() && wrong.iter().all(escapes_probe)),
+        ("a wrong NaN, denormal or sign of zero", !wrong.is_empty() && wrong.iter().all(escapes_probe)),
     ];
     limits.into_iter().filter_map(|(what, is_used)| is_used.then_some(what)).collect()
 }

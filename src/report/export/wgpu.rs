@@ -1,13 +1,18 @@
 //! A Rust program on wgpu, with the wgpu backend's shaders, pipelines and commands.
 
-use super::{ExportError, Subject, numbered::Numbered, reproducer::Reproducer, text};
+use super::{
+    ExportError, ExportSubject,
+    numbered::Numbered,
+    reproducer::{Reproducer, call_name},
+    text,
+};
 use crate::{
     backend::wgpu::{adapter::WGPU_VERSION, conv},
-    case::{Boundary, Colour, Rect, RuleSet},
+    case::{Boundary, Colour, RuleSet},
     format::{Format, Scalar},
     lower::{
-        Address, DrawCall, Feature,
-        webgpu::{self, FETCH_GROUP_SIDE, Limits},
+        Address, DrawCall, Feature, Shader,
+        webgpu::{self, Command, FETCH_GROUP_SIDE, Limits, PipelineKey},
     },
     validate,
 };
@@ -19,78 +24,61 @@ use wgpu::{BlendComponent, BlendState, ColorTargetState, ColorWrites, Multisampl
 struct Source<'a> {
     repro: &'a Reproducer<'a>,
     shaders: Vec<String>,
-    pipelines: Vec<Pipeline>,
-    steps: Vec<Step>,
+    pipelines: Numbered<PipelineKey, Pipeline>,
+    commands: Vec<Command<'a>>,
     addresses: Vec<Address>,
     /// For each target, the shader that reads its samples if it has several.
     fetch_shaders: Vec<usize>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
 struct Pipeline {
     shader: usize,
     targets: Vec<Option<ColorTargetState>>,
     multisample: MultisampleState,
 }
 
-/// What is recorded for one draw. `None` is a command that is left out, since nothing has changed.
-struct Step {
-    name: String,
-    boundary: Boundary,
-    pipeline: Option<usize>,
-    blend_constant: Option<Colour>,
-    scissor: Option<Rect>,
-    viewport: Option<Rect>,
-    instance: u32,
+/// What tells shader modules apart. The backend compiles each of these alone, even if two have one text.
+#[derive(PartialEq, Eq, Hash)]
+enum Module {
+    Draw(Shader),
+    Fetch(Scalar),
 }
 
-pub(super) fn export(subject: &Subject) -> Result<String, ExportError> {
+impl Module {
+    fn wgsl(&self) -> String {
+        match self {
+            Self::Draw(shader) => webgpu::wgsl(shader),
+            Self::Fetch(scalar) => webgpu::fetch_wgsl(*scalar),
+        }
+    }
+}
+
+pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
     let case = validate::admit(subject.case.clone(), RuleSet::WebGpu)?;
-    let mut capabilities = subject.capabilities(&case, |format| conv::texture_format(format).is_some());
+    let mut capabilities =
+        subject.capabilities(&webgpu::EMULATIONS, |format| conv::texture_format(format).is_some());
     capabilities.features.remove(&Feature::AlphaFactor);
+    capabilities.max_dual_source_targets = 1;
     // The program checks its adapter's own limits.
     let program = webgpu::lower(&case, &capabilities, Limits { bytes_per_sample: u32::MAX, side: u32::MAX })?;
     let repro = &Reproducer::new(subject, &case, &capabilities, program);
     let program = &repro.program;
-    let (addresses, instances) = webgpu::address_table(program);
-    let (mut shaders, mut pipelines, mut steps) = (Numbered::new(), Numbered::new(), Vec::new());
-    let mut last: Option<(&DrawCall, usize)> = None;
-    for ((call, name), instance) in program.calls.iter().zip(repro.call_names()).zip(instances) {
-        let slots = program.attachments.iter().zip(&call.state.targets);
-        let pipeline = Pipeline {
-            shader: shaders.number(webgpu::wgsl(&call.shader), String::clone),
-            targets: slots
-                .map(|(slot, state)| slot.as_ref().map(|slot| conv::target_state(slot, state)))
-                .collect(),
-            multisample: MultisampleState {
-                count: program.samples,
-                mask: call.state.sample_mask.into(),
-                alpha_to_coverage_enabled: call.state.alpha_to_coverage,
-            },
-        };
-        let pipeline = pipelines.number(pipeline, Pipeline::clone);
-        let (before, bound) =
-            last.replace((call, pipeline)).filter(|_| call.boundary == Boundary::None).unzip();
-        steps.push(Step {
-            name,
-            boundary: call.boundary,
-            pipeline: if_new(bound, pipeline),
-            blend_constant: if_new(before.map(|call| call.state.blend_factor), call.state.blend_factor),
-            scissor: if_new(before.map(|call| call.scissor), call.scissor),
-            viewport: if_new(before.map(|call| call.viewport), call.viewport),
-            instance,
-        });
-    }
+    let (mut shaders, mut pipelines, mut commands) = (Numbered::new(), Numbered::new(), Vec::new());
+    webgpu::commands(program, |command| {
+        if let Command::SetPipeline(key) = &command {
+            pipelines.number(key.clone(), |key| Pipeline {
+                shader: shaders.number(Module::Draw(key.shader), Module::wgsl),
+                targets: conv::targets(key),
+                multisample: conv::multisample(key),
+            });
+        }
+        commands.push(command);
+    });
     let fetched = repro.targets.iter().filter(|_| repro.is_multisampled());
-    let fetch_shaders = fetched
-        .map(|target| shaders.number(webgpu::fetch_wgsl(target.format.scalar()), String::clone))
-        .collect();
-    let (shaders, pipelines) = (shaders.values, pipelines.values);
-    Ok(Source { repro, shaders, pipelines, steps, addresses, fetch_shaders }.to_string())
-}
-
-fn if_new<T: PartialEq>(before: Option<T>, now: T) -> Option<T> {
-    (before.as_ref() != Some(&now)).then_some(now)
+    let fetch_shaders =
+        fetched.map(|target| shaders.number(Module::Fetch(target.format.scalar()), Module::wgsl)).collect();
+    let (shaders, addresses) = (shaders.values, webgpu::address_table(program));
+    Ok(Source { repro, shaders, pipelines, commands, addresses, fetch_shaders }.to_string())
 }
 
 impl Source<'_> {
@@ -107,14 +95,14 @@ impl Source<'_> {
     }
 
     fn is_independent(&self) -> bool {
-        self.pipelines.iter().any(|pipeline| {
+        self.pipelines.values.iter().any(|pipeline| {
             let states: Vec<_> = pipeline.targets.iter().flatten().map(|t| (t.blend, t.write_mask)).collect();
             states.windows(2).any(|pair| pair[0] != pair[1])
         })
     }
 
     fn is_first_pass_empty(&self) -> bool {
-        self.steps.first().is_none_or(|step| step.boundary != Boundary::None)
+        self.repro.program.calls.first().is_none_or(|call| call.boundary != Boundary::None)
     }
 
     fn has_command_buffers(&self) -> bool {

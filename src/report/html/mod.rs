@@ -4,7 +4,7 @@ mod fields;
 mod map;
 mod pixel;
 
-use super::{Finding, Group, Merged, Sighting, Standing, Status, Validation, working_of};
+use super::{Finding, FindingGroup, Merged, Sighting, Standing, Status, Validation, working_of};
 use crate::case::json;
 use askama::Template;
 use fields::Fields;
@@ -48,20 +48,20 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn new(finding: &'a Finding, status: &'static str, file: &Path) -> Self {
-        let file = file.to_string_lossy();
-        let file = shlex::try_quote(&file).expect("a file's name holds no NUL");
+        let drawing = |action| super::drawing_command(action, file, finding.devices());
+        let file = super::quoted(file);
         let mut commands = vec![
-            ("Draw it again", format!("blendfuzz replay --explain {file}")),
+            ("Draw it again", drawing("replay --explain")),
             ("Judge the stored pixels", format!("blendfuzz replay --recorded --explain {file}")),
             ("Print a reproducer", format!("blendfuzz export {file}")),
             ("Print a bug report", format!("blendfuzz export {file} --to markdown")),
         ];
-        commands.extend((!finding.minimized).then(|| ("Minimize it", format!("blendfuzz minimize {file}"))));
+        commands.extend((!finding.minimized).then(|| ("Minimize it", drawing("minimize"))));
         let seen = finding.sightings.iter().map(|sighting| Seen::of(finding, sighting)).collect();
         Self { finding, status, seen, commands }
     }
 
-    fn of_group(group: &'a Group) -> Self {
+    fn of_group(group: &'a FindingGroup) -> Self {
         let status = match group.standing() {
             _ if group.is_note() => "note",
             Standing::New => "new",
@@ -86,7 +86,7 @@ impl<'a> Row<'a> {
     /// The layers that its sightings blame.
     fn blame(&self) -> String {
         let blames = self.finding.sightings.iter().filter_map(|sighting| sighting.blame.as_ref());
-        let mut layers: Vec<_> = blames.map(|blame| blame.layer.name().replace('_', " ")).collect();
+        let mut layers: Vec<_> = blames.map(|blame| blame.layer.to_string()).collect();
         layers.sort();
         layers.dedup();
         layers.join(", ")

@@ -52,7 +52,7 @@ static const VkClearColorValue colours[] = {
     { .uint32 = { 0 } }, // No shader reads it.
 {%- endfor %}
 };
-{%- if !pipelines.is_empty() %}
+{%- if !pipelines.values.is_empty() %}
 
 // The pipelines. Where state is dynamic, draws() sets it and the value here is ignored.
 static const struct pipeline_state {
@@ -66,7 +66,7 @@ static const struct pipeline_state {
     VkDynamicState dynamicStates[11];
     int vertex_shader, fragment_shader;
 } pipeline_states[] = {
-{%- for pipeline in pipelines %}
+{%- for pipeline in pipelines.values %}
     [{{ loop.index0 }}] = {
         {%- for attachment in pipeline.attachments %}
         .attachments[{{ loop.index0 }}] = {
@@ -123,7 +123,7 @@ static VkRenderPass first_pass, later_pass; // The later one loads every attachm
 static VkPipelineLayout draw_layout;
 static const VkShaderStageFlags draw_stages = VK_SHADER_STAGE_VERTEX_BIT | VK_SHADER_STAGE_FRAGMENT_BIT;
 static void begin_pass(VkRenderPass pass);
-{%- if self.count(Boundary::CommandBuffer) > 0 %}
+{%- if self.command_buffers() > 1 %}
 static void next_command_buffer(void);
 {%- endif %}
 
@@ -131,10 +131,7 @@ static void next_command_buffer(void);
 // index in colours[] at pixel (0, 0), and the step for each column, row and sample.
 static void draws(void)
 {
-    begin_pass(first_pass);
-{%- for step in steps %}
-{% include "step.c" %}
+{%- for command in commands %}
+{%- include "command.c" %}
 {%- endfor %}
-
-    vkCmdEndRenderPass(cmd);
 }

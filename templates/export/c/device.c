@@ -87,6 +87,9 @@ static void choose_device(const char *index)
     {%- if repro.program.attachments.len() > 4 %}
     require(properties[chosen].limits.maxColorAttachments >= SLOTS, "{{ repro.program.attachments.len() }} colour attachments");
     {%- endif %}
+    {%- if let Some(count) = needs.dual_source_targets %}
+    require(properties[chosen].limits.maxFragmentDualSrcAttachments >= {{ count }}, "dual-source blending with {{ count }} colour attachments");
+    {%- endif %}
     {%- if repro.is_multisampled() %}
     require(properties[chosen].limits.framebufferColorSampleCounts & SAMPLES, "{{ repro.program.samples }} samples");
     {%- endif %}
@@ -137,6 +140,9 @@ static void open_device(void)
         vkGetPhysicalDeviceProperties2(gpu, &(VkPhysicalDeviceProperties2){ .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &floats });
         preserves_specials = floats.shaderSignedZeroInfNanPreserveFloat32;
     }
+    {%- if repro.needs_preserving_shaders %}
+    require(preserves_specials, "shaderSignedZeroInfNanPreserveFloat32");
+    {%- endif %}
     {%- for extension in needs.extensions %}
     {%- let number = loop.index0 %}
 

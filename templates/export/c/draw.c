@@ -3,7 +3,7 @@
 // A use of an image, as a barrier names it.
 struct use { VkPipelineStageFlags stage; VkAccessFlags access; VkImageLayout layout; };
 
-static VkCommandBuffer command_buffers[{{ self.count(Boundary::CommandBuffer) + 1 }}];
+static VkCommandBuffer command_buffers[{{ self.command_buffers() }}];
 static uint32_t begun;
 
 static void next_command_buffer(void)

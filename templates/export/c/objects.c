@@ -168,7 +168,7 @@ static void use_first_source(VkBlendFactor *factor)
     }
 }
 {%- endif %}
-{%- if !pipelines.is_empty() %}
+{%- if !pipelines.values.is_empty() %}
 
 static VkPipeline create_pipeline(struct pipeline_state state)
 {
@@ -256,7 +256,7 @@ static void create_objects(void)
     VkFramebufferCreateInfo framebuffer_info = { .sType = VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO, .renderPass = first_pass,
         .attachmentCount = view_count, .pAttachments = views, .width = WIDTH, .height = HEIGHT, .layers = 1 };
     CHECK(vkCreateFramebuffer(device, &framebuffer_info, NULL, &framebuffer));
-    {%- if !pipelines.is_empty() %}
+    {%- if !pipelines.values.is_empty() %}
     for (int i = 0; i < COUNT(pipelines); i++)
         pipelines[i] = create_pipeline(pipeline_states[i]);
     {%- endif %}

@@ -65,7 +65,7 @@ pub const FIXES: &[Fix] = &[
             original never set the target's sRGB bit.",
         hook: Hook::Target(|job| {
             if !job.merge.state.blend_enable {
-                job.merge.format = scalar::without_curve(job.merge.format);
+                job.merge.format = job.merge.format.without_curve();
             }
         }),
     },

@@ -1,26 +1,31 @@
 //! A C program on raw Vulkan, with the Vulkan backend's shaders, pipelines and commands.
 
 mod needs;
-mod steps;
 
-use super::{ExportError, Subject, numbered::Numbered, reproducer::Reproducer, text};
+use super::{
+    ExportError, ExportSubject,
+    numbered::Numbered,
+    reproducer::{Reproducer, call_name},
+    text,
+};
 use crate::{
     backend::vulkan::{
         conv,
-        pipeline::{PassLayout, PipelineKey},
         shader::{self, FETCH_GROUP_SIDE},
     },
-    case::{Boundary, Case, Colour, ColourSource, DynamicState, RuleSet},
+    case::{Case, Colour, ColourSource, DynamicState, RuleSet},
     diagnose::StateSetting,
     format::{Format, Scalar},
-    lower::{self, Shader},
+    lower::{
+        self, Address, Shader,
+        vulkan::{self, Command, PipelineKey},
+    },
     validate,
 };
 use ash::vk;
 use askama::Template;
 use needs::Needs;
-use std::collections::BTreeMap;
-use steps::Step;
+use std::{collections::BTreeMap, convert::Infallible};
 
 const WORDS_PER_LINE: usize = 8;
 
@@ -29,8 +34,8 @@ const WORDS_PER_LINE: usize = 8;
 struct Source<'a> {
     repro: &'a Reproducer<'a>,
     needs: Needs,
-    pipelines: Vec<Pipeline>,
-    steps: Vec<Step<'a>>,
+    pipelines: Numbered<PipelineKey, Pipeline>,
+    commands: Vec<Command<'a>>,
     modules: Vec<Module>,
     /// By slot, the module that reads the samples of a multisampled target.
     fetch_modules: BTreeMap<usize, usize>,
@@ -57,10 +62,14 @@ struct Module {
 }
 
 /// A reproducer on raw Vulkan, of a case that is the subject's or derived from it.
-pub(super) fn reproducer<'a>(subject: &'a Subject, case: &Case) -> Result<Reproducer<'a>, ExportError> {
-    let setting = subject.raw_setting()?;
-    let case = validate::admit(setting.apply(case), RuleSet::Vulkan)?;
-    let mut capabilities = subject.capabilities(&case, |format| conv::format(format).is_some());
+pub(super) fn reproducer<'a>(
+    subject: &'a ExportSubject,
+    case: &Case,
+    rules: RuleSet,
+) -> Result<Reproducer<'a>, ExportError> {
+    let setting = subject.setting_for(super::Language::C)?;
+    let case = validate::admit(setting.apply(case), rules)?;
+    let mut capabilities = subject.capabilities(&vulkan::EMULATIONS, |format| conv::format(format).is_some());
     if setting == StateSetting::Dynamic {
         // Of all that the failing trial set dynamically, this is what wgpu does too.
         capabilities.dynamic = DynamicState::BLEND_FACTOR;
@@ -69,8 +78,11 @@ pub(super) fn reproducer<'a>(subject: &'a Subject, case: &Case) -> Result<Reprod
     Ok(Reproducer::new(subject, &case, &capabilities, program))
 }
 
-pub(super) fn export(subject: &Subject) -> Result<String, ExportError> {
-    let repro = &reproducer(subject, subject.case)?;
+pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
+    let finite_math =
+        subject.sighting().is_some_and(|sighting| sighting.device.rules == RuleSet::VulkanFiniteMath);
+    let rules = if finite_math { RuleSet::VulkanFiniteMath } else { RuleSet::Vulkan };
+    let repro = &reproducer(subject, subject.case, rules)?;
     let program = &repro.program;
     let mut modules = Numbered::new();
     let mut module = |stage: Stage| {
@@ -87,9 +99,16 @@ pub(super) fn export(subject: &Subject) -> Result<String, ExportError> {
         })
     };
     let mut pipelines = Numbered::new();
-    let keys: Vec<_> =
-        program.calls.iter().map(|call| PipelineKey::new(call, PassLayout::of(program))).collect();
-    let steps = steps::of(repro, &keys, |key| {
+    let mut commands = Vec::new();
+    let Ok(()) = vulkan::commands(program, |command| {
+        commands.push(command);
+        Ok::<_, Infallible>(())
+    });
+    let keys = Vec::from_iter(commands.iter().filter_map(|command| match command {
+        Command::BindPipeline(key) => Some(*key),
+        _ => None,
+    }));
+    for &key in &keys {
         pipelines.number(key, |&key| Pipeline {
             key,
             vertex: module(Stage::Vertex(key.shader)),
@@ -99,20 +118,24 @@ pub(super) fn export(subject: &Subject) -> Result<String, ExportError> {
                 .map(conv::attachment_state)
                 .collect(),
             dynamic_states: conv::dynamic_states(key.dynamic).collect(),
-        })
-    });
+        });
+    }
     let fetched = repro.targets.iter().filter(|_| repro.is_multisampled());
     let fetch_modules =
         fetched.map(|target| (target.slot, module(Stage::Fetch(target.format.scalar())))).collect();
     let needs = Needs::of(repro, &keys);
-    Ok(Source { repro, needs, pipelines: pipelines.values, steps, modules: modules.values, fetch_modules }
-        .to_string())
+    Ok(Source { repro, needs, pipelines, commands, modules: modules.values, fetch_modules }.to_string())
 }
 
 impl Source<'_> {
-    fn count(&self, boundary: Boundary) -> usize {
-        self.steps.iter().filter(|step| step.boundary == boundary).count()
+    fn command_buffers(&self) -> usize {
+        1 + self.commands.iter().filter(|&command| *command == Command::NextCommandBuffer).count()
     }
+}
+
+/// The addresses without the zeros at their end, which C fills in. One always stays.
+fn significant(addresses: &[Address]) -> &[Address] {
+    &addresses[..=addresses.iter().rposition(|&address| address != Address::default()).unwrap_or(0)]
 }
 
 fn format_name(format: &Format) -> String {

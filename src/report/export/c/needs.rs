@@ -1,8 +1,8 @@
 //! The features and extensions that a program cannot run without.
 
 use crate::{
-    backend::vulkan::pipeline::PipelineKey, case::DynamicState, format::Format,
-    report::export::reproducer::Reproducer, validate::DrawState,
+    case::DynamicState, format::Format, lower::vulkan::PipelineKey, report::export::reproducer::Reproducer,
+    validate::DrawState,
 };
 
 /// An extension and the features of it that are used, by the names in Vulkan's headers.
@@ -23,6 +23,8 @@ pub(super) struct Needs {
     /// Whether pipelines name the second source only where it is ignored, so that a device without
     /// one can be given the first in its place.
     pub ignores_second_source: bool,
+    /// The `maxFragmentDualSrcAttachments` that it takes, where that is more than every device has.
+    pub dual_source_targets: Option<usize>,
 }
 
 fn chosen<const N: usize>(features: [(&'static str, bool); N]) -> Vec<&'static str> {
@@ -87,6 +89,11 @@ impl Needs {
                 ("independentBlend", calls.iter().any(|call| is_independent(&call.state))),
                 ("sampleRateShading", calls.iter().any(|call| call.shader.per_sample)),
             ]),
+            dual_source_targets: repro
+                .targets
+                .last()
+                .map(|target| target.slot + 1)
+                .filter(|&count| count > 1 && calls.iter().any(|call| call.shader.dual_source)),
             extensions,
             has_a8: has_format(Format::A8Unorm),
             ignores_second_source: !dual_source && keys.iter().any(|key| names_second_source(&key.baked)),

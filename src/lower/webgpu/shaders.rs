@@ -1,94 +1,10 @@
-//! What WebGPU forbids beyond what a device lacks, and the WGSL that draws a program.
+//! The WGSL that draws a program and reads it back.
 
-use super::{Address, Capabilities, Program, Shader, Unsupported};
 use crate::{
     case::{Colour, ColourSource},
-    desc::{Equation, Factor},
-    format::{Format, Scalar},
-    validate::ValidCase,
+    format::Scalar,
+    lower::Shader,
 };
-
-/// The limits of a WebGPU device that a case can reach.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// `maxColorAttachmentBytesPerSample`.
-    pub bytes_per_sample: u32,
-    /// `maxTextureDimension2D`.
-    pub side: u32,
-}
-
-/// Whether [`lower`] would succeed, found without touching a pixel.
-pub fn check(case: &ValidCase, caps: &Capabilities, limits: Limits) -> Result<(), Unsupported> {
-    super::check(case, caps)?;
-    check_restrictions(case, caps, limits)
-}
-
-/// The program that draws `case` through WebGPU. Its last attachment, if it has any, is bound.
-pub fn lower(case: &ValidCase, caps: &Capabilities, limits: Limits) -> Result<Program, Unsupported> {
-    let mut program = super::lower(case, caps)?;
-    check_restrictions(case, caps, limits)?;
-    // Unused slots count against dual-source blending's one target.
-    program.attachments.truncate(case.bound_targets().last().map_or(0, |(slot, _)| slot + 1));
-    let targets = program.calls.iter_mut().flat_map(|call| &mut call.state.targets);
-    for equation in targets.flat_map(|target| [&mut target.colour, &mut target.alpha]) {
-        if !equation.op.uses_factors() {
-            *equation = Equation::new(Factor::One, Factor::One, equation.op);
-        }
-    }
-    Ok(program)
-}
-
-fn require(met: bool, reason: &str) -> Result<(), Unsupported> {
-    if met { Ok(()) } else { Err(Unsupported(reason.into())) }
-}
-
-fn check_restrictions(case: &ValidCase, caps: &Capabilities, limits: Limits) -> Result<(), Unsupported> {
-    require(case.width.max(case.height) <= limits.side, "the targets are larger than the device's textures")?;
-
-    let bytes = case.bound_targets().fold(0, |total: u32, (_, target)| {
-        let (cost, alignment) = byte_cost_and_alignment(target.format);
-        total.next_multiple_of(alignment) + cost
-    });
-    require(bytes <= limits.bytes_per_sample, "the targets exceed the device's bytes per sample")?;
-
-    let first = super::place(case, caps)?.storage(0);
-    for (draw, state) in case.draws.iter().zip(case.states()) {
-        if state.is_dual_source() && first.is_some() {
-            require(case.bound_targets().count() == 1, "WebGPU allows dual-source blending only one target")?;
-        }
-        if state.alpha_to_coverage {
-            require(case.samples > 1, "WebGPU has no alpha-to-coverage with one sample")?;
-            require(draw.coverage.is_none(), "WebGPU has no alpha-to-coverage with exported coverage")?;
-            require(
-                first.is_some_and(|storage| storage.blends && storage.format.has_alpha()),
-                "WebGPU's alpha-to-coverage needs a blendable target 0 with alpha",
-            )?;
-        }
-    }
-    Ok(())
-}
-
-/// What a target adds to the bytes per sample, and the multiple at which it starts.
-pub fn byte_cost_and_alignment(format: Format) -> (u32, u32) {
-    let (bytes, channels) = (format.bytes() as u32, format.channels().count() as u32);
-    match format {
-        Format::R10G10B10A2Unorm | Format::R10G10B10A2Uint | Format::R11G11B10Float => (8, 4),
-        _ if bytes == 4 && channels > 2 && format.scalar() == Scalar::Float => (8, 1),
-        _ => (bytes, (bytes / channels).max(1)),
-    }
-}
-
-/// What follows the program's colours in [`wgsl`]'s table, and the instance that each call draws.
-pub fn address_table(program: &Program) -> (Vec<Address>, Vec<u32>) {
-    let mut table = Vec::with_capacity(program.calls.len());
-    let instances = program.calls.iter().map(|call| {
-        let first = (program.colours.len() + table.len()) as u32;
-        table.extend(call.shader.declared_outputs().map(|(index, _)| call.addresses[index]));
-        first
-    });
-    let instances = instances.collect();
-    (table, instances)
-}
 
 fn component_type(scalar: Scalar) -> &'static str {
     match scalar {
@@ -101,10 +17,10 @@ fn component_type(scalar: Scalar) -> &'static str {
 /// The module for a shader, with entry points `vertex` and `fragment`.
 ///
 /// A strip of four vertices fills the viewport, less what is scissored. The one binding holds the
-/// program's colours and then its [`address_table`], row by row. It is a texture, and the only one,
-/// because the GLSL 3.30 that wgpu writes for NVIDIA has no storage buffers and leaves every texture
-/// at unit 0. Colours stay integers until they are output, because WGSL does not promise to keep a
-/// NaN or an infinity.
+/// program's colours and then its [`address_table`](super::address_table), row by row. It is a texture,
+/// and the only one, because the GLSL 3.30 that wgpu writes for NVIDIA has no storage buffers and leaves
+/// every texture at unit 0. Colours stay integers until they are output, because WGSL does not promise
+/// to keep a NaN or an infinity.
 pub fn wgsl(shader: &Shader) -> String {
     let (mut varyings, mut vertex, mut outputs, mut fragment) = <(String, String, String, String)>::default();
     if shader.source == ColourSource::Buffer {

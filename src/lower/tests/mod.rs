@@ -1,3 +1,6 @@
+mod commands;
+mod emulation;
+
 use super::*;
 use crate::{
     case::{Case, DynamicState, RuleSet, json},
@@ -24,8 +27,10 @@ fn device_without(missing: &[Feature]) -> Capabilities {
     Capabilities {
         formats: formats.map(|&format| (format, support(format))).collect(),
         features: FEATURES.into_iter().filter(|feature| !missing.contains(feature)).collect(),
+        emulations: vulkan::EMULATIONS.into(),
         dynamic: DynamicState::BLEND_FACTOR,
         max_targets: 4,
+        max_dual_source_targets: 4,
     }
 }
 
@@ -67,7 +72,7 @@ fn ignored_fields_reach_the_driver() {
     assert!(call.state.alpha_to_coverage && call.state.logic_op == case.states()[0].logic_op);
     assert!(!call.shader.dual_source && call.dynamic == DynamicState::BLEND_FACTOR);
     assert_eq!(only_call(&case, &[Feature::DualSource]).state.targets[0].colour.src, Factor::SrcColor);
-    assert_eq!(emulations(&case, &device_without(&[])), [""; 0]);
+    assert_eq!(emulations(&case, &device_without(&[])), [].into());
 }
 
 #[test]
@@ -81,10 +86,7 @@ fn x8_holds_an_alpha_of_one_that_is_never_written_or_returned() {
     );
     assert_eq!(program.calls[0].state.targets[0].write_mask, 7);
     assert_eq!(attachment.texels_from_memory(&[3, 2, 1, 255]), [Texel([1, 2, 3, 0])]);
-    assert_eq!(
-        emulations(&case, &device_without(&[])),
-        ["Target 0, B8G8R8X8_UNORM, is drawn as B8G8R8A8_UNORM with alpha held at 1 and masked off."]
-    );
+    assert_eq!(emulations(&case, &device_without(&[])), [Emulation::X8AsA8].into());
 }
 
 #[test]
@@ -149,7 +151,6 @@ fn alpha_factor_is_broadcast_unless_the_colour_is_read_too() {
         (state.targets[0].colour.src, state.blend_factor.floats()),
         (Factor::InvBlendFactor, [4.0; 4])
     );
-    assert_eq!(emulations(&weighing("ONE"), &device_without(&[Feature::AlphaFactor])).len(), 1);
     assert!(refusal(&weighing("BLEND_FACTOR"), &[Feature::AlphaFactor]).contains("both ALPHA_FACTOR and"));
 }
 
@@ -214,4 +215,47 @@ fn a_shader_reads_once_only_if_every_output_shares_its_colours() {
         let case = validate::admit(case.clone(), RuleSet::Vulkan).unwrap();
         assert_eq!(only_call(&case, &[]).shader.one_address, expected);
     }
+}
+
+#[test]
+fn dual_source_blending_keeps_within_the_devices_targets() {
+    let (target, dual) =
+        (json!({ "format": "R8G8B8A8_UNORM" }), json!({ "BlendEnable": true, "DestBlend": "SRC1_COLOR" }));
+    let case = |targets: Value| {
+        let draw = json!({ "blend": { "RenderTarget": [dual] }, "outputs": [[1, 1, 1, 1], [1, 1, 1, 1]] });
+        valid(json!({ "targets": targets, "draws": [draw] }))
+    };
+    let limited = |max_dual_source_targets| Capabilities { max_dual_source_targets, ..device_without(&[]) };
+    let third_is_bound = case(json!([target, null, target]));
+    assert_eq!(
+        check(&third_is_bound, &limited(2)).unwrap_err().0,
+        "the device allows dual-source blending no target past slot 1"
+    );
+    assert_eq!(check(&third_is_bound, &limited(3)), Ok(()));
+    assert_eq!(check(&case(json!([target, null])), &limited(1)), Ok(()));
+}
+
+#[test]
+fn at_16_samples_no_edge_of_a_quad_touches_a_kept_pixel() {
+    let mut caps = device_without(&[]);
+    caps.formats.values_mut().for_each(|support| support.sample_counts |= 16);
+    let draw = json!({ "rect": [1, 1, 2, 1], "outputs": [[1, 1, 1, 1]] });
+    let mut case = json!({ "width": 4, "height": 2, "samples": 16, "targets": [{ "format": "R8_UNORM" }], "draws": [draw] });
+    let mut by_pixel = valid(case.clone()).into_case();
+    by_pixel.draws[0].source = ColourSource::Varying;
+    by_pixel.draws[0].outputs[0].as_mut().unwrap().colours = [Colour::ONES; 2].into();
+    for (case, calls) in [(valid(case.clone()), 2), (validate::admit(by_pixel, RuleSet::Vulkan).unwrap(), 3)]
+    {
+        let program = lower(&case, &caps).unwrap();
+        assert_eq!(program.calls.len(), calls);
+        for call in program.calls {
+            assert_eq!(
+                (call.viewport, call.scissor),
+                (Viewport { x: -1, y: -1, width: 6, height: 4 }, call.rect)
+            );
+        }
+    }
+    case["samples"] = 4.into();
+    let call = lower(&valid(case), &caps).unwrap().calls[1];
+    assert_eq!(call.viewport, Viewport { x: 1, y: 1, width: 2, height: 1 });
 }

@@ -24,6 +24,7 @@
 //! | `harness` | searching a device (`campaign`), and the results (`report`) |
 //! | `vulkan` | the Vulkan backend, through ash |
 //! | `wgpu` | the wgpu backend |
+//! | `direct3d` | the `d3d11` and `d3d12` backends |
 //! | `cli` | the `blendfuzz` command |
 //! | `planted` | a CPU device with planted faults; not on by default |
 //!
@@ -41,6 +42,8 @@ pub mod case;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[doc(hidden)]
+pub mod creation;
 pub mod desc;
 #[cfg(feature = "harness")]
 #[doc(hidden)]

@@ -21,6 +21,11 @@ impl DriverPath {
         path::absolute(&path).unwrap_or(path)
     }
 
+    /// Whether it names a driver, and not a layer that runs on the environment's.
+    pub(super) fn names_driver(&self) -> bool {
+        super::vulkan_loader::is_manifest(self.0.as_ref())
+    }
+
     /// Whether two paths are spellings of one. The file need not exist.
     pub fn is_same_file(&self, other: &Self) -> bool {
         self == other || self.absolute() == other.absolute()

@@ -109,11 +109,22 @@ impl DeviceIdentity {
     /// Whether two devices end in the same build of the same driver, whatever lies above it.
     #[doc(hidden)]
     pub fn shares_driver_with(&self, other: &Self) -> bool {
-        // Where there is an installed layer, a path names that, and the driver is the environment's.
-        let file = |device: &Self| device.path.clone().filter(|_| device.installed_layers().next().is_none());
+        let file = |device: &Self| device.path.clone().filter(DriverPath::names_driver);
         same_path(file(self).as_ref(), file(other).as_ref())
             && (&self.api, self.vendor_id, self.device_id) == (&other.api, other.vendor_id, other.device_id)
             && (&self.name, &self.driver_info) == (&other.name, &other.driver_info)
+    }
+
+    /// The same driver as its own API's backend would list it, if installed layers lie over it.
+    #[doc(hidden)]
+    pub fn bare_driver(&self) -> Option<Self> {
+        let path = self.path.clone().filter(DriverPath::names_driver);
+        self.installed_layers().next().map(|_| Self {
+            backend: self.api.clone(),
+            layers: Vec::new(),
+            path,
+            ..self.clone()
+        })
     }
 
     /// Whether another device's stack is the lower part of this one's, or all of it.

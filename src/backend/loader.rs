@@ -14,6 +14,8 @@ pub type Environment = Vec<(&'static str, Option<OsString>)>;
 pub struct Loader {
     /// The API of the devices that it provides. `None` is every device of its backends.
     pub api: Option<&'static str>,
+    /// Variables that a process gets unless the user has set them.
+    pub defaults: &'static [(&'static str, &'static str)],
     /// What it would load in this process's environment, split into sets that can share a process.
     pub drivers_in_environment: fn() -> Vec<Drivers>,
     /// What makes it load one file and no other, or why that file will not do.
@@ -34,6 +36,12 @@ pub struct Drivers {
 }
 
 impl Loader {
+    /// Those of its defaults that this process's environment lacks.
+    pub fn unset_defaults(&self) -> Environment {
+        let unset = self.defaults.iter().filter(|(name, _)| std::env::var_os(name).is_none());
+        unset.map(|&(name, value)| (name, Some(value.into()))).collect()
+    }
+
     /// Whether it is this loader that chose a device's driver.
     pub fn provides(&self, device: &DeviceIdentity) -> bool {
         self.api.is_none_or(|api| api == device.api)

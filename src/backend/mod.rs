@@ -5,6 +5,9 @@
 //! that `blendfuzz devices` lists.
 
 pub mod cpu;
+#[cfg(feature = "direct3d")]
+mod direct3d;
+mod direct3d_loader;
 mod driver_path;
 mod identity;
 mod loader;
@@ -33,7 +36,11 @@ pub use selector::Selector;
 pub use self::loader::{Drivers, Loader};
 pub(crate) use driver_path::same_path;
 
-use crate::{case::Image, validate::ValidCase};
+use crate::{
+    case::{Case, Image},
+    creation::Answer,
+    validate::ValidCase,
+};
 
 /// An open device. Several threads may draw on it at once.
 pub trait Backend: Send + Sync {
@@ -48,6 +55,12 @@ pub trait Backend: Send + Sync {
 
     /// Draws a case and reads every sample back.
     fn draw(&self, case: &ValidCase) -> Result<Image, DrawError>;
+
+    /// Asks a Direct3D runtime to create the state of a case's one draw, which may be illegal. Nothing is drawn.
+    #[doc(hidden)]
+    fn create_state(&self, _: &Case) -> Result<Answer, DrawError> {
+        Err(Unsupported("the device has no Direct3D runtime to create the state".into()).into())
+    }
 
     /// What the Khronos validation layer has said since the last call, or `None` if it is not
     /// running.

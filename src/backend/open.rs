@@ -1,19 +1,26 @@
 //! Opens a selector's device in this process.
 
 use super::{
-    Backend, DeviceIdentity, DrawError, Environment, OpenError, OpenOptions, Selector,
+    Backend, DeviceIdentity, DrawError, Environment, Loader, OpenError, OpenOptions, Selector,
     registry::{self, Registration},
 };
 use crate::{
-    case::Image,
+    case::{Case, Image},
+    creation::Answer,
     lower::{Capabilities, Unsupported},
     validate::ValidCase,
 };
 use std::env;
 
 impl Selector {
-    /// What a process's environment must hold before [`Self::open`]. It is empty unless the selector has a path.
+    /// What a process's environment should hold before [`Self::open`]: what loads the selector's path, and the
+    /// settings that keep a Direct3D layer from writing logs and caches.
     pub fn environment(&self) -> Result<Environment, OpenError> {
+        let defaults = registry::find(self.backend())?.loader.map(Loader::unset_defaults).unwrap_or_default();
+        Ok([defaults, self.environment_of_path()?].concat())
+    }
+
+    fn environment_of_path(&self) -> Result<Environment, OpenError> {
         let backend = registry::find(self.backend())?;
         self.path().map_or(Ok(Vec::new()), |path| path.environment(backend))
     }
@@ -24,7 +31,8 @@ impl Selector {
     /// selector with a path, the caller must have applied [`Self::environment`].
     pub fn open(&self, options: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
         let backend = registry::find(self.backend())?;
-        if let Some((name, _)) = self.environment()?.iter().find(|(name, value)| env::var_os(name) != *value)
+        if let Some((name, _)) =
+            self.environment_of_path()?.iter().find(|(name, value)| env::var_os(name) != *value)
         {
             return Err(OpenError(format!(
                 "to open {self} in this process, first set {name} as `Selector::environment` says"
@@ -87,6 +95,10 @@ impl Backend for FromPath {
 
     fn draw(&self, case: &ValidCase) -> Result<Image, DrawError> {
         self.device.draw(case)
+    }
+
+    fn create_state(&self, case: &Case) -> Result<Answer, DrawError> {
+        self.device.create_state(case)
     }
 
     fn take_validation_messages(&self) -> Option<Vec<String>> {

@@ -3,13 +3,13 @@
 //! A backend that this build leaves out is still listed, so that its findings can be read and exported, and
 //! so that asking for it names the missing feature.
 
-use super::{Backend, DeviceIdentity, Loader, OpenError, OpenOptions, cpu, vulkan_loader};
-use crate::case::choice;
+use super::{Backend, DeviceIdentity, Loader, OpenError, OpenOptions, cpu, direct3d_loader, vulkan_loader};
+use crate::case::{Api, choice};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Every backend, in the order in which their devices are listed and tested.
-pub static ALL: &[&Registration] = &[&VULKAN, &WGPU, &CPU];
+pub static ALL: &[&Registration] = &[&VULKAN, &WGPU, &D3D11, &D3D12, &CPU];
 
 /// The backend that is used where only one can be, and none is named.
 pub static PRIMARY: &Registration = &VULKAN;
@@ -17,11 +17,13 @@ pub static PRIMARY: &Registration = &VULKAN;
 /// Vulkan, through ash.
 pub static VULKAN: Registration = Registration {
     name: "vulkan",
+    feature: "vulkan",
     title: "Vulkan",
     role: Role::Default,
     apis: &[("vulkan", "Vulkan")],
     loader: Some(&vulkan_loader::LOADER),
     sets_state_either_way: true,
+    runtime: None,
     programs: &[Language::C, Language::Vkrunner],
     code: cfg_select! {
         feature = "vulkan" => Some(Code { devices: super::vulkan::devices, open: super::vulkan::open }),
@@ -32,11 +34,13 @@ pub static VULKAN: Registration = Registration {
 /// wgpu, on any of its adapters.
 pub static WGPU: Registration = Registration {
     name: "wgpu",
+    feature: "wgpu",
     title: "wgpu",
     role: Role::Default,
     apis: &[("vulkan", "Vulkan"), ("gl", "GL"), ("dx12", "Direct3D 12"), ("metal", "Metal")],
     loader: Some(&vulkan_loader::LOADER),
     sets_state_either_way: false,
+    runtime: None,
     programs: &[Language::Wgpu],
     code: cfg_select! {
         feature = "wgpu" => Some(Code { devices: super::wgpu::devices, open: super::wgpu::open }),
@@ -44,14 +48,60 @@ pub static WGPU: Registration = Registration {
     },
 };
 
+/// Elsewhere than on Windows, a Direct3D library is a layer that few want tested with their driver.
+const DIRECT3D_ROLE: Role = if cfg!(windows) { Role::Default } else { Role::OnRequest };
+const DIRECT3D_APIS: &[(&str, &str)] = &[("vulkan", "Vulkan"), ("gl", "GL"), ("wddm", "Windows")];
+
+/// Direct3D 11: the system's, wined3d or DXVK.
+pub static D3D11: Registration = Registration {
+    name: "d3d11",
+    feature: "direct3d",
+    title: "Direct3D 11",
+    role: DIRECT3D_ROLE,
+    apis: DIRECT3D_APIS,
+    loader: Some(&direct3d_loader::LOADER),
+    sets_state_either_way: false,
+    runtime: Some(Api::D3d11_1),
+    programs: &[Language::D3d11],
+    code: cfg_select! {
+        feature = "direct3d" => Some(Code {
+            devices: super::direct3d::devices::<super::direct3d::d3d11::D3d11>,
+            open: super::direct3d::open::<super::direct3d::d3d11::D3d11>,
+        }),
+        _ => None,
+    },
+};
+
+/// Direct3D 12: the system's, vkd3d or vkd3d-proton.
+pub static D3D12: Registration = Registration {
+    name: "d3d12",
+    feature: "direct3d",
+    title: "Direct3D 12",
+    role: DIRECT3D_ROLE,
+    apis: DIRECT3D_APIS,
+    loader: Some(&direct3d_loader::LOADER),
+    sets_state_either_way: false,
+    runtime: Some(Api::D3d12),
+    programs: &[Language::D3d12],
+    code: cfg_select! {
+        feature = "direct3d" => Some(Code {
+            devices: super::direct3d::devices::<super::direct3d::d3d12::D3d12>,
+            open: super::direct3d::open::<super::direct3d::d3d12::D3d12>,
+        }),
+        _ => None,
+    },
+};
+
 /// The CPU kernel.
 pub static CPU: Registration = Registration {
     name: "cpu",
+    feature: "",
     title: "CPU",
     role: Role::Reference,
     apis: &[("cpu", "CPU")],
     loader: None,
     sets_state_either_way: false,
+    runtime: None,
     programs: &[],
     code: Some(Code { devices: cpu::devices, open: cpu::open }),
 };
@@ -63,6 +113,10 @@ choice! {
         C = "c",
         /// A Rust program on wgpu
         Wgpu = "wgpu",
+        /// A C program on Direct3D 11
+        D3d11 = "d3d11",
+        /// A C program on Direct3D 12
+        D3d12 = "d3d12",
         /// A bug report
         Markdown = "markdown",
         /// The Direct3D descriptors, and the calls that set them
@@ -75,8 +129,10 @@ choice! {
 /// What a backend says of itself. What differs between its devices is in their [`DeviceIdentity`].
 #[derive(Debug)]
 pub struct Registration {
-    /// Its name in selectors and files, which is also its cargo feature's.
+    /// Its name in selectors and files.
     pub name: &'static str,
+    /// The cargo feature that builds it, if it needs one.
+    pub feature: &'static str,
     /// Its name in a sentence.
     pub title: &'static str,
     /// When its devices are tested.
@@ -87,6 +143,8 @@ pub struct Registration {
     pub loader: Option<&'static Loader>,
     /// Whether the same state can be either baked into a pipeline or set dynamically.
     pub sets_state_either_way: bool,
+    /// The Direct3D whose runtime it calls, and can ask to create states.
+    pub runtime: Option<Api>,
     /// The exports that draw as it does. The first is the usual one.
     pub programs: &'static [Language],
     /// `None` if this build leaves it out.
@@ -99,6 +157,8 @@ pub struct Registration {
 pub enum Role {
     /// When a selector names them, or there is no selector. They are also evidence for blame.
     Default,
+    /// Only when a selector names them. Nothing of theirs is loaded otherwise.
+    OnRequest,
     /// Only when a selector names them. They are blendfuzz's own code, with no driver to blame.
     Reference,
 }
@@ -118,8 +178,8 @@ impl Registration {
     }
 
     fn code(&self) -> Result<&Code, OpenError> {
-        let name = self.name;
-        let not_built = || format!("this build has no {name} backend; enable the cargo feature `{name}`");
+        let Self { name, feature, .. } = self;
+        let not_built = || format!("this build has no {name} backend; enable the cargo feature `{feature}`");
         self.code.as_ref().ok_or_else(|| OpenError(not_built()))
     }
 

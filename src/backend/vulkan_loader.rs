@@ -13,6 +13,7 @@ const MORE_DRIVERS: &str = "VK_ADD_DRIVER_FILES";
 
 pub(super) static LOADER: Loader = Loader {
     api: Some("vulkan"),
+    defaults: &[],
     drivers_in_environment,
     only,
     verbose: Some(("VK_LOADER_DEBUG", "error")),
@@ -42,9 +43,13 @@ fn drivers_in_environment() -> Vec<Drivers> {
     only.unwrap_or_else(|| named_by(MORE_DRIVERS).into_iter().chain([system]).collect())
 }
 
+pub(super) fn is_manifest(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "json")
+}
+
 fn only(file: &Path) -> Result<Environment, String> {
     // The loader would take any other name for a folder to search, and split a path at its separator.
-    if file.extension().is_none_or(|extension| extension != "json") {
+    if !is_manifest(file) {
         Err("expected a Vulkan driver's manifest, which is a .json file that names its library".into())
     } else if env::split_paths(file).nth(1).is_some() {
         Err("the Vulkan loader would read this path as a list of paths; rename it or link to it".into())

@@ -1,7 +1,11 @@
 //! What a bug does, and how reliably.
 
 use super::{Model, model::Channels};
-use crate::{case::choice, oracle::Note};
+use crate::{
+    case::choice,
+    creation::{Conduct, Disagreement},
+    oracle::Note,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +24,19 @@ choice! {
         Mismatch = "mismatch",
         /// A result that those rules allow and Direct3D's do not.
         Portability = "portability",
+        /// A Direct3D runtime creates an illegal state, or does not create a legal one.
+        Acceptance = "acceptance",
+        /// `GetDesc1` returns another state than was created.
+        Description = "description",
+        /// One of those two, by a rule that nothing from Windows confirms. It is a note, and never a failure.
+        Unconfirmed = "unconfirmed",
+    }
+}
+
+impl Kind {
+    /// Whether it counts as a failure.
+    pub fn is_failure(self, fail_on_portability: bool) -> bool {
+        self != Self::Unconfirmed && (self != Self::Portability || fail_on_portability)
     }
 }
 
@@ -82,6 +99,8 @@ pub enum Effect {
     },
     /// It is no bug, but a legal difference from Direct3D.
     Legal(Note),
+    /// A Direct3D runtime disagrees with the validator.
+    Creation(Disagreement),
 }
 
 impl Effect {
@@ -94,7 +113,15 @@ impl Effect {
             Self::Model(_) | Self::Error { .. } => Kind::Mismatch,
             Self::Death(death) => death.kind,
             Self::Legal(_) => Kind::Portability,
+            Self::Creation(Disagreement { confirmed: false, .. }) => Kind::Unconfirmed,
+            Self::Creation(Disagreement { conduct: Conduct::Misreports, .. }) => Kind::Description,
+            Self::Creation(_) => Kind::Acceptance,
         }
+    }
+
+    /// The disagreement with the validator, if it is one.
+    pub fn disagreement(&self) -> Option<&Disagreement> {
+        if let Self::Creation(disagreement) = self { Some(disagreement) } else { None }
     }
 
     /// The model, if it is one.
@@ -119,6 +146,7 @@ impl Effect {
             (Self::Error { kind, channels }, Self::Error { kind: other_kind, channels: other_channels }) => {
                 kind.covers(*other_kind) && other_channels.mask() & !channels.mask() == 0
             }
+            (Self::Creation(own), Self::Creation(other)) => own.covers(other),
             _ => self == other,
         }
     }

@@ -191,6 +191,9 @@ pub(super) fn are_alike(a: Model, b: Model) -> bool {
 /// Whether two bugs have the same symptom. Unlike [`group`], this never joins different effects, so it may
 /// be asked of bugs on different devices.
 pub fn has_same_symptom(a: &Bug, b: &Bug) -> bool {
+    if a.effect.disagreement().is_some() {
+        return a.effect == b.effect;
+    }
     let is_never = |bug: &Bug| bug.recurs == Recurrence::Never;
     let says_enough = a.note().is_some() || is_never(a) || a.model().is_some_and(|model| !model.is_bare());
     (a.effect.covers(&b.effect) || b.effect.covers(&a.effect))
@@ -227,6 +230,9 @@ pub fn defies_models(faces: &[&Bug]) -> bool {
 }
 
 pub(super) fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
+    if let Some((a, b)) = a.effect.disagreement().zip(b.effect.disagreement()) {
+        return a.has_same_cause(b);
+    }
     let is_explored_mismatch = |bug: &Bug| bug.kind() == Kind::Mismatch && bug.recurs != Recurrence::Never;
     let is_flaky = |bug: &Bug| matches!(bug.recurs, Recurrence::Sometimes(_));
     let are_alike = a

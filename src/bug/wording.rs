@@ -177,6 +177,7 @@ impl Effect {
                 format!("on {} targets, {}", class.label(), difference.describe())
             }
             Self::Legal(note) => note.difference.describe().into(),
+            Self::Creation(disagreement) => disagreement.to_string(),
         }
     }
 }
@@ -252,6 +253,10 @@ impl Bug {
                     self.kind(),
                     formats.map(|class| class.label()).unwrap_or_default()
                 ));
+            }
+            Effect::Creation(own) => {
+                let prefix = if own.confirmed { "" } else { Kind::Unconfirmed.name() };
+                return slug(&format!("{prefix} {} {}", own.conduct, own.about));
             }
             // Such a bug has many minimal cases, and which one a search meets must not rename it.
             Effect::Model(model) if !model.is_bare() => return slug(&model.to_string()),

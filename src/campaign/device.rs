@@ -8,8 +8,10 @@ use super::{
 use crate::{
     bug::{Kind, Recurrence},
     case::Case,
-    diagnose::{Inquiry, Observation, Prober},
-    report::{DeviceSummary, Finding, Folder},
+    creation,
+    diagnose::{CreationCheck, Inquiry, Observation, Prober},
+    report::{Creations, DeviceSummary, Finding, Folder, Standing},
+    validate::Verdict,
     worker::{Executor, Job, Suspect, in_parallel},
 };
 use parking_lot::Mutex;
@@ -53,6 +55,7 @@ impl DeviceSearch<'_> {
     /// Replays the baseline and the corpus, then searches for `time`.
     pub fn run<E: Executor>(&self, executors: &mut [E], time: Option<Duration>) -> Result<(), Stopped> {
         self.retest_baseline(&mut executors[0])?;
+        self.try_creation(&mut executors[0])?;
         self.try_corpus(&mut executors[0])?;
         self.queue.lock().start(time);
         let work = |executor: &mut E| self.work(executor).inspect_err(|_| self.queue.lock().abandoned = true);
@@ -71,27 +74,36 @@ impl DeviceSearch<'_> {
     }
 
     fn is_failure(&self, suspect: &Suspect) -> bool {
-        self.options.fail_on_portability || suspect.symptom.kind() != Kind::Portability
+        suspect.symptom.kind().is_failure(self.options.fail_on_portability)
     }
 
     fn retest_baseline(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
         let (device, mut known) = (executor.identity().clone(), self.known.lock());
         let entries: Vec<_> = self.options.baseline.entries_for(&device).collect();
-        if entries.is_empty() {
+        let beneath = self.options.baseline.entries_beneath(&device);
+        if entries.is_empty() && beneath.is_empty() {
             return Ok(());
         }
-        (self.tell)(Event::Retesting(entries.len()));
+        (self.tell)(Event::Retesting(entries.len() + beneath.len()));
         for entry in entries {
             let mut retested = retest::retest(executor, &entry.effects)?;
             self.enqueue(executor, std::mem::take(&mut retested.suspects), &[], None)?;
             known.add_entry(entry.clone(), retested);
+        }
+        let own_bugs = known.bugs().count();
+        // A layer may avoid its driver's bug, so that it does not show is no news. Its guards are the driver's too.
+        for entry in beneath {
+            let retested = retest::retest(executor, &entry.effects)?;
+            if retested.standing == Standing::Known {
+                known.add_entry(entry.clone(), retested);
+            }
         }
         self.queue.lock().publish(&known);
         (self.save)(&known)?;
         if !self.options.replays_guards {
             return Ok(());
         }
-        for (index, bug) in known.bugs().enumerate() {
+        for (index, bug) in known.bugs().enumerate().take(own_bugs) {
             let mut others = known.expectations().to_vec();
             others.remove(index);
             for (edit, suspect) in retest::failing_guards(executor, bug, &others)? {
@@ -105,6 +117,30 @@ impl DeviceSearch<'_> {
         })?;
         executor.restart();
         Ok(())
+    }
+
+    /// Holds a Direct3D runtime's answers to the validator's. One shard of a run does it.
+    fn try_creation(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
+        let (plan, mut known) = (&self.options.plan, self.known.lock());
+        let runtime = executor.identity().registration().and_then(|backend| backend.runtime);
+        let Some(api) = runtime.filter(|_| plan.sweep.is_none() && plan.shard.number == 1) else {
+            return Ok(());
+        };
+        let mut check = CreationCheck::new(executor, known.bugs().map(|bug| &bug.effect));
+        let mut counts = Creations::default();
+        for trial in creation::trials(api, plan.seed) {
+            match check.try_state(&trial)? {
+                Ok(()) if creation::violations(&trial).verdict() == Verdict::Invalid => counts.illegal += 1,
+                Ok(()) => counts.legal += 1,
+                Err(reason) => *counts.left_out.entry(reason.0).or_default() += 1,
+            }
+        }
+        known.add_disagreements(check);
+        let mut queue = self.queue.lock();
+        queue.summary.creations = Some(counts);
+        queue.publish(&known);
+        drop(queue);
+        (self.save)(&known)
     }
 
     fn try_corpus(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {

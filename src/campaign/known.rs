@@ -5,7 +5,7 @@ use crate::{
     backend::DeviceIdentity,
     bug::{self, Bug, Edit, Effect, ErrorKind, Expectation, Kind, Recurrence, Witness, model::Channels},
     case::RuleSet,
-    diagnose::{self, Conclusion, Discovery, Example, Inquiry, Prober},
+    diagnose::{self, Conclusion, CreationCheck, Discovery, Example, Inquiry, Prober},
     field::Values,
     lower::Capabilities,
     report::{Entry, Finding, Listing, Standing},
@@ -197,6 +197,19 @@ impl KnownBugs {
         }
         let index = self.push(bug, Origin::Found { example: example.into(), breaks_a_guard }, 1);
         self.merge_included(index, rules)
+    }
+
+    /// Adds what came of asking a Direct3D runtime to create states.
+    pub fn add_disagreements(&mut self, mut check: CreationCheck) {
+        check.finish();
+        check.accepted.iter().for_each(|&bug| self.count(bug, 1));
+        for found in check.found {
+            self.push(
+                found.bug(),
+                Origin::Found { example: found.example.into(), breaks_a_guard: false },
+                found.failures,
+            );
+        }
     }
 
     /// Merges a bug with each other of this search that includes it or that it includes. Returns its index then.

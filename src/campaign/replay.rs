@@ -3,7 +3,9 @@
 use crate::{
     bug::{self, Bug, Drawn, Expectation},
     case::{Case, DynamicState},
+    creation::{Answer, Disagreement},
     diagnose::{Observation, Past, Probe, Prober, Sought},
+    lower::Unsupported,
     oracle::Note,
     report::{Finding, Sighting, dynamic_in, dynamic_names},
     worker::{Evidence, Executor, Halt, Suspect, WrongChannel},
@@ -23,6 +25,20 @@ pub enum Replayed {
     },
     /// It could not be drawn or judged, for this reason.
     Untested(String),
+}
+
+impl Replayed {
+    /// What a runtime's answer to a [trial](crate::creation) comes to.
+    pub fn of_answer(trial: &Case, answer: Result<Answer, Unsupported>) -> Self {
+        match answer {
+            Err(reason) => Self::Untested(reason.0),
+            Ok(answer) if Disagreement::all_in(trial, &answer).is_empty() => Self::Passed,
+            Ok(answer) => Self::Failed {
+                known: Some(Evidence { answer: Some(answer), ..Evidence::default() }),
+                others: Vec::new(),
+            },
+        }
+    }
 }
 
 /// A legal difference from Direct3D that an image shows.
@@ -88,6 +104,9 @@ impl<'a> Replay<'a> {
 
     /// Does the same, and also says how the last image legally differs from Direct3D's.
     pub fn with_differences(self, executor: &mut dyn Executor) -> Result<(Replayed, Vec<Shown>), Halt> {
+        if self.bugs.iter().any(|bug| bug.effect.disagreement().is_some()) {
+            return Ok((Replayed::of_answer(self.case, executor.create_state(self.case)?), Vec::new()));
+        }
         let known: Vec<_> = self.bugs.iter().map(Expectation::of).collect();
         let notes: Vec<_> = self.bugs.iter().filter_map(Bug::note).map(Sought::Note).collect();
         let shown_note = |probe: &Probe| notes.iter().find(|note| probe.shows(note).is_some());

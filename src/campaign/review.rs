@@ -4,7 +4,7 @@ use super::{Replay, Replayed};
 use crate::{
     backend::OpenOptions,
     bug::Kind,
-    case::Case,
+    case::{Case, RuleSet},
     diagnose::{Blame, Past, StateSetting, Trial, TrialOutcome},
     report::{Finding, Sighting, Validation, emulation_in},
     worker::{Device, Executor, Halt, Launcher},
@@ -68,16 +68,15 @@ fn try_on(
             let past = sighting.history().map_or(Past::Any, |history| {
                 Past::Only(history.iter().map(|case| state.apply(case)).collect())
             });
-            let outcome = match (Replay {
-                past,
-                tries: sighting.reproduced.tries_for(100.0),
-                ..Replay::of_case(&case)
-            })
-            .on(&mut executor)?
-            {
-                Replayed::Passed => TrialOutcome::Passes,
-                Replayed::Failed { .. } => TrialOutcome::Fails,
-                Replayed::Untested(_) => TrialOutcome::Untested,
+            let replay =
+                Replay { past, tries: sighting.reproduced.tries_for(100.0), ..Replay::of_case(&case) };
+            let outcome = match replay.with_differences(&mut executor)? {
+                (Replayed::Failed { .. }, _) => TrialOutcome::Fails,
+                (_, differences) if sighting.rules == RuleSet::Direct3d && !differences.is_empty() => {
+                    TrialOutcome::Differs
+                }
+                (Replayed::Passed, _) => TrialOutcome::Passes,
+                (Replayed::Untested(_), _) => TrialOutcome::Untested,
             };
             trials.push(Trial { device: device.identity.clone(), state, outcome });
         }
@@ -88,13 +87,16 @@ fn try_on(
 /// Fills in what the validation layer says of each finding, and which layer is to blame. Each finding
 /// must have one sighting, on one of the `present` devices.
 pub fn review(launcher: &Launcher, present: &[Device], findings: &mut [&mut Finding]) -> Result<(), Halt> {
+    for finding in findings.iter_mut().filter(|finding| finding.is_of_creation()) {
+        finding.sightings[0].blame = Some(Blame::of_runtime(&finding.sightings[0].device));
+    }
     // What took a GPU down is not tried again, there or on another.
     let is_safe = |sighting: &Sighting| {
         !sighting.evidence.fault.as_ref().is_some_and(|fault| fault.is_hazard_on(&sighting.device))
     };
     let mut findings: Vec<_> = findings
         .iter_mut()
-        .filter(|finding| is_safe(&finding.sightings[0]))
+        .filter(|finding| is_safe(&finding.sightings[0]) && !finding.is_of_creation())
         .map(|finding| &mut **finding)
         .collect();
     let findings = &mut findings[..];

@@ -35,8 +35,8 @@ fn backends_for(selectors: &[Selector], path: Option<&DriverPath>) -> Vec<&'stat
     let named = Vec::from_iter(own.filter_map(|selector| registry::find(selector.backend()).ok()));
     let is_wanted = |backend: &&Registration| {
         let is_evidence_for = |own: &Registration| {
-            let shares_loader = own.loader.map(std::ptr::from_ref) == backend.loader.map(std::ptr::from_ref);
-            backend.role == Role::Default && own.role != Role::Reference && (path.is_none() || shares_loader)
+            let can_load = path.is_none_or(|path| path.environment(backend).is_ok());
+            backend.role == Role::Default && own.role != Role::Reference && can_load
         };
         named.iter().any(|own| own.name == backend.name || is_evidence_for(own))
     };

@@ -5,19 +5,28 @@ use super::{
     output::{complain, say, say_json},
 };
 use crate::{
-    backend::{DeviceIdentity, OpenOptions, registry},
+    backend::{
+        DeviceIdentity, OpenOptions, Selector,
+        registry::{self, Role},
+    },
+    campaign,
     desc::Enumeration,
     format::Format,
     lower::Capabilities,
     report::{self, Status},
-    worker::{Executor, Halt},
+    worker::{Device, Executor, Halt, Launcher},
 };
 
 /// A device on one line, as every command names it.
 pub(super) fn describe(device: &DeviceIdentity) -> String {
     let driver = if device.driver_info.is_empty() { &device.driver_version } else { &device.driver_info };
     let kind = if device.software && !device.is_reference() { "software" } else { "" };
-    let parts: Vec<_> = [&device.name, driver, kind].into_iter().filter(|part| !part.is_empty()).collect();
+    let layers = Vec::from_iter(
+        device.installed_layers().map(|layer| format!("through {} {}", layer.name, layer.version)),
+    );
+    let layers = layers.join(", ");
+    let parts: Vec<_> =
+        [&device.name, driver, kind, &layers].into_iter().filter(|part| !part.is_empty()).collect();
     format!("{}  {}", device.selector(), parts.join(", "))
 }
 
@@ -38,13 +47,37 @@ fn details(capabilities: &Capabilities) -> String {
     .concat()
 }
 
-pub(super) fn list(json: bool) -> Result<Status, Failure> {
-    let launcher = Supervision::default().launcher()?;
-    let discovery = launcher.discover(registry::ALL)?;
-    discovery.remarks.iter().for_each(complain);
-    discovery.unlisted.iter().for_each(|unlisted| complain(format_args!("error: {}", unlisted.reason)));
-    let (mut listed, mut has_driver) = (Vec::new(), false);
-    for device in &discovery.devices {
+/// List the devices that can be tested, and what each supports
+#[derive(clap::Args)]
+pub(super) struct Devices {
+    /// List only these; except on Windows, d3d11 and d3d12 are listed only when named here
+    #[arg(long = "device", value_name = "SEL[@PATH]", value_parser = Selector::registered)]
+    devices: Vec<Selector>,
+}
+
+impl Devices {
+    pub fn execute(self, json: bool) -> Result<Status, Failure> {
+        let launcher = Supervision::default().launcher()?;
+        if !self.devices.is_empty() {
+            let selection = campaign::select(&launcher, &self.devices)?;
+            return list(&launcher, &selection.chosen, &selection.problems(), json);
+        }
+        let usual =
+            Vec::from_iter(registry::ALL.iter().copied().filter(|backend| backend.role != Role::OnRequest));
+        let discovery = launcher.discover(&usual)?;
+        discovery.remarks.iter().for_each(complain);
+        let mut problems = Vec::from_iter(discovery.unlisted.into_iter().map(|unlisted| unlisted.reason));
+        if discovery.devices.iter().all(|device| device.identity.is_reference()) {
+            problems.push(registry::no_default_device());
+        }
+        list(&launcher, &discovery.devices, &problems, json)
+    }
+}
+
+fn list(launcher: &Launcher, devices: &[Device], problems: &[String], json: bool) -> Result<Status, Failure> {
+    problems.iter().for_each(|problem| complain(format_args!("error: {problem}")));
+    let mut listed = Vec::new();
+    for device in devices {
         let capabilities = match launcher.open(device, OpenOptions::default()) {
             Ok(executor) => executor.capabilities().clone(),
             Err(Halt::Broken(reason)) => {
@@ -60,13 +93,9 @@ pub(super) fn list(json: bool) -> Result<Status, Failure> {
         entry["selector"] = serde_json::json!(device.identity.selector());
         entry["abilities"] = serde_json::json!(report::abilities(&capabilities));
         listed.push(entry);
-        has_driver |= !device.identity.is_reference();
     }
     if json {
         say_json(&listed)?;
     }
-    if !has_driver {
-        return Err(Failure::not_done(registry::no_default_device()));
-    }
-    Ok(Status::of(false, !discovery.unlisted.is_empty() || listed.len() < discovery.devices.len()))
+    Ok(Status::of(false, !problems.is_empty() || listed.len() < devices.len()))
 }

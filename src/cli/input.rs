@@ -78,7 +78,8 @@ impl Drawable {
     /// Refuses a case that Direct3D would not create, before any device is opened.
     pub fn checked(self) -> Result<Self, Failure> {
         let violations = validate::case(self.case());
-        if violations.verdict() == validate::Verdict::Invalid {
+        let is_only_created = matches!(&self, Self::Finding(finding) if finding.is_of_creation() && self.case().check_shape().is_ok());
+        if violations.verdict() == validate::Verdict::Invalid && !is_only_created {
             return Err(Failure::bad_input(format!("the case is {violations}")));
         }
         Ok(self)

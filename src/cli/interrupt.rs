@@ -27,12 +27,14 @@ fn is_ignored(signal: libc::c_int) -> bool {
     }
 }
 
-/// A flag that SIGINT, SIGTERM and SIGHUP set from now on, instead of ending the process.
+/// A flag that SIGINT, SIGTERM and SIGHUP, or Ctrl-C and Ctrl-Break, set from now on, instead of ending the process.
 pub(super) fn stop_flag() -> io::Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));
     let register = |signal| signal_hook::flag::register(signal, Arc::clone(&stop));
     register(SIGINT)?;
     register(SIGTERM)?;
+    #[cfg(windows)]
+    register(signal_hook::consts::SIGBREAK)?;
     #[cfg(unix)]
     if !is_ignored(libc::SIGHUP) {
         register(libc::SIGHUP)?;

@@ -11,7 +11,7 @@ use crate::{
     bug::{Bug, Effect, Witness},
     campaign::{self, KnownBugs, Replay, Replayed, Shown},
     case::json,
-    diagnose::{self, Inquiry, Past},
+    diagnose::{self, CreationCheck, Inquiry, Past},
     report::{Finding, Folder, PENDING, Status, StoreError, read_json},
     worker::{Device, Executor, Halt, Launcher},
 };
@@ -80,6 +80,21 @@ impl Attempt {
             Drawable::Finding(finding) => Some((&**finding, choose::sighting_for(finding, identity))),
             _ => None,
         };
+        let (mut known, capabilities) = (KnownBugs::default(), executor.capabilities().clone());
+        let publish = |known: &KnownBugs| {
+            let verdicts = known.verdicts(identity, &capabilities, false);
+            *self.findings.lock() = verdicts.into_iter().filter_map(|verdict| verdict.finding).collect();
+            Ok::<_, Halt>(())
+        };
+        if let Some((finding, sighting)) = recorded.filter(|(finding, _)| finding.is_of_creation()) {
+            let mut check = CreationCheck::new(&mut executor, [].iter());
+            if let Err(reason) = check.try_state(finding.case_of(sighting))? {
+                return Ok(Ending::Untested(reason.0));
+            }
+            let ending = if check.found.is_empty() { Ending::Passes(Vec::new()) } else { Ending::Minimized };
+            known.add_disagreements(check);
+            return publish(&known).map(|()| ending);
+        }
         let note = recorded.and_then(|(finding, _)| finding.note());
         let notes = Vec::from_iter(note.map(|note| Bug::new(Effect::Legal(note), Witness::default())));
         let replay = match recorded {
@@ -106,12 +121,6 @@ impl Attempt {
             return Ok(lacking.map_or(Ending::Passes(differences), Ending::Untested));
         }
         let history = || if let Past::Only(history) = &past { history.clone() } else { Vec::new() };
-        let (mut known, capabilities) = (KnownBugs::default(), executor.capabilities().clone());
-        let publish = |known: &KnownBugs| {
-            let verdicts = known.verdicts(identity, &capabilities, false);
-            *self.findings.lock() = verdicts.into_iter().filter_map(|verdict| verdict.finding).collect();
-            Ok::<_, Halt>(())
-        };
         for suspect in &suspects {
             let inquiry = Inquiry { suspect, history: &history, budget: self.budget, is_minimal: false };
             known.settle(&mut executor, &inquiry, None, |known, _| publish(known))?;

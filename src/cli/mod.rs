@@ -27,7 +27,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use output::say;
 use std::{panic, process::ExitCode, time::Duration};
 
-/// Fuzzes Direct3D blend state on Vulkan and wgpu drivers, and minimizes what goes wrong.
+/// Fuzzes Direct3D blend state on Direct3D, Vulkan and wgpu drivers, and minimizes what goes wrong.
 #[derive(Parser)]
 #[command(
     version,
@@ -55,8 +55,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// List the devices that can be tested, and what each supports
-    Devices,
+    Devices(devices::Devices),
     Validate(validate::Validate),
     Eval(eval::Eval),
     Run(search::Run),
@@ -121,11 +120,14 @@ struct Supervision {
     /// How long a driver may stay silent before it is suspected of hanging
     #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = duration)]
     hang_timeout: Duration,
+    /// Ask Direct3D to create illegal states on a real GPU too; a layer may pass them to the driver, which may take the GPU down
+    #[arg(long)]
+    illegal_on_hardware: bool,
 }
 
 impl Default for Supervision {
     fn default() -> Self {
-        Self { hang_timeout: Duration::from_secs(20) }
+        Self { hang_timeout: Duration::from_secs(20), illegal_on_hardware: false }
     }
 }
 
@@ -136,7 +138,12 @@ impl Supervision {
             .map_err(|error| Failure::not_done(format!("cannot find this program's file: {error}")))?;
         let stop = interrupt::stop_flag()
             .map_err(|error| Failure::not_done(format!("cannot handle signals: {error}")))?;
-        Ok(Launcher { program, hang_timeout: self.hang_timeout, stop })
+        Ok(Launcher {
+            program,
+            hang_timeout: self.hang_timeout,
+            illegal_on_hardware: self.illegal_on_hardware,
+            stop,
+        })
     }
 }
 
@@ -154,7 +161,7 @@ fn duration(text: &str) -> Result<Duration, String> {
 
 fn execute(Arguments { json, command }: Arguments) -> Result<Status, Failure> {
     match command {
-        Command::Devices => devices::list(json),
+        Command::Devices(devices) => devices.execute(json),
         Command::Validate(validate) => validate.execute(json),
         Command::Eval(eval) => eval.execute(json),
         Command::Run(run) => run.execute(json),

@@ -12,6 +12,7 @@ use crate::{
     bug::{Drawn, Kind, Recurrence},
     campaign::{self, Replayed, Shown},
     case::Case,
+    creation::Disagreement,
     oracle::{Note, show_number},
     report::{Finding, Sighting, Status, working_of},
     validate,
@@ -136,6 +137,11 @@ impl Trial {
                 .iter()
                 .map(|fault| format!("  {}\n{}", fault.detail, fault.output.trim_end())),
         );
+        if let Some((expected, observed)) =
+            self.evidence.answer.as_ref().map(|it| it.expected_and_observed(&self.case))
+        {
+            lines.extend([format!("  expected: {expected}"), format!("  observed: {observed}")]);
+        }
         lines.extend(self.working.iter().map(|line| format!("    {line}")));
         lines
     }
@@ -188,6 +194,11 @@ fn replay_on(launcher: &Launcher, device: &Device, drawable: &Drawable) -> Resul
 fn judge_recorded(finding: &Finding, sighting: &Sighting) -> Trial {
     let case = finding.case_of(sighting);
     let trial = |verdict, remark: &str| Trial::new(&sighting.device, case, verdict, remark);
+    if let Some(answer) = &sighting.evidence.answer {
+        let verdict =
+            if Disagreement::all_in(case, answer).is_empty() { Verdict::Passes } else { Verdict::Fails };
+        return Trial { evidence: sighting.evidence.clone(), ..trial(verdict, "going by the stored answer") };
+    }
     let image = sighting.evidence.pixels.clone().filter(|image| image.fits(case));
     let drawn = match (validate::admit(case.clone(), sighting.rules), image) {
         (Err(violations), _) => return trial(Verdict::Untested, &format!("the case is {violations}")),

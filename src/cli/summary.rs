@@ -31,6 +31,19 @@ fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
             HumanCount(coverage.not_reached),
         ));
     }
+    if let Some(creations) = &device.creations {
+        lines.push(format!(
+            "  created:     {} legal and {} illegal states, to compare with the validator",
+            creations.legal, creations.illegal
+        ));
+        lines.extend(
+            creations
+                .left_out
+                .iter()
+                .map(|(reason, count)| format!("               {count} left out: {reason}"))
+                .filter(|line| line.contains("illegal")),
+        );
+    }
     lines.push(format!(
         "  not tested:  {} cases that the validator turned away, {} unsupported, {:.1}% of channels where anything was allowed",
         HumanCount(counts.rejected),
@@ -78,6 +91,10 @@ fn found(summary: &Summary, device: &DeviceSummary, has_baseline: bool, lines: &
         .count();
     if notes > 0 {
         lines.push(format!("  portability: {notes} notes of legal differences from Direct3D"));
+    }
+    let unconfirmed = device.findings.iter().filter(|listing| listing.kind == Kind::Unconfirmed).count();
+    if unconfirmed > 0 {
+        lines.push(format!("  unconfirmed: {unconfirmed} notes of disagreements with rules that nothing from Windows confirms"));
     }
     if device.unminimized > 0 {
         lines.push(format!(

@@ -38,6 +38,8 @@ choice! {
         Fails = "fails",
         /// It passed.
         Passes = "passes",
+        /// Its result was wrong by Direct3D's rules, as the finding's was, but right by the device's own.
+        Differs = "differs",
         /// The device could not draw it, or its rules allow anything.
         Untested = "untested",
     }
@@ -125,6 +127,15 @@ fn culprit(device: &DeviceIdentity, trials: &[Trial]) -> (Layer, String) {
         return (layer, format!("The driver is at fault: {evidence}."));
     }
 
+    if let (Some(layer), true) =
+        (device.layers.last(), in_stack(TrialOutcome::Differs).any(|trial| height(trial) == 0))
+    {
+        let reason = format!(
+            "{} passes on a difference between the APIs: raw {api} also departs from Direct3D here, in a way that {api} allows.",
+            layer.name
+        );
+        return (Layer::Named(layer.name.clone()), reason);
+    }
     let failing = &device.layers[device.layers.len() - lowest_failure.unwrap_or(device.layers.len())..];
     let highest_pass =
         in_stack(TrialOutcome::Passes).map(height).filter(|&height| height < failing.len()).max();
@@ -155,6 +166,13 @@ fn culprit(device: &DeviceIdentity, trials: &[Trial]) -> (Layer, String) {
 }
 
 impl Blame {
+    /// The blame for creating or refusing a state, which no driver is asked about.
+    pub fn of_runtime(device: &DeviceIdentity) -> Self {
+        let name = device.layers.first().map_or("the Direct3D runtime", |layer| &layer.name);
+        let reason = format!("Checking a state and describing it are the work of {name}.");
+        Self { layer: Layer::Named(name.into()), reason, trials: Vec::new() }
+    }
+
     /// The trials that failed on `device`'s own driver, through any backend.
     pub fn failures_on<'a>(&'a self, device: &'a DeviceIdentity) -> impl Iterator<Item = &'a Trial> {
         ending(&self.trials, TrialOutcome::Fails).filter(|trial| trial.device.shares_driver_with(device))

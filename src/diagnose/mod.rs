@@ -1,6 +1,7 @@
 //! From a case that went wrong to its bug: make it fail again, minimize it, and explore it.
 
 mod blame;
+mod creation;
 mod explore;
 mod fit;
 mod history;
@@ -8,6 +9,7 @@ mod prober;
 mod variations;
 
 pub use blame::{Blame, Layer, StateSetting, Trial, TrialOutcome};
+pub use creation::CreationCheck;
 pub use explore::widen;
 pub use prober::{Observation, Past, Probe, Prober, Sought};
 

@@ -2,13 +2,15 @@
 //!
 //! All [`Emulation`] is here, so backends and reproducers draw the same thing, and none applies unless
 //! the device's [`Capabilities`] allow it. Nothing else is hidden: fields that should be ignored reach
-//! the driver wherever the API permits them. An output with no target is left out unless it feeds
-//! alpha-to-coverage, because the Khronos layer warns of it.
+//! the driver wherever the API permits them. Except for Direct3D, an output with no target is left out
+//! unless it feeds alpha-to-coverage, because the Khronos layer warns of it.
 //!
-//! [`vulkan`] and [`webgpu`] turn the resulting [`Program`] into that API's commands.
+//! [`vulkan`], [`webgpu`] and `direct3d` turn the resulting [`Program`] into that API's commands.
 
 mod attachment;
 mod capabilities;
+#[cfg(feature = "direct3d")]
+pub mod direct3d;
 mod emulation;
 mod program;
 mod state;
@@ -49,8 +51,19 @@ pub fn check(case: &ValidCase, caps: &Capabilities) -> Result<(), Unsupported> {
     (0..case.draws.len()).try_for_each(|draw| placement.state(draw, drop).map(drop))
 }
 
+/// What becomes of a shader's outputs that no target takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum UnusedOutputs {
+    LeftOut,
+    Declared,
+}
+
 /// The program that draws `case` on a device.
 pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupported> {
+    lower_with(case, caps, UnusedOutputs::LeftOut)
+}
+
+fn lower_with(case: &ValidCase, caps: &Capabilities, unused: UnusedOutputs) -> Result<Program, Unsupported> {
     let placement = place(case, caps)?;
     let mut colours = ColourBuffer::default();
     let mut calls = Vec::with_capacity(case.draws.len() + 1);
@@ -74,6 +87,7 @@ pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupport
         for slot in 0..draw.outputs.len() {
             let storage = placement.storage(slot);
             let output = match slot {
+                _ if unused == UnusedOutputs::Declared => draw.output(slot),
                 1 if call.shader.dual_source => draw.output(slot),
                 0 if call.state.alpha_to_coverage => draw.output(slot),
                 _ => storage.and(case.output_for(index, slot)),

@@ -49,7 +49,7 @@ pub struct Viewport {
 }
 
 impl Viewport {
-    pub(super) fn of(Rect { x, y, width, height }: Rect) -> Self {
+    pub(crate) fn of(Rect { x, y, width, height }: Rect) -> Self {
         Self { x: x.cast_signed(), y: y.cast_signed(), width, height }
     }
 

@@ -3,7 +3,7 @@
 use super::{Entry, Merged, Standing, Status, run::lasting_name};
 use crate::{
     backend::{DeviceIdentity, Selector},
-    bug::{self, Bug, Kind},
+    bug::{self, Bug},
     case::{RuleSet, choice},
 };
 use schemars::JsonSchema;
@@ -58,7 +58,7 @@ fn devices(merged: &Merged) -> impl Iterator<Item = &DeviceIdentity> {
 
 fn entries(merged: &Merged, with_notes: bool, name: impl Fn(&DeviceIdentity) -> Selector) -> Vec<Entry> {
     let findings = merged.groups.iter().map(|group| &group.finding);
-    let findings = findings.filter(|finding| with_notes || finding.kind != Kind::Portability);
+    let findings = findings.filter(|finding| finding.kind.is_failure(with_notes));
     let sightings =
         findings.flat_map(|finding| finding.sightings.iter().map(move |sighting| (finding, sighting)));
     sightings

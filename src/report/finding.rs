@@ -389,6 +389,11 @@ impl Finding {
         }
     }
 
+    /// Whether its case's state is to be created and not drawn with, and so may be illegal.
+    pub fn is_of_creation(&self) -> bool {
+        self.sightings[0].evidence.answer.is_some()
+    }
+
     /// What a sighting recorded, as a failure to be investigated again.
     pub fn suspect(&self, sighting: &Sighting) -> Option<Suspect> {
         let (case, evidence) = (self.case_of(sighting).clone(), sighting.evidence.clone());

@@ -1,7 +1,6 @@
 //! A short Markdown summary, for a CI page.
 
 use super::{DeviceOutcome, DeviceSummary, Merged, Standing, Status};
-use crate::bug::Kind;
 use std::collections::BTreeSet;
 
 /// The most items in a list, since CI pages limit a summary's size.
@@ -53,9 +52,7 @@ fn row(merged: &Merged, device: &DeviceSummary) -> String {
 }
 
 fn is_mere_note(outcome: &DeviceOutcome) -> bool {
-    outcome.listing.kind == Kind::Portability
-        && !outcome.is_red
-        && outcome.listing.standing != Standing::Known
+    !outcome.listing.kind.is_failure(false) && !outcome.is_red && outcome.listing.standing != Standing::Known
 }
 
 fn section(title: &str, items: impl IntoIterator<Item = String>) -> Option<String> {

@@ -3,7 +3,7 @@
 use super::{
     DeviceSummary, Finding, Listing, Run, Sighting, Standing, Status, StoreError, folder::unused_name, shards,
 };
-use crate::{backend::DeviceIdentity, bug::Kind, generate::Plan};
+use crate::{backend::DeviceIdentity, generate::Plan};
 use std::{
     cmp::Ordering,
     path::{Path, PathBuf},
@@ -99,7 +99,7 @@ impl FindingGroup {
 
     /// Whether it is a portability note that fails nothing.
     pub fn is_note(&self) -> bool {
-        self.finding.kind == Kind::Portability && !self.is_red()
+        !self.finding.kind.is_failure(false) && !self.is_red()
     }
 
     fn absorb(&mut self, other: Self) {

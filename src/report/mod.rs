@@ -23,7 +23,7 @@ mod working;
 pub use crate::bug::Kind;
 pub use baseline::Baseline;
 pub use folder::{Folder, StoreError};
-pub use summary::{Coverage, DeviceSummary, Listing, Standing, Status, Strictness, Summary};
+pub use summary::{Coverage, Creations, DeviceSummary, Listing, Standing, Status, Strictness, Summary};
 
 pub(crate) use finding::{Sighting, Validation, dynamic_in, dynamic_names, emulation_in};
 pub(crate) use shell::{drawing_command, quoted};

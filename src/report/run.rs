@@ -52,7 +52,7 @@ impl Run {
 
     /// Whether a finding counts as a failure here. A portability note does only if the run asked.
     pub fn counts_as_failure(&self, finding: &Finding) -> bool {
-        let usually = finding.kind != crate::bug::Kind::Portability;
+        let usually = finding.kind.is_failure(false);
         self.summary.as_ref().map_or(usually, |summary| summary.counts_as_failure(finding.kind))
     }
 

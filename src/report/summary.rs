@@ -142,6 +142,18 @@ pub struct Coverage {
     pub not_reached: u64,
 }
 
+/// How many states a Direct3D runtime was asked to create, to see whether it agrees with the validator.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Creations {
+    /// Those that the validator lets be created.
+    pub legal: u64,
+    /// Those that it does not.
+    pub illegal: u64,
+    /// How many were not sent, for each reason.
+    pub left_out: BTreeMap<String, u64>,
+}
+
 /// One device's part of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -168,6 +180,9 @@ pub struct DeviceSummary {
     /// How much of a sweep's space it covered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+    /// What its Direct3D runtime was asked to create.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub creations: Option<Creations>,
     /// The positions in the shard whose cases are all accounted for.
     #[doc(hidden)]
     pub finished: Finished,
@@ -213,6 +228,7 @@ impl DeviceSummary {
             gone: Vec::new(),
             worker_restarts: 0,
             coverage: None,
+            creations: None,
             finished: Finished::default(),
             counts: Counts::default(),
             strictness: BTreeMap::new(),
@@ -270,7 +286,7 @@ pub struct Summary {
 impl Summary {
     /// Whether findings of a kind count as failures in this run.
     pub fn counts_as_failure(&self, kind: Kind) -> bool {
-        kind != Kind::Portability || self.fail_on_portability
+        kind.is_failure(self.fail_on_portability)
     }
 
     /// Whether a listing turns the run red.

@@ -47,6 +47,14 @@ pub fn case(case: &Case) -> Violations {
     Checker::of_case(case, RuleSet::Direct3d).violations
 }
 
+/// Checks a valid case as if it were written for another version of Direct3D, at the highest feature level.
+#[doc(hidden)]
+pub fn under_api(case: &ValidCase, api: Api) -> Violations {
+    let mut checker = Checker::new(api, None, RuleSet::Direct3d);
+    checker.case(case);
+    checker.violations
+}
+
 /// Accepts a case if Direct3D can create its state and `rules` define its result.
 pub fn admit(case: Case, rules: RuleSet) -> Result<ValidCase, Violations> {
     let checker = Checker::of_case(&case, rules);

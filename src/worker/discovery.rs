@@ -131,9 +131,10 @@ impl Launcher {
         &self,
         discovery: &mut DeviceList,
         family: &Family,
-        drivers: Drivers,
+        mut drivers: Drivers,
         path: Option<&DriverPath>,
     ) -> Result<(), Halt> {
+        drivers.environment.extend(family.loader.map(Loader::unset_defaults).unwrap_or_default());
         let (earlier, listed_by, mut complaint) = (discovery.devices.len(), self.program_stamp(), None);
         for backend in &family.backends {
             let name = format!("{}{}", backend.name, path.map(|path| format!("@{path}")).unwrap_or_default());
@@ -145,8 +146,14 @@ impl Launcher {
                 }
                 listed => listed?,
             };
-            complaint = complaint.or(listed.complaint);
-            discovery.remarks.extend(listed.devices.as_ref().err().map(|why| format!("{name}: {why}")));
+            let why = listed.devices.as_ref().err();
+            let said =
+                listed.complaint.as_ref().map(|said| format!(" (it said: {said})")).unwrap_or_default();
+            discovery.remarks.extend(why.map(|why| format!("{name}: {why}{said}")));
+            // A loader that serves one API knows best why a driver does not load. A layer may fail for its own reasons.
+            let is_layer = family.loader.is_some_and(|loader| loader.api.is_none());
+            complaint =
+                complaint.or(why.filter(|_| is_layer).map(|why| format!("{why}{said}"))).or(listed.complaint);
             for (index, identity) in listed.devices.into_iter().flatten().enumerate() {
                 // Devices on other APIs are listed whatever the loader is told, and do not come from a path.
                 let is_repeat = discovery.devices[..earlier].iter().any(|device| device.identity == identity);

@@ -4,6 +4,7 @@ use super::DriverFault;
 use crate::{
     bug::Drawn,
     case::{Image, json::Number},
+    creation::Answer,
     oracle::{Allowed, Spot},
 };
 use schemars::JsonSchema;
@@ -79,6 +80,9 @@ pub struct Evidence {
     /// How the driver died or hung.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<DriverFault>,
+    /// What a Direct3D runtime did when asked to create the state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Answer>,
 }
 
 impl Evidence {
@@ -96,7 +100,7 @@ impl Evidence {
         Self {
             wrong: spots.iter().take(MOST_CHANNELS).filter_map(wrong_channel).collect(),
             pixels: Some(drawn.image.clone()),
-            fault: None,
+            ..Self::default()
         }
     }
 }

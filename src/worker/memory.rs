@@ -5,10 +5,12 @@
 //! says so and exits.
 #![allow(unsafe_code)]
 
+use super::system;
 use crate::{
     backend::{Backend, DeviceIdentity, DrawError},
     bug::Drawn,
-    case::Image,
+    case::{Case, Image},
+    creation::Answer,
     lower::{Capabilities, Unsupported},
     validate::ValidCase,
 };
@@ -25,39 +27,16 @@ pub(super) const LAST_WORDS: &str = "error: blendfuzz ran out of memory\n";
 
 static EXIT_STATUS: AtomicU8 = AtomicU8::new(3);
 
-/// Ends the process at once. Exit handlers are skipped, since a driver's may hang or allocate.
-pub(super) fn exit_now(status: u8) -> ! {
-    // SAFETY: the call has no preconditions, and may be made from a signal handler.
-    unsafe { libc::_exit(status.into()) }
-}
-
 /// Says that memory ran out, and ends the process.
 pub(super) fn exit() -> ! {
     // SAFETY: the pointer and length are those of a constant. Unlike `eprintln!`, this takes no lock.
     unsafe { libc::write(2, LAST_WORDS.as_ptr().cast(), LAST_WORDS.len() as _) };
-    exit_now(EXIT_STATUS.load(Ordering::Relaxed))
+    system::exit_now(EXIT_STATUS.load(Ordering::Relaxed))
 }
 
 /// Whether the system would refuse [`HEADROOM`] more bytes.
-#[cfg(unix)]
 fn is_short() -> bool {
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: the mapping is new, and is removed untouched. Unlike `malloc`, this works in a signal handler.
-    unsafe {
-        let block = libc::mmap(std::ptr::null_mut(), HEADROOM, access, kind, -1, 0);
-        block == libc::MAP_FAILED || libc::munmap(block, HEADROOM) != 0
-    }
-}
-
-/// Whether the system would refuse [`HEADROOM`] more bytes.
-#[cfg(not(unix))]
-fn is_short() -> bool {
-    let layout = Layout::new::<[u8; HEADROOM]>();
-    // SAFETY: the layout is not empty, and the block is freed with the layout that it was made with.
-    unsafe {
-        let block = std::ptr::NonNull::new(std::hint::black_box(System.alloc(layout)));
-        block.map(|block| System.dealloc(block.as_ptr(), layout)).is_none()
-    }
+    system::would_refuse(HEADROOM)
 }
 
 /// Ends the process if so little memory is left that an allocation may have failed.
@@ -70,21 +49,7 @@ pub fn exit_if_short() {
 /// Makes the process exit with `status` if it runs out of memory, or crashes while short of it.
 pub fn exit_when_out(status: u8) {
     EXIT_STATUS.store(status, Ordering::Relaxed);
-    #[cfg(unix)]
-    for signal in super::process::CRASH_SIGNALS {
-        extern "C" fn on_crash(signal: libc::c_int) {
-            exit_if_short();
-            // SAFETY: the call has no preconditions. `SA_RESETHAND` has made the signal fatal again.
-            unsafe { libc::raise(signal) };
-        }
-        // SAFETY: all zeros is a valid `sigaction`, and the handler makes only plain system calls.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            action.sa_sigaction = on_crash as extern "C" fn(libc::c_int) as libc::sighandler_t;
-            action.sa_flags = libc::SA_RESETHAND | libc::SA_ONSTACK;
-            libc::sigaction(signal, &action, std::ptr::null_mut());
-        }
-    }
+    system::check_memory_on_crash();
 }
 
 /// Checks memory if a driver calls `exit`, which a worker never does itself.
@@ -170,6 +135,10 @@ impl Backend for MemoryChecked {
             }
             _ => result,
         }
+    }
+
+    fn create_state(&self, case: &Case) -> Result<Answer, DrawError> {
+        self.0.create_state(case)
     }
 
     fn take_validation_messages(&self) -> Option<Vec<String>> {

@@ -15,6 +15,7 @@ mod repeat;
 mod search;
 mod serve;
 mod supervised;
+mod system;
 
 pub use discovery::{Device, DeviceList, Unlisted};
 pub use evidence::{AllowedEntry, AllowedWord, Evidence, WrongChannel};
@@ -31,8 +32,9 @@ use crate::{
     backend::{Backend, DeviceIdentity, DrawError},
     bug::Drawn,
     case::{Case, Image},
+    creation::{self, Answer},
     lower::{Capabilities, Unsupported},
-    validate::ValidCase,
+    validate::{ValidCase, Verdict},
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -105,6 +107,9 @@ pub trait Executor: Send {
     /// Draws a case up to `tries` times, and stops once it gives another outcome than the first time.
     fn repeat(&mut self, case: &ValidCase, tries: u32) -> Result<Repeated, Halt>;
 
+    /// Asks its Direct3D runtime to create the state of a [trial](crate::creation), or says why it cannot.
+    fn create_state(&mut self, trial: &Case) -> Result<Result<Answer, Unsupported>, Halt>;
+
     /// Judges what it drew for a case, or says why its [`Judge`] cannot.
     fn judge(&mut self, case: ValidCase, image: Image) -> Result<Result<Drawn, Unsupported>, Halt> {
         Ok(Ok(Drawn::judged(case, image)))
@@ -161,6 +166,23 @@ fn batch_of(backend: &dyn Backend, judge: &Judge, job: &Job, number: usize) -> V
         .collect()
 }
 
+/// Keeps state that is not valid from hardware. A layer may hand it to the driver, and take the GPU down.
+fn check_is_safe(trial: &Case, device: &DeviceIdentity) -> Result<(), Unsupported> {
+    if device.software || creation::violations(trial).verdict() == Verdict::Valid {
+        return Ok(());
+    }
+    Err(Unsupported("illegal state is sent to a GPU only with --illegal-on-hardware".into()))
+}
+
+/// What came of asking a device to create a state.
+fn answer_of(result: Result<Answer, DrawError>) -> Result<Answer, Unsupported> {
+    match result {
+        Ok(answer) => Ok(answer),
+        Err(DrawError::Unsupported(reason)) => Err(reason),
+        Err(DrawError::Failed(detail)) => Ok(Answer::Died(detail)),
+    }
+}
+
 /// Refuses to pass on a lack of memory as the driver's fault.
 fn check_memory(outcome: &Outcome) -> Result<(), Halt> {
     match outcome {
@@ -186,6 +208,10 @@ impl Executor for InProcess {
     fn repeat(&mut self, case: &ValidCase, tries: u32) -> Result<Repeated, Halt> {
         let repeated = repeat::repeat(&*self.backend, case, tries, || {});
         repeated.0.iter().try_for_each(|(outcome, _)| check_memory(outcome)).map(|()| repeated)
+    }
+
+    fn create_state(&mut self, trial: &Case) -> Result<Result<Answer, Unsupported>, Halt> {
+        Ok(check_is_safe(trial, self.identity()).and_then(|()| answer_of(self.backend.create_state(trial))))
     }
 
     fn judge(&mut self, case: ValidCase, image: Image) -> Result<Result<Drawn, Unsupported>, Halt> {

@@ -3,14 +3,15 @@
 use super::{
     Device, DriverFault, Halt,
     serve::{Reply, Request},
+    system,
 };
 use crate::{backend::Environment, bug::Kind};
 use parking_lot::Mutex;
 use std::{
     collections::VecDeque,
-    io::{BufRead, BufReader, Read, Write},
+    io::{self, BufRead, BufReader, Read, Write},
     path::PathBuf,
-    process::{Child, Command, ExitStatus, Stdio},
+    process::{Child, Command},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -29,11 +30,6 @@ const POLL: Duration = Duration::from_millis(50);
 /// How long a silent worker gets to say that it is short of memory.
 const MEMORY_CHECK: Duration = Duration::from_millis(100);
 
-/// The signals that a program brings on itself. Any other comes from a person or from a limit on resources.
-#[cfg(unix)]
-pub(super) const CRASH_SIGNALS: [libc::c_int; 7] =
-    [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGSYS, libc::SIGTRAP];
-
 /// How to start workers.
 #[derive(Clone, Debug)]
 pub struct Launcher {
@@ -41,6 +37,8 @@ pub struct Launcher {
     pub program: PathBuf,
     /// How long a worker may stay silent before it counts as hung.
     pub hang_timeout: Duration,
+    /// Whether a Direct3D runtime on a real GPU may be asked to create illegal state.
+    pub illegal_on_hardware: bool,
     /// Once this is set, all work ends with [`Halt::Interrupted`].
     pub stop: Arc<AtomicBool>,
 }
@@ -93,34 +91,33 @@ impl Process {
     pub fn start(launcher: &Launcher, environment: &Environment) -> Result<Self, Halt> {
         let system = System::new().map_err(|error| launcher.cannot_start(error))?;
         let mut command = Command::new(&launcher.program);
-        command.arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.arg("worker");
         for (name, value) in environment {
             match value {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
         }
-        // Ctrl-C is for us to handle. A worker that died of it would look like a crash.
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut child = command.spawn().map_err(|error| launcher.cannot_start(error))?;
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (Some(mut stdin), Some(stdout), Some(mut stderr)) = pipes else {
-            unreachable!("all three are piped")
-        };
+        let (mut printed, output) = io::pipe().map_err(|error| launcher.cannot_start(error))?;
+        let (mut child, replied) =
+            system::spawn(command, output).map_err(|error| launcher.cannot_start(error))?;
+        let mut stdin = child.stdin.take().expect("it is piped");
 
         // Writing has its own thread too, so that a frozen worker cannot block us on a full pipe.
         let (requests, outgoing) = mpsc::channel::<Vec<u8>>();
         thread::spawn(move || outgoing.iter().try_for_each(|line| stdin.write_all(&line)));
         let (incoming, replies) = mpsc::channel();
         thread::spawn(move || {
-            BufReader::new(stdout).split(b'\n').map_while(Result::ok).try_for_each(|line| incoming.send(line))
+            BufReader::new(replied)
+                .split(b'\n')
+                .map_while(Result::ok)
+                .try_for_each(|line| incoming.send(line))
         });
         let output = Arc::new(Mutex::new(VecDeque::new()));
         let tail = Arc::clone(&output);
         let output_reader = thread::spawn(move || {
             let mut chunk = [0; OUTPUT_BYTES];
-            while let Ok(length @ 1..) = stderr.read(&mut chunk) {
+            while let Ok(length @ 1..) = printed.read(&mut chunk) {
                 let mut tail = tail.lock();
                 tail.extend(&chunk[..length]);
                 let excess = tail.len().saturating_sub(OUTPUT_BYTES);
@@ -208,10 +205,9 @@ impl Process {
             thread::sleep(Duration::from_millis(1));
         }
         match self.child().try_wait() {
-            Ok(Some(status)) if was_killed(status) => Silence::Killed,
-            Ok(Some(status)) => {
-                Silence::Fault(self.fault(Kind::Crash, format!("the worker ended with {status}")))
-            }
+            Ok(Some(status)) => system::own_death(status).map_or(Silence::Killed, |how| {
+                Silence::Fault(self.fault(Kind::Crash, format!("the worker ended with {how}")))
+            }),
             _ => Silence::Fault(self.fault(Kind::Crash, "the worker closed its channel".into())),
         }
     }
@@ -231,19 +227,6 @@ impl Process {
         let mut tail = self.output.lock();
         String::from_utf8_lossy(tail.make_contiguous()).into_owned()
     }
-}
-
-/// Whether something outside ended the process.
-#[cfg(unix)]
-fn was_killed(status: ExitStatus) -> bool {
-    std::os::unix::process::ExitStatusExt::signal(&status)
-        .is_some_and(|signal| !CRASH_SIGNALS.contains(&signal))
-}
-
-/// Elsewhere a status does not tell.
-#[cfg(not(unix))]
-fn was_killed(_: ExitStatus) -> bool {
-    false
 }
 
 impl Drop for Process {

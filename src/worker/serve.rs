@@ -5,17 +5,18 @@ use super::{
     memory::{self, MemoryChecked},
     repeat::repeat,
     search::{self, Heartbeat},
+    system,
 };
 use crate::{
     backend::{
-        Backend, DeviceIdentity, OpenOptions,
+        Backend, DeviceIdentity, DrawError, OpenOptions,
         registry::{self, Registration},
     },
     case::Case,
+    creation::Answer,
     lower::Capabilities,
     validate,
 };
-use filedescriptor::{FileDescriptor, StdioDescriptor};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use std::{
@@ -36,6 +37,7 @@ pub(super) enum Request {
     /// Each case gets a reply of its own, so that a crash names its case.
     Draw(Vec<Case>),
     Repeat(Case, u32),
+    CreateState(Case),
     Search(Job),
     Batch(Job, usize),
     ValidationMessages,
@@ -51,6 +53,7 @@ pub(super) enum Reply {
     /// The repeats go on.
     Repeating,
     Repeated(Repeated),
+    Created(Result<Answer, DrawError>),
     Alive(Heartbeat),
     Searched(Result<Box<JobReport>, String>),
     Batch(Vec<Case>),
@@ -60,24 +63,21 @@ pub(super) enum Reply {
 }
 
 #[derive(Clone)]
-struct Channel(Arc<Mutex<FileDescriptor>>);
+struct Channel(Arc<Mutex<dyn Write + Send>>);
 
 impl Channel {
     fn send(&self, reply: &Reply) {
         let mut line = serde_json::to_vec(reply).expect("replies are plain data");
         line.push(b'\n');
         if self.0.lock().write_all(&line).is_err() {
-            memory::exit_now(0);
+            system::exit_now(0);
         }
     }
 }
 
 /// Serves a supervisor until it goes away, however it goes.
 pub fn serve() -> io::Result<()> {
-    // Replies keep the real standard output to themselves; what a driver prints there joins its errors.
-    let replies =
-        FileDescriptor::redirect_stdio(&io::stderr(), StdioDescriptor::Stdout).map_err(io::Error::other)?;
-    let channel = Channel(Arc::new(Mutex::new(replies)));
+    let channel = Channel(Arc::new(Mutex::new(system::replies()?)));
     memory::exit_when_out(1);
     memory::check_at_exit();
     blame_own_panics(channel.clone());
@@ -89,7 +89,7 @@ pub fn serve() -> io::Result<()> {
                 request => drop(sender.send(request)),
             }
         }
-        memory::exit_now(0)
+        system::exit_now(0)
     });
     let mut device = None;
     for request in requests {
@@ -160,6 +160,7 @@ fn answer(request: Request, device: &mut Option<MemoryChecked>, channel: &Channe
                 Err(error) => broken(&error),
             }
         }
+        (Request::CreateState(trial), Some(backend)) => Reply::Created(backend.create_state(&trial)),
         (Request::Search(job), Some(backend)) => {
             // Asking for memory stalls every thread, so a search asks once, and only if it has something to report.
             let report = search::search(&*backend.0, &Judge::Specification, &job, &|beat| {

@@ -2,14 +2,16 @@
 
 use super::{
     Device, DriverFault, Executor, Halt, Interruption, Job, JobReport, Launcher, Outcome, Repeated,
+    answer_of, check_is_safe,
     process::{Process, Silence},
     serve::{Reply, Request},
 };
 use crate::{
-    backend::{DeviceIdentity, Environment, OpenOptions},
+    backend::{DeviceIdentity, DrawError, Environment, OpenOptions},
     bug::Kind,
     case::Case,
-    lower::Capabilities,
+    creation::Answer,
+    lower::{Capabilities, Unsupported},
     validate::ValidCase,
 };
 use std::{sync::atomic::Ordering, time::Duration};
@@ -229,6 +231,25 @@ impl Executor for Supervised {
             }
         })?;
         Ok(result.unwrap_or_else(|fault| Repeated(vec![(Outcome::Faulted(fault), 1)])))
+    }
+
+    fn create_state(&mut self, trial: &Case) -> Result<Result<Answer, Unsupported>, Halt> {
+        if !self.launcher.illegal_on_hardware
+            && let Err(reason) = check_is_safe(trial, self.identity())
+        {
+            return Ok(Err(reason));
+        }
+        let result = self.converse(|process, hang_timeout| {
+            process.send(&Request::CreateState(trial.clone()));
+            match process.receive(hang_timeout)? {
+                Reply::Created(Err(DrawError::Failed(detail))) => {
+                    Err(Silence::Fault(process.fault(Kind::Crash, detail)))
+                }
+                Reply::Created(result) => Ok(answer_of(result)),
+                _ => Err(Silence::Halt(out_of_turn())),
+            }
+        })?;
+        Ok(result.unwrap_or_else(|fault| Ok(Answer::Died(fault.death().how.unwrap_or(fault.detail)))))
     }
 
     fn restart(&mut self) {

@@ -1,3 +1,5 @@
+{%- let prefix = spelling.prefix() %}
+{%- let revision = spelling.revision() -%}
 {{ header }}
 
 #include <cmath>
@@ -14,7 +16,7 @@ inline {{ prefix }}_BLEND_DESC{{ revision }} default_blend_desc()
 {
     {{ prefix }}_BLEND_DESC{{ revision }} desc = {};
     for (auto &target : desc.RenderTarget) {
-        {%- for (field, value) in self.default_fields() %}
+        {%- for (field, value) in spelling.default_fields() %}
         target.{{ field }} = {{ value }};
         {%- endfor %}
     }
@@ -29,7 +31,7 @@ inline {{ prefix }}_BLEND_DESC{{ revision }} blend_desc_{{ number }}()
     desc.AlphaToCoverageEnable = {{ self::flag(draw.blend.AlphaToCoverageEnable) }};
     desc.IndependentBlendEnable = {{ self::flag(draw.blend.IndependentBlendEnable) }};
     {%- for (index, entry) in self::spelled_entries(draw.blend) %}
-    {%- for (field, value) in self.fields(entry) %}
+    {%- for (field, value) in spelling.fields(entry) %}
     desc.RenderTarget[{{ index }}].{{ field }} = {{ value }};
     {%- endfor %}
     {%- endfor %}

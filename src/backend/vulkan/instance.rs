@@ -31,13 +31,17 @@ pub(super) struct Instance {
     messages: Arc<Messages>,
 }
 
+pub(super) fn loader() -> Result<&'static ash::Entry, Failure> {
+    LOADER.as_ref().map_err(|message| Failure(message.clone()))
+}
+
 pub(super) fn lists(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
     extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
 }
 
 impl Instance {
     pub fn new(validation: bool) -> Result<Self, Failure> {
-        let entry = LOADER.as_ref().map_err(|message| Failure(message.clone()))?;
+        let entry = loader()?;
         let extensions_of = |layer| {
             // SAFETY: a layer is named only after the loader has listed it.
             unsafe { entry.enumerate_instance_extension_properties(layer) }

@@ -62,6 +62,35 @@ pub fn open(index: usize, options: OpenOptions) -> Result<Box<dyn Backend>, Open
     }))
 }
 
+/// The device that a Direct3D layer's handles stand for.
+///
+/// # Safety
+/// The instance must be alive, and have listed the device.
+#[cfg(feature = "direct3d")]
+pub(super) unsafe fn identify(
+    instance: ash::vk::Instance,
+    device: ash::vk::PhysicalDevice,
+) -> Result<DeviceIdentity, OpenError> {
+    // The layer's instance may be too old to ask for a driver's name, so the device is found again in ours.
+    // SAFETY: the caller vouches for both handles.
+    let theirs = unsafe {
+        ash::Instance::load(instance::loader()?.static_fn(), instance).get_physical_device_properties(device)
+    };
+    let ours = Instance::new(false)?;
+    let is_theirs = |adapter: &Adapter| {
+        // SAFETY: our instance listed this device.
+        let own = unsafe { ours.raw.get_physical_device_properties(adapter.raw) };
+        let key = |it: &ash::vk::PhysicalDeviceProperties| {
+            (it.vendor_id, it.device_id, it.device_name, it.pipeline_cache_uuid)
+        };
+        key(&own) == key(&theirs)
+    };
+    let found = Adapter::all(&ours)?.into_iter().find(is_theirs);
+    found
+        .map(|adapter| adapter.identity)
+        .ok_or_else(|| OpenError("its Vulkan device is older than 1.1".into()))
+}
+
 struct Vulkan {
     identity: DeviceIdentity,
     capabilities: Capabilities,

@@ -145,8 +145,14 @@ impl Baseline {
             *own = Entry { link, note, device, signature, effects, ..entry };
             return Some(Change::to(own, Action::Explored));
         }
-        let known: Vec<_> =
-            self.entries.iter().filter(|own| applies(own)).flat_map(|own| &own.effects).collect();
+        let beneath = self.entries_beneath(device);
+        let known: Vec<_> = self
+            .entries
+            .iter()
+            .filter(|own| applies(own))
+            .chain(beneath)
+            .flat_map(|own| &own.effects)
+            .collect();
         let is_news = |bug: &&Bug| {
             !(known.contains(&&bug.pruned()) || (bug.has_case() && bug::is_accepted(bug, rules, &known)))
         };

@@ -86,7 +86,12 @@ impl Entry {
                     format!("{} in {}{format}", AllowedEntry::set(&wrong.allowed), wrong.spot.describe(case));
                 (expected, show_number(wrong.observed.0).to_string())
             }
-            _ => Default::default(),
+            _ => sighting
+                .evidence
+                .answer
+                .as_ref()
+                .map(|answer| answer.expected_and_observed(case))
+                .unwrap_or_default(),
         };
         Self {
             title: title.replace(char::is_control, " "),
@@ -171,6 +176,14 @@ impl Baseline {
     pub fn entries_for<'a>(&'a self, device: &'a DeviceIdentity) -> impl Iterator<Item = &'a Entry> {
         let applies = self.applies_to(device);
         self.entries.iter().filter(move |entry| applies(&entry.device))
+    }
+
+    /// The entries of the driver beneath a device's layers, of bugs that may show through them.
+    #[doc(hidden)]
+    pub fn entries_beneath(&self, device: &DeviceIdentity) -> Vec<&Entry> {
+        let Some(driver) = device.bare_driver() else { return Vec::new() };
+        let applies = self.applies_to(&driver);
+        self.entries.iter().filter(|entry| applies(&entry.device) && entry.kind.is_failure(false)).collect()
     }
 
     /// The build of a device's driver that the baseline was last brought up to date with, if it says.

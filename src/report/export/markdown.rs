@@ -20,7 +20,8 @@ const LONGEST_TITLE: usize = 120;
 #[template(path = "export/report.md", escape = "none")]
 struct Report<'a> {
     subject: &'a ExportSubject<'a>,
-    case: ValidCase,
+    /// `None` for a state that was only created, and may be illegal.
+    drawn: Option<ValidCase>,
     /// The rules that the result is held to.
     rules: RuleSet,
 }
@@ -28,7 +29,8 @@ struct Report<'a> {
 pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
     let own = subject.sighting().map_or(RuleSet::Direct3d, |sighting| sighting.rules);
     let rules = if subject.kind() == Some(Kind::Portability) { RuleSet::Direct3d } else { own };
-    Ok(Report { subject, case: validate::admit(subject.case.clone(), own)?, rules }.to_string())
+    let drawn = subject.answer().is_none().then(|| validate::admit(subject.case.clone(), own)).transpose()?;
+    Ok(Report { subject, drawn, rules }.to_string())
 }
 
 /// A cause without its conditions, which the report lists by themselves.
@@ -56,18 +58,19 @@ impl Report<'_> {
     }
 
     fn case_json(&self) -> String {
-        fenced("json", &json::case_file(&self.case))
+        fenced("json", &json::case_file(self.subject.case))
     }
 
     /// The sum for the first wrong channel, or where none is known for the first target's first pixel.
     fn sums(&self) -> Option<String> {
+        let case = self.drawn.as_ref()?;
         let lines = match self.subject.sighting() {
-            Some(sighting) => working_of(&self.case, self.rules, &sighting.evidence),
+            Some(sighting) => working_of(case, self.rules, &sighting.evidence),
             None => {
-                let (slot, target) = self.case.bound_targets().next()?;
+                let (slot, target) = case.bound_targets().next()?;
                 let spots =
                     target.format.channels().map(|(channel, _)| Spot { slot, channel, ..Spot::default() });
-                spots.flat_map(|spot| working(&self.case, spot, None)).collect()
+                spots.flat_map(|spot| working(case, spot, None)).collect()
             }
         };
         (!lines.is_empty()).then(|| fenced("text", &lines.join("\n")))
@@ -75,7 +78,7 @@ impl Report<'_> {
 
     /// The rule that the first wrong channel breaks, and where the specification states it.
     fn broken_rule(&self) -> Option<String> {
-        let (case, spot) = (&self.case, self.subject.sighting()?.evidence.wrong.first()?.spot);
+        let (case, spot) = (self.drawn.as_ref()?, self.subject.sighting()?.evidence.wrong.first()?.spot);
         case.target(spot.slot).filter(|_| {
             spot.pixel < case.pixel_count() && spot.sample < case.samples as usize && spot.channel < 4
         })?;

@@ -10,10 +10,13 @@
 #[cfg(feature = "vulkan")]
 mod c;
 mod cpp;
+#[cfg(feature = "direct3d")]
+mod direct3d;
 mod expected;
 mod markdown;
 mod numbered;
 mod reproducer;
+mod spelling;
 mod subject;
 mod target;
 mod text;
@@ -60,7 +63,7 @@ pub enum ExportError {
     #[error("vkrunner cannot express {}; use --to c", .0.join(", "))]
     BeyondVkrunner(Vec<&'static str>),
     /// The language needs a backend that was not built.
-    #[error("this build cannot export to {0}; enable the cargo features `vulkan` and `wgpu`")]
+    #[error("this build cannot export to {0}; enable the cargo features `direct3d`, `vulkan` and `wgpu`")]
     NotBuilt(Language),
 }
 
@@ -75,9 +78,13 @@ impl ExportSubject<'_> {
             Language::Vkrunner => vkrunner::export(self),
             #[cfg(feature = "wgpu")]
             Language::Wgpu => wgpu::export(self),
+            #[cfg(feature = "direct3d")]
+            Language::D3d11 => direct3d::export(self, crate::case::Api::D3d11_1),
+            #[cfg(feature = "direct3d")]
+            Language::D3d12 => direct3d::export(self, crate::case::Api::D3d12),
             Language::Markdown => markdown::export(self),
             Language::Cpp => cpp::export(self),
-            #[cfg(not(all(feature = "vulkan", feature = "wgpu")))]
+            #[cfg(not(all(feature = "direct3d", feature = "wgpu")))]
             _ => Err(ExportError::NotBuilt(language)),
         }
     }

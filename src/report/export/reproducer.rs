@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 /// A flaky case is drawn until passing every time would be one chance in this many.
 const ODDS_OF_MISSING: f64 = 1e4;
 /// The time that one try gets before it counts as a hang. Software drivers compile for each draw.
-const HANG_SECONDS: usize = 60;
+pub(super) const HANG_SECONDS: usize = 60;
 const DRAWS_PER_FURTHER_SECOND: usize = 10;
 
 /// A lowered case, and how to judge what it draws.

@@ -51,9 +51,12 @@ impl<'a> ExportSubject<'a> {
         })
     }
 
-    /// The language of a program that shows the fault, if there is one. The first backend that can is taken.
+    /// The language of a program that shows the fault, if there is one: on the bare driver if it shows there,
+    /// and otherwise through the backend that found it.
     pub fn program_language(&self) -> Option<Language> {
-        let mut showing = registry::ALL.iter().filter(|backend| self.setting_through(backend).is_some());
+        let own = self.sighting().and_then(|sighting| sighting.device.registration());
+        let backends = [registry::PRIMARY].into_iter().chain(own).chain(registry::ALL.iter().copied());
+        let mut showing = backends.filter(|backend| self.setting_through(backend).is_some());
         showing.find_map(|backend| backend.programs.first().copied())
     }
 
@@ -89,6 +92,11 @@ impl<'a> ExportSubject<'a> {
         Some(self.seen?.1)
     }
 
+    /// What a Direct3D runtime should have done with the state and what it did, if that is what was found.
+    pub(super) fn answer(&self) -> Option<(String, String)> {
+        Some(self.sighting()?.evidence.answer.as_ref()?.expected_and_observed(self.case))
+    }
+
     pub(super) fn kind(&self) -> Option<Kind> {
         Some(self.seen?.0.kind)
     }
@@ -100,7 +108,7 @@ impl<'a> ExportSubject<'a> {
         };
         let device = &sighting.device;
         let mut paragraphs = vec![
-            format!("A {} finding of blendfuzz: {}.", finding.kind, finding.diagnosis.summary),
+            format!("A finding of blendfuzz ({}): {}.", finding.kind, finding.diagnosis.summary),
             format!("Seen on {}; driver {}; through {}.", device.name, driver(device), route(device)),
         ];
         paragraphs

@@ -21,6 +21,8 @@ struct Seen<'a> {
     pixel: Option<Pixel>,
     fields: Vec<Fields>,
     working: Vec<String>,
+    /// What a Direct3D runtime should have done with the state, and what it did.
+    answer: Option<(String, String)>,
     case: Option<String>,
 }
 
@@ -32,6 +34,7 @@ impl<'a> Seen<'a> {
             pixel: Pixel::first_wrong(finding, sighting),
             fields: Fields::of(finding, sighting),
             working: working_of(case, sighting.rules, &sighting.evidence),
+            answer: sighting.evidence.answer.as_ref().map(|answer| answer.expected_and_observed(case)),
             case: Some(json::to_pretty(case)).filter(|text| text.len() <= LONGEST_CASE),
         }
     }

@@ -11,7 +11,7 @@ static const struct target {
     VkClearColorValue clear;
     const uint8_t *texels; // Copied in, row by row. One texel alone fills the image.
     int texel_count;
-    enum { UNORM, SNORM, UINT, SINT, FLOAT } encoding;
+    enum { AS_UNORM, AS_SNORM, AS_UINT, AS_SINT, AS_FLOAT } encoding;
     int bytes, bits[4], shifts[4]; // Of a texel, and of its R, G, B and A.
     {%- if repro.is_multisampled() %}
     VkFormat fetch_format; // The view through which a compute shader reads each sample.
@@ -36,7 +36,7 @@ static const struct target {
         },
         .texel_count = {{ target.texels.len() }},
         {%- endif %}
-        .encoding = {{ target.encoding()|upper }}, .bytes = {{ target.format.bytes() }}, .bits = { {{ text::list(target.bits()) }} }, .shifts = { {{ text::list(target.format.shifts()) }} },
+        .encoding = AS_{{ target.encoding()|upper }}, .bytes = {{ target.format.bytes() }}, .bits = { {{ text::list(target.bits()) }} }, .shifts = { {{ text::list(target.format.shifts()) }} },
         {%- if let Some(module) = fetch_modules.get(target.slot) %}
         .fetch_format = {{ self::format_name(target.linear_format) }}, .fetch_shader = {{ module }},
         {%- endif %}
@@ -95,27 +95,7 @@ static const struct pipeline_state {
 static VkPipeline pipelines[COUNT(pipeline_states)];
 {%- endif %}
 
-// What R, G, B and A may hold in the end: stored codes, or values for float formats. An entry
-// covers `length` samples of a row. Where alpha-to-coverage leaves coverage to the driver,
-// alternatives follow the entry, and a sample must fit one of them in all its targets.
-static const struct expectation {
-    int x, y, sample, length;
-    bool is_alternative;
-    const char *allowed[{{ repro.program.attachments.len() }}][4];
-} expected[] = {
-{%- for stretch in repro.expected %}
-{%- for texels in stretch.alternatives %}
-    {%- if loop.first %}
-    { .x = {{ stretch.x }}, .y = {{ stretch.y }}, .sample = {{ stretch.sample }}, .length = {{ stretch.length }},
-    {%- else %}
-    { .is_alternative = true,
-    {%- endif %}
-    {%- for texel in texels %}
-      .allowed[{{ texel.slot }}] = { {{ texel.literals() }} },
-    {%- endfor %} },
-{%- endfor %}
-{%- endfor %}
-};
+{% include "export/expected.c" %}
 
 static VkDevice device;
 static VkCommandBuffer cmd;

@@ -43,16 +43,10 @@ typedef struct { VkStructureType sType; void *pNext; VkBool32 maintenance5; } Vk
 
 {% include "draw.c" %}
 
-{% include "judge.c" %}
+{% include "export/judge.c" %}
 {%- if repro.catches_crashes() %}
 
-static void on_signal(int number)
-{
-    const char *verdict = number == SIGALRM ? "FAIL: the driver hangs\n" : "FAIL: the driver crashed\n";
-    ssize_t written = write(STDOUT_FILENO, verdict, strlen(verdict));
-    (void)written;
-    _exit(1);
-}
+{% include "export/signals.c" %}
 {%- endif %}
 
 int main(int argc, char **argv)
@@ -61,31 +55,8 @@ int main(int argc, char **argv)
     choose_device(argc > 1 ? argv[1] : NULL);
     open_device();
     {%- if repro.catches_crashes() %}
-    const int signals[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT, SIGALRM };
-    for (int i = 0; i < COUNT(signals); i++)
-        signal(signals[i], on_signal);
-    {%- endif %}
-    {%- if let Some(seconds) = repro.hang_seconds() %}
-    alarm({{ seconds }});
+    catch_crashes();
     {%- endif %}
     create_objects();
-    {%- if repro.tries() > 1 %}
-    // The failure comes and goes.
-    for (int tries = 0; tries < {{ repro.tries() }} && (tries == 0 || !judge(false)); tries++)
-        draw();
-    {%- else %}
-    draw();
-    {%- endif %}
-    int wrong = judge(true);
-    if (wrong) {
-        printf("FAIL: %d of %d samples wrong\n", wrong, WIDTH * HEIGHT * SAMPLES);
-        return 1;
-    }
-    {%- if repro.is_inconclusive %}
-    puts("CANNOT RUN: the rules allow any result");
-    return 3;
-    {%- else %}
-    puts("PASS");
-    return 0;
-    {%- endif %}
+    return verdict();
 }

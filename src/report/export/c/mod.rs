@@ -128,6 +128,10 @@ pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
 }
 
 impl Source<'_> {
+    fn hang_seconds(&self) -> Option<usize> {
+        self.repro.hang_seconds()
+    }
+
     fn command_buffers(&self) -> usize {
         1 + self.commands.iter().filter(|&command| *command == Command::NextCommandBuffer).count()
     }

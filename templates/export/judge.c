@@ -1,19 +1,21 @@
 // ==== The verdict ====
 
+union colour { float float32[4]; int32_t int32[4]; uint32_t uint32[4]; };
+
 // The stored code of a sample's channel, or for a float format its value.
 static double observed(int slot, int sample, int channel)
 {
     const struct target *target = &targets[slot];
     int bits = target->bits[channel];
     {%- if repro.is_multisampled() %}
-    VkClearColorValue fetched;
+    union colour fetched;
     memcpy(&fetched, results[slot].bytes + sample * sizeof fetched, sizeof fetched);
     double value = fetched.float32[channel];
     switch (target->encoding) {
-    case UNORM: return (int)(value * ((1 << bits) - 1) + 0.5);
-    case SNORM: return (int)(value * ((1 << (bits - 1)) - 1) + (value < 0 ? -0.5 : 0.5));
-    case UINT: return fetched.uint32[channel];
-    case SINT: return fetched.int32[channel];
+    case AS_UNORM: return (int)(value * ((1 << bits) - 1) + 0.5);
+    case AS_SNORM: return (int)(value * ((1 << (bits - 1)) - 1) + (value < 0 ? -0.5 : 0.5));
+    case AS_UINT: return fetched.uint32[channel];
+    case AS_SINT: return fetched.int32[channel];
     default: return value;
     }
     {%- else %}
@@ -21,9 +23,9 @@ static double observed(int slot, int sample, int channel)
     uint32_t code = 0;
     for (int i = 0, bit = target->shifts[channel]; i < bits; i++, bit++)
         code |= (uint32_t)(texel[bit / 8] >> bit % 8 & 1) << i;
-    if (target->encoding == SNORM || target->encoding == SINT)
+    if (target->encoding == AS_SNORM || target->encoding == AS_SINT)
         return code >> (bits - 1) ? code - (double)(1ull << bits) : code;
-    if (target->encoding != FLOAT)
+    if (target->encoding != AS_FLOAT)
         return code;
     {%- if repro.has_small_floats() %}
     if (bits < 32) {
@@ -35,7 +37,7 @@ static double observed(int slot, int sample, int channel)
         return code >> 15 ? -size : size;
     }
     {%- endif %}
-    return (VkClearColorValue){ .uint32 = { code } }.float32[0];
+    return (union colour){ .uint32 = { code } }.float32[0];
     {%- endif %}
 }
 
@@ -67,7 +69,7 @@ static int compare(const struct expectation *entry, int sample, bool print)
     static const char *const names[] = { "red", "green", "blue", "alpha" };
     int wrong = 0;
     EACH_TARGET(slot) {
-        bool is_float = targets[slot].encoding == FLOAT;
+        bool is_float = targets[slot].encoding == AS_FLOAT;
         for (int channel = 0; channel < 4; channel++) {
             const char *allowed = entry->allowed[slot][channel];
             if (!*allowed)
@@ -102,4 +104,28 @@ static int judge(bool print)
         }
     }
     return wrong;
+}
+
+// Draws and judges, and returns the exit status.
+static int verdict(void)
+{
+    {%- if repro.tries() > 1 %}
+    // The failure comes and goes.
+    for (int tries = 0; tries < {{ repro.tries() }} && (tries == 0 || !judge(false)); tries++)
+        draw();
+    {%- else %}
+    draw();
+    {%- endif %}
+    int wrong = judge(true);
+    if (wrong) {
+        printf("FAIL: %d of %d samples wrong\n", wrong, WIDTH * HEIGHT * SAMPLES);
+        return 1;
+    }
+    {%- if repro.is_inconclusive %}
+    puts("CANNOT RUN: the rules allow any result");
+    return 3;
+    {%- else %}
+    puts("PASS");
+    return 0;
+    {%- endif %}
 }

@@ -161,7 +161,12 @@ fn the_old_build_settles_which_findings_are_regressions() {
     options.selectors = vec!["cpu".parse().unwrap()];
     options.baseline = Baseline::read(&sandbox.path("known.toml")).unwrap();
     options.baseline_devices = vec!["cpu".parse().unwrap()];
-    let launcher = Launcher { program, hang_timeout: Duration::from_secs(60), stop: Default::default() };
+    let launcher = Launcher {
+        program,
+        hang_timeout: Duration::from_secs(60),
+        illegal_on_hardware: false,
+        stop: Default::default(),
+    };
     let summary =
         campaign::run(&options, &launcher, &Folder::create(&sandbox.path("out")).unwrap(), &|event| {
             if matches!(event, Event::Reviewing) {

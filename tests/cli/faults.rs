@@ -240,7 +240,12 @@ fn a_long_search_replaces_its_worker_and_counts_no_restart() {
         0,
         Command::new("sh").args(["-c", r#"printf %s "$0" >"$1"; chmod +x "$1""#, &script]).arg(&program),
     );
-    let launcher = Launcher { program, hang_timeout: Duration::from_secs(60), stop: Default::default() };
+    let launcher = Launcher {
+        program,
+        hang_timeout: Duration::from_secs(60),
+        illegal_on_hardware: false,
+        stop: Default::default(),
+    };
     let device = launcher.discover(&[&registry::CPU]).unwrap().devices.remove(0);
     let mut worker = launcher.open(&device, OpenOptions::default()).unwrap();
     let starts_before = sandbox.text("starts").len();

@@ -2,7 +2,7 @@
 
 use super::{
     bindings::*,
-    com::{CallFailed, Com, Convention, Function, Interface, check, create},
+    com::{CallFailed, Com, Convention, Function, Interface, create},
 };
 use crate::{backend::direct3d_loader::LIBRARY_VARIABLE, case::Api};
 use std::{env, ffi::c_void, path::PathBuf};
@@ -20,7 +20,7 @@ pub struct Library {
 pub struct Adapter {
     pub library: Library,
     /// `None` where the library has no DXGI, and so picks its adapter itself.
-    pub dxgi: Option<(Com<IDXGIAdapter1_Vtbl>, DXGI_ADAPTER_DESC1)>,
+    pub dxgi: Option<Com<IDXGIAdapter1_Vtbl>>,
 }
 
 /// The file that a selector's path names, or else the names by which the system's libraries are found.
@@ -99,9 +99,7 @@ impl Library {
             while let Ok::<Com<IDXGIAdapter1_Vtbl>, _>(adapter) =
                 create!(factory, EnumAdapters1(adapters.len() as u32))
             {
-                let mut description = DXGI_ADAPTER_DESC1::default();
-                check!(adapter, GetDesc1(&mut description))?;
-                adapters.push(Adapter { library: self, dxgi: Some((adapter, description)) });
+                adapters.push(Adapter { library: self, dxgi: Some(adapter) });
             }
             Ok::<_, CallFailed>(())
         };
@@ -134,6 +132,6 @@ fn start_window_system() {
 impl Adapter {
     /// What a function that creates a device takes for it.
     pub fn raw(&self) -> *mut c_void {
-        self.dxgi.as_ref().map_or(std::ptr::null_mut(), |(adapter, _)| adapter.raw())
+        self.dxgi.as_ref().map_or(std::ptr::null_mut(), Com::raw)
     }
 }

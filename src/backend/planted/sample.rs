@@ -112,8 +112,12 @@ impl Faults {
             }
         }
         for hook in self.hooks() {
-            if let Hook::Operands(_, change) = hook {
-                change(merge, &mut operands);
+            match hook {
+                Hook::Output(_, change) => [SOURCE, SECOND]
+                    .into_iter()
+                    .for_each(|output| operands[output] = operands[output].map(change)),
+                Hook::Operands(_, change) => change(merge, &mut operands),
+                _ => {}
             }
         }
         operands

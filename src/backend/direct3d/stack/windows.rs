@@ -5,7 +5,7 @@ use crate::{
     backend::{
         DeviceIdentity,
         direct3d::{
-            bindings::{DXGI_ADAPTER_FLAG_SOFTWARE, IID_IDXGIDevice},
+            bindings::{DXGI_ADAPTER_DESC1, DXGI_ADAPTER_FLAG_SOFTWARE, IID_IDXGIDevice},
             com::{Interface, check},
         },
         vulkan,
@@ -136,8 +136,10 @@ pub fn identify(adapter: &Adapter, device: &Com) -> Result<DeviceIdentity, Strin
     if let Some(library) = wined3d().filter(|_| device.query::<WineDevice>().is_ok()) {
         return through_wined3d(library);
     }
-    let (dxgi, description) = adapter.dxgi.as_ref().ok_or("it has no DXGI adapter")?;
-    let mut packed = 0i64;
+    let dxgi = adapter.dxgi.as_ref().ok_or("it has no DXGI adapter")?;
+    let (mut description, mut packed) = (DXGI_ADAPTER_DESC1::default(), 0i64);
+    // SAFETY: the call stores one description. Only on Windows is it this size: native DXVK's characters are wider.
+    unsafe { check!(dxgi, GetDesc1(&mut description)) }.map_err(|error| error.to_string())?;
     // SAFETY: the call stores the user-mode driver's version.
     let version = unsafe { check!(dxgi, CheckInterfaceSupport(&IID_IDXGIDevice, &mut packed)) }
         .map(|()| [48, 32, 16, 0].map(|shift| (packed >> shift & 0xffff).to_string()).join("."));

@@ -21,6 +21,8 @@ pub enum Hook {
     Draws(fn(Run)),
     /// Rewrites one draw onto one target. It must keep the rectangle and the format's channels.
     Target(fn(&mut Job)),
+    /// Maps each float that the shader outputs, whether or not the target blends.
+    Output(Trigger, fn(f32) -> f32),
     /// Alters the colours that enter the blender, where the target blends.
     Operands(Trigger, fn(&Merge, &mut Operands)),
     /// Maps a channel and its result to another result, where the target blends.
@@ -37,7 +39,7 @@ impl Hook {
             Self::Operands(trigger, _) | Self::Result(trigger, _) => {
                 job.merge.state.blend_enable && job.merge.format.is_blendable() && trigger(job)
             }
-            Self::Texel(trigger, _) => trigger(job),
+            Self::Output(trigger, _) | Self::Texel(trigger, _) => trigger(job),
         }
     }
 }

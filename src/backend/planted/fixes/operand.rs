@@ -25,6 +25,17 @@ pub const FIXES: &[Fix] = &[
         ),
     },
     Fix {
+        name: "output-truncated-to-float16",
+        group: Group::Operand,
+        source: "https://gitlab.freedesktop.org/mesa/mesa/-/blob/main/src/amd/common/ac_shader_util.c",
+        description: "On normalized formats of up to 10 bits, outputs pass through float16, rounded toward zero. \
+            Adapted: this is how AMD's hardware is driven, and no commit changes it.",
+        hook: Hook::Output(
+            |job| scalar::clamp_range(job.merge.format).is_some() && widest_bits(job.merge.format) <= 10,
+            |value| (FloatWidth::F16.floor(value.abs().into()) as f32).copysign(value),
+        ),
+    },
+    Fix {
         name: "constant-not-swizzled-for-bgra",
         group: Group::Operand,
         source: commit!(mesa "629003b5b84"),

@@ -4,7 +4,7 @@ use super::{Model, model::Channels};
 use crate::{
     case::choice,
     creation::{Conduct, Disagreement},
-    oracle::Note,
+    oracle::{Note, Transform},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -132,6 +132,14 @@ impl Effect {
     /// Whether it says too little to reach beyond the values that were seen to fail.
     pub fn is_weak(&self) -> bool {
         matches!(self, Self::Error { .. })
+    }
+
+    /// Whether it says only that results are a little off.
+    pub fn is_imprecision(&self) -> bool {
+        match self {
+            Self::Model(Model::Transformed { transform, .. }) => *transform == Transform::Misrounded,
+            other => matches!(other, Self::Error { kind: ErrorKind::Slight, .. }),
+        }
     }
 
     /// Whether it names no state, so that unrelated bugs may have it.

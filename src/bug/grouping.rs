@@ -63,6 +63,10 @@ fn have_one_fix(a: &Bug, b: &Bug) -> bool {
             && covers(b, a)
             && !need_other_values(a, b)
     };
+    // Imprecision spares some formats, and so seems to need the others.
+    if a.effect.is_imprecision() != b.effect.is_imprecision() {
+        return false;
+    }
     if a.effect.is_vague() || b.effect.is_vague() {
         return any_witnesses(a, b, share_needs);
     }

@@ -53,6 +53,27 @@ fn check_usage(launcher: &Launcher, device: &Device, findings: &mut [&mut Findin
     Ok(())
 }
 
+fn outcome_of(
+    executor: &mut dyn Executor,
+    sighting: &Sighting,
+    case: &Case,
+    state: StateSetting,
+) -> Result<TrialOutcome, Halt> {
+    let case = state.apply(case);
+    let past = sighting
+        .history()
+        .map_or(Past::Any, |history| Past::Only(history.iter().map(|case| state.apply(case)).collect()));
+    let replay = Replay { past, tries: sighting.reproduced.tries_for(100.0), ..Replay::of_case(&case) };
+    Ok(match replay.with_differences(executor)? {
+        (Replayed::Failed { .. }, _) => TrialOutcome::Fails,
+        (_, differences) if sighting.rules == RuleSet::Direct3d && !differences.is_empty() => {
+            TrialOutcome::Differs
+        }
+        (Replayed::Passed, _) => TrialOutcome::Passes,
+        (Replayed::Untested(_), _) => TrialOutcome::Untested,
+    })
+}
+
 fn try_on(
     launcher: &Launcher,
     device: &Device,
@@ -64,20 +85,17 @@ fn try_on(
         findings.iter().zip(trials).filter(|(finding, _)| finding.kind != Kind::Portability)
     {
         for state in settings(&executor, &finding.case) {
-            let (sighting, case) = (&finding.sightings[0], state.apply(&finding.case));
-            let past = sighting.history().map_or(Past::Any, |history| {
-                Past::Only(history.iter().map(|case| state.apply(case)).collect())
-            });
-            let replay =
-                Replay { past, tries: sighting.reproduced.tries_for(100.0), ..Replay::of_case(&case) };
-            let outcome = match replay.with_differences(&mut executor)? {
-                (Replayed::Failed { .. }, _) => TrialOutcome::Fails,
-                (_, differences) if sighting.rules == RuleSet::Direct3d && !differences.is_empty() => {
-                    TrialOutcome::Differs
+            let sighting = &finding.sightings[0];
+            let mut outcome = outcome_of(&mut executor, sighting, &finding.case, state)?;
+            // The driver departs from Direct3D. Its own rules may allow that in this case, and not in another.
+            let witnesses = sighting.effects.iter().take(1).flat_map(|bug| &bug.witnesses);
+            for case in witnesses.filter_map(|witness| witness.case.as_ref()) {
+                if outcome == TrialOutcome::Differs
+                    && outcome_of(&mut executor, sighting, case, state)? == TrialOutcome::Fails
+                {
+                    outcome = TrialOutcome::Fails;
                 }
-                (Replayed::Passed, _) => TrialOutcome::Passes,
-                (Replayed::Untested(_), _) => TrialOutcome::Untested,
-            };
+            }
             trials.push(Trial { device: device.identity.clone(), state, outcome });
         }
     }

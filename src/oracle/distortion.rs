@@ -100,6 +100,10 @@ pub enum Transform {
     SaturatedToBits(u8),
     /// A stored code that is off by this many.
     Offset(i8),
+    /// A stored code that is at most one from an allowed code.
+    Misrounded,
+    /// Any value from 0 to 1, as bits that the format does not use may hold.
+    UnusedBits,
     /// Any finite value.
     Unknown,
 }
@@ -160,6 +164,7 @@ impl Transform {
             Self::Zero => Span::ZERO,
             Self::One => Span::ONE,
             Self::Nan => Span::NAN,
+            Self::UnusedBits => Span::new(0.0, 1.0),
             Self::Unknown => Span::new(-f64::from(f32::MAX), f32::MAX.into()),
             Self::NanToOne => span.replacing_nan(1.0),
             Self::NanToZero => span.replacing_nan(0.0),

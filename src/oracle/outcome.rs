@@ -79,6 +79,7 @@ impl Channel<'_> {
         let (encoding, values) = (self.stored_as(), self.distorted(Place::Result, self.index, values));
         let offset = self.transforms(Place::Result, self.index).find_map(|transform| match transform {
             Transform::Offset(codes) if encoding.clamp_range().is_some() => Some(Span::point(codes.into())),
+            Transform::Misrounded if encoding.clamp_range().is_some() => Some(Span::new(-1.0, 1.0)),
             _ => None,
         });
         if self.deviates(Deviations::WRAPPED_RESULT) && encoding.clamp_range().is_some() && values.is_finite()

@@ -208,24 +208,31 @@ impl Model {
         models
     }
 
-    /// The models of a blender that has too few bits, which say only how far a result may be off.
-    pub fn low_precision_candidates() -> Vec<Self> {
+    /// The models that say only how far a result may be off, the narrowest first. Most are of a blender that has too
+    /// few bits.
+    pub fn loose_candidates(case: &Case, site: Site) -> Vec<Self> {
         let rounding = Rounding::Either;
-        let fixed = [16, 12, 10, 8, 6, 5].map(|bits| Transform::FixedPoint {
-            steps: (1 << bits) - 1,
-            saturated: false,
-            rounding,
-        });
+        let fixed = |bits: u32| Transform::FixedPoint { steps: (1 << bits) - 1, saturated: false, rounding };
         let floats = [16, 10, 7, 6, 5].map(|fraction_bits| Transform::Float { fraction_bits, rounding });
-        let transforms = [Transform::Float16(rounding)].into_iter().chain(fixed).chain(floats);
+        let fine = [Transform::Float16(rounding)].into_iter().chain([16, 12, 10, 8].map(fixed));
+        let coarse = [6, 5].map(fixed).into_iter().chain(floats);
+        let of_all = |operand, transform| Self::Transformed { operand, channels: Channels::All, transform };
         let of = |transform| {
-            [ModelOperand::Result, ModelOperand::Everything].map(|operand| Self::Transformed {
-                operand,
-                channels: Channels::All,
-                transform,
-            })
+            [ModelOperand::Result, ModelOperand::Everything].map(|operand| of_all(operand, transform))
         };
-        transforms.flat_map(of).collect()
+        let lacks_alpha = case
+            .target(site.spot.slot)
+            .is_some_and(|target| target.format.encodings()[crate::desc::ALPHA].is_none());
+        let unused_bits = Self::Transformed {
+            operand: ModelOperand::Dest,
+            channels: Channels::Alpha,
+            transform: Transform::UnusedBits,
+        };
+        fine.flat_map(of)
+            .chain([of_all(ModelOperand::Result, Transform::Misrounded)])
+            .chain(coarse.flat_map(of))
+            .chain(lacks_alpha.then_some(unused_bits))
+            .collect()
     }
 
     /// The models of a value that outlives the case that set it, those of single fields first.

@@ -281,7 +281,7 @@ impl Model {
                 | Self::Default { .. }
                 | Self::Transformed {
                     operand: ModelOperand::Result,
-                    transform: Zero | One | Nan | Offset(_),
+                    transform: Zero | One | Nan | Offset(_) | Misrounded,
                     ..
                 }
                 | Self::Transformed { operand: ModelOperand::Everything, .. }
@@ -298,7 +298,9 @@ impl Model {
                     | Self::Transformed {
                         transform: FixedPoint { rounding: Rounding::Either, .. }
                             | Float { rounding: Rounding::Either, .. }
-                            | Float16(Rounding::Either),
+                            | Float16(Rounding::Either)
+                            | Misrounded
+                            | UnusedBits,
                         ..
                     }
             )

@@ -102,6 +102,8 @@ fn predicate(transform: Transform) -> String {
         LowBits(bits) => format!("was cut to its low {bits} bits"),
         SaturatedToBits(bits) => format!("was clamped to {bits} bits"),
         Offset(codes) => format!("was off by {codes:+} codes"),
+        Misrounded => "was imprecise, by one code more than the rules allow".into(),
+        UnusedBits => "was read from bits that the format does not use".into(),
         Unknown => "had some other value".into(),
     }
 }

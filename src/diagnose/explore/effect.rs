@@ -158,7 +158,7 @@ impl Explorer<'_, '_> {
             exact.retain(|model| model.is_bare() && witness.history.is_empty());
             vec![single, several, exact]
         } else {
-            vec![exact, Model::low_precision_candidates()]
+            vec![exact, Model::loose_candidates(&own.drawn.case, own.site)]
         };
         // Unrelated bugs share bare symptoms, so that one is known speaks for nothing.
         let known = self.prober.known.iter().filter_map(|known| known.effect.model());

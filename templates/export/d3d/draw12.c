@@ -121,7 +121,8 @@ static uint8_t *map(ID3D12Resource *buffer)
 // A buffer with room for a texture's rows.
 static D3D12_TEXTURE_COPY_LOCATION create_rows(D3D12_HEAP_TYPE type, DXGI_FORMAT format, UINT width, UINT texel_bytes)
 {
-    UINT pitch = (width * texel_bytes + 255) / 256 * 256;
+    UINT alignment = texel_bytes == 12 ? 768 : 256; // A whole number of texels, too.
+    UINT pitch = (width * texel_bytes + alignment - 1) / alignment * alignment;
     return (D3D12_TEXTURE_COPY_LOCATION){ create_buffer(type, pitch * HEIGHT), D3D12_TEXTURE_COPY_TYPE_PLACED_FOOTPRINT,
         .PlacedFootprint = { 0, { format, width, HEIGHT, 1, pitch } } };
 }

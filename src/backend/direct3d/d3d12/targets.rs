@@ -148,7 +148,10 @@ impl D3d12 {
     }
 
     fn rows(&self, heap: D3D12_HEAP_TYPE, shape: Readback) -> Result<Rows, CallFailed> {
-        let pitch = (shape.row_bytes() as u32).next_multiple_of(D3D12_TEXTURE_DATA_PITCH_ALIGNMENT);
+        // Vulkan counts a pitch in texels, so a layer cannot pass on one that splits a texel of 12 bytes.
+        let bytes = shape.format.bytes() as u32;
+        let alignment = D3D12_TEXTURE_DATA_PITCH_ALIGNMENT * (bytes >> bytes.trailing_zeros());
+        let pitch = (shape.row_bytes() as u32).next_multiple_of(alignment);
         let footprint = D3D12_SUBRESOURCE_FOOTPRINT {
             Format: dxgi_format(shape.format),
             Width: shape.width,

@@ -67,6 +67,8 @@ enum Claim {
     Models(ArrayVec<(usize, Supposition), MOST_TOGETHER>),
     /// This bug's kind of error.
     Error(usize),
+    /// This bug's departure from Direct3D.
+    Departure(usize),
 }
 
 struct Matcher<'a> {
@@ -173,6 +175,7 @@ impl Matcher<'_> {
                     fragment.state.write_mask = fragment.state.write_mask & !bit | own.state.write_mask & bit;
                 }
             }),
+            &Claim::Departure(index) => self.drawn.departure(spot) == self.known[index].effect.departure(),
             &Claim::Error(index) => {
                 let known = &self.known[index];
                 let may_stray = known.error_kind() >= Some(ErrorKind::Stray);
@@ -191,7 +194,7 @@ impl Matcher<'_> {
             .then_some(Model::Stale { fields, from: Earlier::Process })
     }
 
-    /// Each model alone, then several together, and last the bare kinds of error.
+    /// Departures, then each model alone, then several together, and last the bare kinds of error.
     fn claims(&self, spot: Spot) -> impl Iterator<Item = Claim> {
         let modelled = self.candidates().filter_map(|(index, known)| match known.effect {
             Effect::Model(model) if self.reaches(known, spot) => {
@@ -215,7 +218,9 @@ impl Matcher<'_> {
             .candidates()
             .filter(|(_, known)| known.effect.is_weak())
             .map(|(index, _)| Claim::Error(index));
-        alone.chain(together).map(Claim::Models).chain(errors)
+        let departures = self.candidates().filter(|(_, known)| known.effect.departure().is_some());
+        let departures = departures.map(|(index, _)| Claim::Departure(index));
+        departures.chain(alone.chain(together).map(Claim::Models)).chain(errors)
     }
 
     /// Whether a model changes what a step brings to a spot.
@@ -299,7 +304,7 @@ impl Matcher<'_> {
             waiting.retain(|&spot| !self.fits(&claim, spot));
             let bugs = match claim {
                 Claim::Models(parts) => parts.iter().map(|part| part.0).collect(),
-                Claim::Error(index) => vec![index],
+                Claim::Error(index) | Claim::Departure(index) => vec![index],
             };
             accepted.extend(bugs.into_iter().map(|index| (index, first)));
         }
@@ -325,6 +330,9 @@ impl Matcher<'_> {
             let without =
                 drawn.case.with_draws((0..drawn.case.draws.len()).filter(|draw| !strays.contains(draw)));
             return redraw(without).is_some_and(|redrawn| others(&redrawn, spot.pixel).is_empty());
+        }
+        if known.effect.departure().is_some() {
+            return true;
         }
         let tries = if known.recurs.is_always() { 1 } else { TRIES_ALONE };
         self.regions(known, spot).any(|(step, region)| match step {

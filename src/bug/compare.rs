@@ -79,7 +79,9 @@ pub fn is_face_of(face: &Bug, known: &Bug) -> bool {
 /// Whether some known bugs accept all of another bug: each of its witnesses, with none of their guards
 /// failing.
 pub fn is_accepted(bug: &Bug, rules: RuleSet, known: &[&Bug]) -> bool {
-    if bug.recurs == Recurrence::Never || bug.note().is_some() || bug.effect.disagreement().is_some() {
+    if bug.recurs == Recurrence::Never
+        || matches!(bug.effect, Effect::Legal(_) | Effect::Departure(_) | Effect::Creation(_))
+    {
         return known
             .iter()
             .any(|known| known.recurs.is_like(bug.recurs) && known.effect.covers(&bug.effect));

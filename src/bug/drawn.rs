@@ -7,7 +7,7 @@ use crate::{
     field::Site,
     format::Format,
     kernel,
-    oracle::{self, Allowed, Fragment, Hypothesis, Judgement, Layers, Oracle, Step},
+    oracle::{self, Allowed, Fragment, Hypothesis, Judgement, Layers, Note, Oracle, Step},
     validate::{self, ValidCase},
 };
 use serde::{Deserialize, Serialize};
@@ -73,6 +73,12 @@ impl Drawn {
         let encoding = self.case.target(spot.slot)?.format.encodings()[spot.channel]?;
         let texel = self.image.targets[spot.slot][spot.pixel * self.case.samples as usize + spot.sample];
         Some(encoding.number(texel.0[spot.channel]))
+    }
+
+    /// The difference between the APIs that accounts for a spot that Direct3D refuses, if one does.
+    pub fn departure(&self, spot: Spot) -> Option<Note> {
+        let texel = self.image.targets[spot.slot][spot.pixel * self.case.samples as usize + spot.sample];
+        Note::of_departure(&self.case, &self.layers, spot, texel.0[spot.channel])
     }
 
     /// A spot with the last draw over it, or else the case's last draw.

@@ -97,6 +97,9 @@ pub enum Effect {
         /// Where.
         channels: Channels,
     },
+    /// A Direct3D layer leaves pixels that Vulkan allows and Direct3D does not. No model could predict them all,
+    /// since Vulkan often allows anything.
+    Departure(Note),
     /// It is no bug, but a legal difference from Direct3D.
     Legal(Note),
     /// A Direct3D runtime disagrees with the validator.
@@ -110,7 +113,7 @@ impl Effect {
     /// What goes wrong.
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Model(_) | Self::Error { .. } => Kind::Mismatch,
+            Self::Model(_) | Self::Error { .. } | Self::Departure(_) => Kind::Mismatch,
             Self::Death(death) => death.kind,
             Self::Legal(_) => Kind::Portability,
             Self::Creation(Disagreement { confirmed: false, .. }) => Kind::Unconfirmed,
@@ -122,6 +125,11 @@ impl Effect {
     /// The disagreement with the validator, if it is one.
     pub fn disagreement(&self) -> Option<&Disagreement> {
         if let Self::Creation(disagreement) = self { Some(disagreement) } else { None }
+    }
+
+    /// The difference between the APIs that a layer lets through, if it is one.
+    pub fn departure(&self) -> Option<Note> {
+        if let Self::Departure(note) = self { Some(*note) } else { None }
     }
 
     /// The model, if it is one.

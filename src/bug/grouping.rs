@@ -195,7 +195,7 @@ pub(super) fn are_alike(a: Model, b: Model) -> bool {
 /// Whether two bugs have the same symptom. Unlike [`group`], this never joins different effects, so it may
 /// be asked of bugs on different devices.
 pub fn has_same_symptom(a: &Bug, b: &Bug) -> bool {
-    if a.effect.disagreement().is_some() {
+    if matches!(a.effect, Effect::Creation(_) | Effect::Departure(_)) {
         return a.effect == b.effect;
     }
     let is_never = |bug: &Bug| bug.recurs == Recurrence::Never;
@@ -236,6 +236,10 @@ pub fn defies_models(faces: &[&Bug]) -> bool {
 pub(super) fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
     if let Some((a, b)) = a.effect.disagreement().zip(b.effect.disagreement()) {
         return a.has_same_cause(b);
+    }
+    if a.effect.departure().or(b.effect.departure()).is_some() {
+        let difference = |bug: &Bug| bug.effect.departure().map(|note| note.difference);
+        return difference(a) == difference(b);
     }
     let is_explored_mismatch = |bug: &Bug| bug.kind() == Kind::Mismatch && bug.recurs != Recurrence::Never;
     let is_flaky = |bug: &Bug| matches!(bug.recurs, Recurrence::Sometimes(_));

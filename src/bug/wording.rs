@@ -173,10 +173,11 @@ impl Effect {
                     }
                 }
             }
-            Self::Legal(Note { difference, formats: Some(class) }) => {
+            Self::Legal(Note { difference, formats: Some(class) })
+            | Self::Departure(Note { difference, formats: Some(class) }) => {
                 format!("on {} targets, {}", class.label(), difference.describe())
             }
-            Self::Legal(note) => note.difference.describe().into(),
+            Self::Legal(note) | Self::Departure(note) => note.difference.describe().into(),
             Self::Creation(disagreement) => disagreement.to_string(),
         }
     }
@@ -247,7 +248,7 @@ impl Bug {
     pub fn signature(&self) -> String {
         let what = match &self.effect {
             _ if self.recurs == Recurrence::Never => return format!("unrepeatable-{}", self.kind()),
-            Effect::Legal(Note { difference, formats }) => {
+            Effect::Legal(Note { difference, formats }) | Effect::Departure(Note { difference, formats }) => {
                 return slug(&format!(
                     "{} {difference} {}",
                     self.kind(),

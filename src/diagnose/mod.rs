@@ -286,6 +286,12 @@ fn discover(
     let shown = prober.probe_until(Case::clone(&generic), |probe| probe.shows(sought).is_some())?;
     let Some(site) = shown.shows(sought) else { return Ok(None) };
     let site = if *sought == Sought::Mismatch { site } else { Site { spot, ..site } };
+    // A layer hands on what its driver does with all that Vulkan leaves open. Elsewhere, a model may say more.
+    let is_layered = !prober.executor.identity().layers.is_empty();
+    let departure = shown
+        .drawn()
+        .filter(|_| is_layered && *sought == Sought::Mismatch && recurs.is_always())
+        .and_then(|drawn| drawn.departure(site.spot));
     let apart = side_by_side(&generic)
         .filter(|_| *sought == Sought::Mismatch && site.draw + 1 == generic.draws.len());
     let apart = apart
@@ -317,6 +323,14 @@ fn discover(
         let bug =
             Bug::new(Effect::Legal(note), Witness { case: Some(example.case.clone()), ..Witness::default() });
         return Ok(Some(Discovery { bug, example, leads: Vec::new() }));
+    }
+    if let Some(note) = departure {
+        let witness = Witness { case: witness.case, site: witness.site, ..Witness::default() };
+        return Ok(Some(Discovery {
+            bug: Bug::new(Effect::Departure(note), witness),
+            example,
+            leads: Vec::new(),
+        }));
     }
     if needs_history {
         // Starting a process for each probe is dear, and needless if drawing the history again is enough.

@@ -164,6 +164,7 @@ impl Transform {
             Self::Zero => Span::ZERO,
             Self::One => Span::ONE,
             Self::Nan => Span::NAN,
+            Self::Misrounded => span,
             Self::UnusedBits => Span::new(0.0, 1.0),
             Self::Unknown => Span::new(-f64::from(f32::MAX), f32::MAX.into()),
             Self::NanToOne => span.replacing_nan(1.0),

@@ -1,8 +1,8 @@
 //! Names the legal difference between APIs that a result shows.
 
-use super::{Deviations, Fragment, Oracle, Spot, reads};
+use super::{Deviations, Fragment, Layers, Oracle, Spot, reads};
 use crate::{
-    case::choice,
+    case::{RuleSet, choice},
     desc::{ALPHA, Operand},
     format::{Encoding, FormatClass},
     validate::ValidCase,
@@ -52,6 +52,20 @@ pub struct Note {
 impl Note {
     pub(super) fn new(difference: Difference, class: FormatClass) -> Self {
         Self { difference, formats: (difference != Difference::CoverageExport).then_some(class) }
+    }
+
+    /// The difference that makes `word` wrong by Direct3D's rules and right by Vulkan's, at a spot that one draw
+    /// covers.
+    pub(crate) fn of_departure(case: &ValidCase, layers: &Layers, spot: Spot, word: u32) -> Option<Self> {
+        let (&[draw], RuleSet::Direct3d) = (layers.at(spot.pixel), case.rules()) else { return None };
+        let (format, vulkan) =
+            (case.target(spot.slot)?.format, Oracle::new(case, layers).by(RuleSet::VulkanFiniteMath));
+        vulkan.allowed(spot).contains(format.encodings()[spot.channel]?.number(word)).then_some(())?;
+        Some(match Difference::behind(case, vulkan, draw as usize, spot, word)? {
+            // On some formats it shows so seldom that the night which first met it would be red.
+            difference @ Difference::Rounding => Self { difference, formats: None },
+            difference => Self::new(difference, format.class()),
+        })
     }
 }
 

@@ -70,7 +70,14 @@ fn every_registered_backend_conforms() {
             assert!(backend.devices().unwrap_err().0.contains("cargo feature"));
             continue;
         }
-        let devices = backend.devices().unwrap();
+        let devices = match backend.devices() {
+            // Debian 12 packages no Direct3D 11 library.
+            Err(absent) if backend.name == "d3d11" && !cfg!(windows) => {
+                assert!(absent.0.contains("install native DXVK"), "{absent:?}");
+                continue;
+            }
+            listed => listed.unwrap(),
+        };
         assert!(backend.open(devices.len(), OpenOptions::default()).is_err(), "{}", backend.name);
         let software = Vec::from_iter(devices.iter().enumerate().filter(|(_, device)| device.software));
         assert!(!software.is_empty(), "install a software driver for {}", backend.name);

@@ -90,6 +90,10 @@ impl Library {
             return Ok(vec![Adapter { library: self, dxgi: None }]);
         };
         start_window_system();
+        if cfg!(windows) && Self::load("ntdll.dll").is_ok_and(|ntdll| ntdll.has("wine_get_version")) {
+            // Releasing Wine's DXGI would unload this under a live Direct3D 12 device.
+            drop(Self::load("winevulkan.dll"));
+        }
         let (mut adapters, convention) = (Vec::new(), self.convention);
         // SAFETY: each call gets a place of the right type to store its result in.
         let mut list = || unsafe {

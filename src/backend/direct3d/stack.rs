@@ -13,7 +13,6 @@ use ash::vk::{self, Handle};
 use md5::{Digest, Md5};
 use std::{
     ffi::{CStr, c_char, c_void},
-    path::PathBuf,
     ptr::null_mut,
 };
 
@@ -47,6 +46,8 @@ fn interop_handles<const IID: u128>(device: &Com) -> Option<Handles> {
 fn vkd3d(library: Library, device: &Com) -> Option<(Handles, String)> {
     type Getter = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
     type Version = unsafe extern "C" fn(*mut u32, *mut u32) -> *const c_char;
+    // wined3d exports those functions too, and they would take its Direct3D 11 device for theirs.
+    device.query::<ID3D12Device_Vtbl>().ok()?;
     // SAFETY: these are the types in vkd3d.h and vkd3d_shader.h. The device is the library's own, and the version is a
     // static string.
     unsafe {
@@ -64,7 +65,7 @@ fn vkd3d(library: Library, device: &Com) -> Option<(Handles, String)> {
 
 /// The file of the library that holds an address.
 #[cfg(unix)]
-fn file_holding(address: *const c_void) -> Option<PathBuf> {
+fn file_holding(address: *const c_void) -> Option<std::path::PathBuf> {
     use std::os::unix::ffi::OsStrExt;
     // SAFETY: all zeros is a valid `Dl_info`, and on success its name is that of a library that stays loaded.
     unsafe {

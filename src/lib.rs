@@ -26,6 +26,7 @@
 //! | `wgpu` | the wgpu backend |
 //! | `direct3d` | the `d3d11` and `d3d12` backends |
 //! | `cli` | the `blendfuzz` command |
+//! | `c-source` | reading blend states from C and C++ source; building it takes a C compiler |
 //! | `planted` | a CPU device with planted faults; not on by default |
 //!
 //! # Stability
@@ -48,6 +49,9 @@ pub mod desc;
 #[cfg(feature = "harness")]
 #[doc(hidden)]
 pub mod diagnose;
+#[cfg(feature = "harness")]
+#[doc(hidden)]
+pub mod diff;
 #[doc(hidden)]
 pub mod field;
 pub mod format;

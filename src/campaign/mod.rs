@@ -1,5 +1,6 @@
 //! The loop that joins everything: generate, draw, judge, minimize and report, device by device.
 
+mod aim;
 mod device;
 mod known;
 mod queue;
@@ -10,6 +11,7 @@ mod retest;
 mod review;
 mod select;
 
+pub(crate) use aim::Shortfall;
 pub(crate) use retest::retest;
 
 #[doc(hidden)]
@@ -64,6 +66,9 @@ pub struct Options {
     pub fail_on_portability: bool,
     /// How many draws to spend on minimizing each failure.
     pub budget: usize,
+    /// Why some of what was asked for is not in the plan. These become the summary's first problems.
+    #[doc(hidden)]
+    pub problems: Vec<String>,
     /// How many cores to use.
     pub cores: usize,
     /// How many worker processes share them, if not the number that suits each device.
@@ -84,6 +89,7 @@ impl Options {
             corpus: Vec::new(),
             fail_on_portability: false,
             budget: diagnose::DEFAULT_BUDGET,
+            problems: Vec::new(),
             cores: 1,
             workers: None,
         }
@@ -124,7 +130,11 @@ pub enum Stopped {
 }
 
 /// How many processes, with how many threads each, suit a device.
-fn crew(options: &Options, device: &DeviceIdentity, capabilities: &Capabilities) -> (usize, usize) {
+pub(crate) fn crew(
+    options: &Options,
+    device: &DeviceIdentity,
+    capabilities: &Capabilities,
+) -> (usize, usize) {
     // Drivers compile under a lock, so where states mean pipelines only processes add speed. Each
     // costs a driver's memory, which is why there are not more.
     let needs_no_pipelines = if device.software {
@@ -194,7 +204,7 @@ fn conduct(
         plan: options.plan.clone(),
         fail_on_portability: options.fail_on_portability,
         complete: false,
-        problems: Vec::new(),
+        problems: options.problems.clone(),
         devices: Vec::new(),
     };
     let mut campaign = Campaign { options, folder, tell, summary, verdicts: Vec::new() };
@@ -215,7 +225,7 @@ impl Campaign<'_> {
     fn search(&mut self, launcher: &Launcher) -> Result<(), Stopped> {
         let selection = select(launcher, &self.options.selectors)?;
         let old_builds = OldBuilds::find(launcher, self.options, &selection)?;
-        self.summary.problems = [selection.problems(), old_builds.problems.clone()].concat();
+        self.summary.problems.extend([selection.problems(), old_builds.problems.clone()].concat());
         let Selection { present, chosen, .. } = selection;
         let identities = chosen.iter().map(|device| &device.identity);
         self.summary.problems.extend(self.options.baseline.absences(&self.options.selectors, identities));
@@ -276,6 +286,9 @@ impl Campaign<'_> {
         let mut summary = DeviceSummary::new(identity, &capabilities);
         summary.gone = self.options.baseline.gone_from(identity, &summary.abilities);
 
+        let shortfall = Shortfall::of(&mut executors[0], &self.options.plan)?;
+        self.summary.problems.extend(shortfall.problems);
+
         let is_same_build = self.options.baseline.has_build_of(identity);
         let verdicts = |known: &KnownBugs| known.verdicts(identity, &capabilities, is_same_build);
         let (listings, last_saved) = (Mutex::new(Vec::new()), Mutex::new(Instant::now()));
@@ -296,7 +309,8 @@ impl Campaign<'_> {
             }
             (self.tell)(event);
         };
-        let queue = Mutex::new(WorkQueue::new(summary, self.options.plan.positions()));
+        let positions = if shortfall.is_total { Some(0) } else { self.options.plan.positions() };
+        let queue = Mutex::new(WorkQueue::new(summary, positions));
         let (options, folder) = (self.options, self.folder);
         let search = DeviceSearch {
             options,
@@ -310,7 +324,7 @@ impl Campaign<'_> {
         let result = search.run(&mut executors, time);
         let (mut summary, known) = search.finish();
         summary.worker_restarts = executors.iter().map(|executor| executor.restarts()).sum();
-        if summary.pixels == 0 && result.is_ok() {
+        if summary.pixels == 0 && result.is_ok() && !shortfall.is_total {
             self.summary.problems.push(format!("{}: no pixel was judged", summary.selector));
         }
         self.summary.devices.push(summary);

@@ -104,8 +104,14 @@ impl<'a> Replay<'a> {
 
     /// Does the same, and also says how the last image legally differs from Direct3D's.
     pub fn with_differences(self, executor: &mut dyn Executor) -> Result<(Replayed, Vec<Shown>), Halt> {
+        let (replayed, drawn) = self.with_image(executor)?;
+        Ok((replayed, drawn.as_deref().map(Shown::all_in).unwrap_or_default()))
+    }
+
+    /// Does the same, and also returns the last image.
+    pub fn with_image(self, executor: &mut dyn Executor) -> Result<(Replayed, Option<Box<Drawn>>), Halt> {
         if self.bugs.iter().any(|bug| bug.effect.disagreement().is_some()) {
-            return Ok((Replayed::of_answer(self.case, executor.create_state(self.case)?), Vec::new()));
+            return Ok((Replayed::of_answer(self.case, executor.create_state(self.case)?), None));
         }
         let known: Vec<_> = self.bugs.iter().map(Expectation::of).collect();
         let notes: Vec<_> = self.bugs.iter().filter_map(Bug::note).map(Sought::Note).collect();
@@ -127,9 +133,8 @@ impl<'a> Replay<'a> {
             _ if is_by_history || !probe.accepted.is_empty() => Some(probe.evidence(None)),
             note => note.map(|note| probe.evidence(Some(note))),
         };
-        let differences = probe.drawn().map(Shown::all_in).unwrap_or_default();
-        let replayed = match probe.observation {
-            Observation::Untested(reason) => Replayed::Untested(reason),
+        let replayed = match &probe.observation {
+            Observation::Untested(reason) => Replayed::Untested(reason.clone()),
             _ if known.is_some() || !others.is_empty() => Replayed::Failed { known, others },
             // A note is about what Direct3D demands where the backend's rules demand nothing.
             Observation::Drawn(drawn) if notes.is_empty() && drawn.judgement.is_inconclusive() => {
@@ -137,6 +142,6 @@ impl<'a> Replay<'a> {
             }
             _ => Replayed::Passed,
         };
-        Ok((replayed, differences))
+        Ok((replayed, if let Observation::Drawn(drawn) = probe.observation { Some(drawn) } else { None }))
     }
 }

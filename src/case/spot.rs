@@ -17,6 +17,19 @@ pub struct Spot {
     pub channel: usize,
 }
 
+impl Case {
+    /// Every channel of every sample, target by target.
+    pub fn spots(&self) -> impl Iterator<Item = Spot> {
+        let samples = self.samples as usize;
+        self.bound_targets().flat_map(move |(slot, target)| {
+            (0..self.pixel_count() * samples).flat_map(move |index| {
+                let (pixel, sample) = (index / samples, index % samples);
+                target.format.channels().map(move |(channel, _)| Spot { slot, pixel, sample, channel })
+            })
+        })
+    }
+}
+
 impl Spot {
     /// Whether a case has this spot. One that was read from a file may lie anywhere.
     pub fn is_in(self, case: &Case) -> bool {

@@ -82,16 +82,32 @@ pub(super) fn for_bisection(
         selection.chosen.iter().filter(|device| !(asked.is_empty() && is_over_another(&device.identity)));
     match &Vec::from_iter(fitting)[..] {
         &[device] => Ok(device.clone()),
-        several => {
-            let lines =
-                several.iter().map(|device| format!("\n  {}", super::devices::describe(&device.identity)));
-            Err(Failure::bad_input(format!(
-                "--bisect needs exactly one device, and {} fit; name one with --device SEL or --device SEL@PATH{}",
-                several.len(),
-                String::from_iter(lines),
-            )))
-        }
+        several => Err(too_many("--bisect", several.iter().copied())),
     }
+}
+
+/// The device that some selectors choose, for a command that cannot take several.
+pub(super) fn exactly_one(
+    launcher: &Launcher,
+    selectors: &[Selector],
+    needer: &str,
+) -> Result<Device, Failure> {
+    let selection = campaign::select(launcher, selectors)?;
+    match &selection.chosen[..] {
+        [device] if selection.problems().is_empty() => Ok(device.clone()),
+        [] | [_] => Err(Failure::not_done(selection.problems().join("\n"))),
+        several => Err(too_many(needer, several)),
+    }
+}
+
+fn too_many<'a>(needer: &str, devices: impl IntoIterator<Item = &'a Device>) -> Failure {
+    let line = |device: &Device| format!("\n  {}", super::devices::describe(&device.identity));
+    let lines = Vec::from_iter(devices.into_iter().map(line));
+    Failure::bad_input(format!(
+        "{needer} needs exactly one device, and {} fit; name one with --device SEL or --device SEL@PATH{}",
+        lines.len(),
+        lines.concat(),
+    ))
 }
 
 /// The sighting that a device should be held to: its own, or else the first.

@@ -1,9 +1,11 @@
 //! Arguments and terminal output.
 
 mod baseline;
+mod cases;
 mod choose;
 mod compare;
 mod devices;
+mod diff;
 mod eval;
 mod export;
 mod gtest;
@@ -11,6 +13,7 @@ mod input;
 mod interrupt;
 mod minimize;
 mod output;
+mod own_states;
 mod progress;
 mod replay;
 mod schema;
@@ -35,13 +38,14 @@ use std::{panic, process::ExitCode, time::Duration};
 Examples:
   blendfuzz run --time 60s                  test every device for a minute
   blendfuzz sweep --device vulkan           try every pair of equations on every format
+  blendfuzz diff --device vulkan --device wgpu
   blendfuzz replay reports/run-001/findings/NAME.json
   blendfuzz export reports/run-001/findings/NAME.json --to c --out repro.c
   blendfuzz validate descriptor.json
 
 Exit status:
   0  nothing new
-  1  a new failure, a departure from the baseline, a failing replay, or an input that is not valid
+  1  a new failure, a departure from the baseline, a failing replay, a differing bit, or an input that is not valid
   2  bad usage or an unreadable file
   3  the test could not be done"
 )]
@@ -60,6 +64,7 @@ enum Command {
     Eval(eval::Eval),
     Run(search::Run),
     Sweep(search::Sweep),
+    Diff(diff::Diff),
     Replay(replay::Replay),
     Minimize(minimize::Minimize),
     Triage(triage::Triage),
@@ -166,6 +171,7 @@ fn execute(Arguments { json, command }: Arguments) -> Result<Status, Failure> {
         Command::Eval(eval) => eval.execute(json),
         Command::Run(run) => run.execute(json),
         Command::Sweep(sweep) => sweep.execute(json),
+        Command::Diff(diff) => diff.execute(json),
         Command::Replay(replay) => replay.execute(json),
         Command::Minimize(minimize) => minimize.execute(json),
         Command::Triage(triage) => triage.execute(json),

@@ -11,15 +11,18 @@ use crate::{
     backend::{DeviceIdentity, OpenOptions, Selector},
     bug::{Drawn, Kind, Recurrence},
     campaign::{self, Replayed, Shown},
-    case::Case,
+    case::{Case, json::Number},
     creation::Disagreement,
     oracle::{Note, show_number},
     report::{Finding, Sighting, Status, working_of},
     validate,
-    worker::{AllowedEntry, Device, Evidence, Halt, Launcher},
+    worker::{AllowedEntry, Device, Evidence, Halt, Launcher, WrongChannel},
 };
 use serde::Serialize;
 use std::{path::PathBuf, sync::Arc};
+
+/// How many channels of a pass are listed with their ranges.
+const CHANNELS_SHOWN: usize = 128;
 
 /// Draw a finding, a case or a libFuzzer artifact again
 #[derive(clap::Args)]
@@ -36,7 +39,7 @@ pub(super) struct Replay {
     /// Draw on these devices [default: a finding's own; otherwise every device with a driver]
     #[arg(long = "device", value_name = "SEL[@PATH]", value_parser = Selector::registered)]
     devices: Vec<Selector>,
-    /// Show the sum step by step for the first wrong channel
+    /// Show the sum step by step for the first wrong channel; for a pass, show the pixels and the first one's sum
     #[arg(long)]
     explain: bool,
     /// Judge a finding's stored pixels again, with no device
@@ -70,6 +73,9 @@ struct Trial {
     remark: String,
     #[serde(flatten)]
     evidence: Evidence,
+    /// The first drawn channels of a pass, with what each held and may hold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    channels: Vec<WrongChannel>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     differences: Vec<Note>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -85,6 +91,7 @@ impl Trial {
             verdict,
             remark: remark.to_string(),
             evidence: Evidence::default(),
+            channels: Vec::new(),
             differences: Vec::new(),
             working: Vec::new(),
             case: case.clone(),
@@ -105,9 +112,28 @@ impl Trial {
         self
     }
 
+    /// Adds what the device drew, unless that is a failure, which has its own evidence.
+    fn with_pixels(mut self, drawn: &Drawn) -> Self {
+        if matches!(self.verdict, Verdict::Passes | Verdict::Differs) {
+            let written = drawn.case.spots().filter(|spot| {
+                let mut draws = drawn.layers.at(spot.pixel).iter();
+                draws.any(|&draw| drawn.case.output_for(draw as usize, spot.slot).is_some())
+            });
+            let channel = |spot| {
+                let allowed = AllowedEntry::list(&drawn.oracle().allowed(spot));
+                Some(WrongChannel { spot, allowed, observed: Number(drawn.observed(spot)?) })
+            };
+            self.channels = written.take(CHANNELS_SHOWN).filter_map(channel).collect();
+            self.evidence.pixels = Some(drawn.image.clone());
+        }
+        self
+    }
+
     fn explained(mut self, is_wanted: bool) -> Self {
         if is_wanted {
-            self.working = working_of(&self.case, self.device.rules, &self.evidence);
+            let wrong = Vec::from_iter(self.evidence.wrong.iter().chain(&self.channels).take(1).cloned());
+            self.working =
+                working_of(&self.case, self.device.rules, &Evidence { wrong, ..Evidence::default() });
         }
         self
     }
@@ -127,10 +153,15 @@ impl Trial {
             self.differences.iter().map(|note| format!("  portability note: {}", note.difference.describe())),
         );
         let allows = if self.differences.is_empty() { "allowed" } else { "Direct3D allows" };
-        lines.extend(self.evidence.wrong.iter().map(|wrong| {
-            let (allowed, observed) = (AllowedEntry::set(&wrong.allowed), show_number(wrong.observed.0));
-            format!("  {}: observed {observed}, {allows} {allowed}", wrong.spot.describe(&self.case))
-        }));
+        let line = |channel: &WrongChannel, allows: &str| {
+            let (allowed, observed) = (AllowedEntry::set(&channel.allowed), show_number(channel.observed.0));
+            format!("  {}: observed {observed}, {allows} {allowed}", channel.spot.describe(&self.case))
+        };
+        lines.extend(self.evidence.wrong.iter().map(|wrong| line(wrong, allows)));
+        if !self.working.is_empty() {
+            lines.extend(self.channels.iter().map(|channel| line(channel, "allowed")));
+            lines.extend((self.channels.len() == CHANNELS_SHOWN).then(|| "  --json has every pixel".into()));
+        }
         lines.extend(
             self.evidence
                 .fault
@@ -163,7 +194,7 @@ fn replay_on(launcher: &Launcher, device: &Device, drawable: &Drawable) -> Resul
     let campaign::Replay { case, bugs, tries, .. } = replay;
     let mut executor = launcher.open(device, OpenOptions::default())?;
     let lacking = campaign::lacks_dynamic_state(&executor, case).filter(|_| is_minimal);
-    let (replayed, differences) = replay.with_differences(&mut executor)?;
+    let (replayed, drawn) = replay.with_image(&mut executor)?;
     let trial = |verdict, remark: &str| Trial::new(&device.identity, case, verdict, remark);
     let note = note_of(drawable);
     let trial = match (replayed, lacking) {
@@ -188,7 +219,10 @@ fn replay_on(launcher: &Launcher, device: &Device, drawable: &Drawable) -> Resul
         (Replayed::Passed, None) if tries > 1 => trial(Verdict::Passes, &format!("{tries} times in a row")),
         (Replayed::Passed, None) => trial(Verdict::Passes, ""),
     };
-    Ok(trial.noting(differences, note))
+    Ok(match drawn {
+        Some(drawn) => trial.noting(Shown::all_in(&drawn), note).with_pixels(&drawn),
+        None => trial,
+    })
 }
 
 fn judge_recorded(finding: &Finding, sighting: &Sighting) -> Trial {
@@ -222,6 +256,7 @@ fn judge_recorded(finding: &Finding, sighting: &Sighting) -> Trial {
     };
     Trial { evidence: Evidence::of(&drawn, &drawn.judgement.wrong), ..trial }
         .noting(Shown::all_in(&drawn), finding.note())
+        .with_pixels(&drawn)
 }
 
 impl Replay {

@@ -1,23 +1,29 @@
 //! `blendfuzz run` and `blendfuzz sweep`.
 
 use super::{
-    Failure, Supervision, duration,
+    Failure, Supervision,
+    cases::Cases,
+    choose,
     output::{complain, say, say_json},
-    progress::Progress,
+    own_states::OwnStates,
+    progress::{Progress, Spinner},
     summary,
 };
 use crate::{
     backend::Selector,
     campaign::{self, Options},
-    case::{Case, json},
+    case::json,
     diagnose,
-    format::Format,
-    generate::{self, Plan, Shard},
-    report::{Folder, Status},
+    diff::Recording,
+    generate::{self, Plan},
+    report::{Folder, Status, Summary, write_file},
+    worker::{Device, Launcher},
 };
-use std::{num::NonZero, path::PathBuf, time::Duration};
-
-const DEFAULT_RUN_TIME: Duration = Duration::from_secs(60);
+use parking_lot::Mutex;
+use std::{
+    num::NonZero,
+    path::{Path, PathBuf},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum FailOn {
@@ -31,15 +37,8 @@ struct Search {
     /// Test these devices: a selector that `devices` prints, or its first parts; @PATH loads the driver from that file alone [default: every device with a driver]
     #[arg(long = "device", value_name = "SEL[@PATH]", value_parser = Selector::registered)]
     devices: Vec<Selector>,
-    /// The seed that the cases follow from [default: a random one]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// Search this long, over all devices; failures are then minimized
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    time: Option<Duration>,
-    /// Try this many cases on each device, over all shards
-    #[arg(long, value_name = "N")]
-    cases: Option<NonZero<u64>>,
+    #[command(flatten)]
+    cases: Cases,
     /// Write results here [default: a new folder under reports/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -49,16 +48,10 @@ struct Search {
     /// The build that the baseline was made with; it is not searched, and each new finding is drawn on it to learn whether that is a regression
     #[arg(long = "baseline-device", value_name = "SEL[@PATH]", value_parser = Selector::registered, requires = "baseline")]
     baseline_devices: Vec<Selector>,
-    /// Do part I of N, counted from 1; all parts need the same seed
-    #[arg(long, value_name = "I/N", requires = "seed")]
-    shard: Option<Shard>,
     /// Count these as failures too
     #[arg(long, value_name = "KIND")]
     fail_on: Option<FailOn>,
-    /// Use this many cores [default: all]
-    #[arg(long, value_name = "N")]
-    jobs: Option<NonZero<u8>>,
-    /// Share them among this many worker processes [default: what suits each device]
+    /// Share the cores among this many worker processes [default: what suits each device]
     #[arg(long, value_name = "N")]
     workers: Option<NonZero<u8>>,
     /// Spend at most this many draws on minimizing each failure
@@ -75,10 +68,14 @@ Examples:
   blendfuzz run --time 5m --device vulkan
   blendfuzz run --time 1h --baseline baseline.toml --out results
   blendfuzz run --device vulkan@new/icd.json --baseline baseline.toml --baseline-device vulkan@old/icd.json
-  blendfuzz run --seed 7 --cases 1000000 --shard 2/8")]
+  blendfuzz run --seed 7 --cases 1000000 --shard 2/8
+  blendfuzz run --format R16G16B16A16_FLOAT --only dual-source
+  blendfuzz run --states capture.jsonl")]
 pub(super) struct Run {
     #[command(flatten)]
     search: Search,
+    #[command(flatten)]
+    own: OwnStates,
     /// Leave out the built-in cases that a run otherwise tries first
     #[arg(long)]
     no_corpus: bool,
@@ -89,74 +86,105 @@ pub(super) struct Run {
 #[command(after_help = "\
 Examples:
   blendfuzz sweep --device vulkan
-  blendfuzz sweep --format R8G8B8A8_UNORM --all-masks --time 10m")]
+  blendfuzz sweep --format R8G8B8A8_UNORM --all-masks --time 10m
+  blendfuzz sweep --device vulkan --record driver.recording.json")]
 pub(super) struct Sweep {
     #[command(flatten)]
     search: Search,
-    /// Sweep only these formats
-    #[arg(long = "format", value_name = "NAME", value_parser = json::format_named)]
-    formats: Vec<Format>,
     /// Cross every state with the 16 write masks
     #[arg(long)]
     all_masks: bool,
+    /// Then draw the same states once more, on the one device, and keep digests of them for `diff --recording`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
 }
 
 impl Run {
-    pub fn execute(mut self, json: bool) -> Result<Status, Failure> {
-        if self.search.cases.is_none() {
-            self.search.time.get_or_insert(DEFAULT_RUN_TIME);
-        }
-        let is_first_shard = self.search.shard.is_none_or(|shard| shard.number == 1);
-        let corpus = if is_first_shard && !self.no_corpus { generate::corpus() } else { Vec::new() };
-        self.search.execute(None, corpus, json)
+    pub fn execute(self, json: bool) -> Result<Status, Failure> {
+        let (plan, problems) = self.own.plan(&self.search.cases)?;
+        let wants_corpus = plan.shard.number == 1 && !self.no_corpus && plan.states.is_empty();
+        let mut corpus = if wants_corpus { generate::corpus() } else { Vec::new() };
+        corpus.retain(|case| plan.aim.is_met_by(case));
+        let options = Options { corpus, problems, ..self.search.options(plan)? };
+        self.search.execute(&options, &self.search.supervision.launcher()?, json).map(|(status, _)| status)
     }
 }
 
 impl Sweep {
     pub fn execute(self, json: bool) -> Result<Status, Failure> {
-        let sweep = generate::Sweep::new(&self.formats, self.all_masks)
+        let plan = self.search.cases.plan()?;
+        let sweep = generate::Sweep::aimed(&plan.aim, self.all_masks)
             .map_err(|error| Failure::bad_input(format!("--format: {error}")))?;
-        self.search.execute(Some(sweep), Vec::new(), json)
+        let (options, launcher) =
+            (self.search.options(plan.with_sweep(sweep))?, self.search.supervision.launcher()?);
+        let Some(file) = &self.record else {
+            return self.search.execute(&options, &launcher, json).map(|(status, _)| status);
+        };
+        // A sweep can take hours, so whatever would keep it from being recorded is found first.
+        if file.is_dir() || file.parent().is_some_and(|folder| folder != "" && !folder.is_dir()) {
+            return Err(Failure::bad_input(format!(
+                "--record: expected a file in a folder that exists, found {}",
+                file.display()
+            )));
+        }
+        let device = choose::exactly_one(&launcher, &options.selectors, "--record")?;
+        let (status, summary) = self.search.execute(&options, &launcher, json)?;
+        let recorded = record(&launcher, &device, &summary, options.cores, file).inspect_err(|failure| {
+            complain(format_args!("error: nothing was recorded: {}", failure.message));
+        });
+        Ok(Status::of(status == Status::Failed, status == Status::NotDone || recorded.is_err()))
     }
 }
 
+/// Records as much of a sweep as its search got through.
+fn record(
+    launcher: &Launcher,
+    device: &Device,
+    summary: &Summary,
+    cores: usize,
+    file: &Path,
+) -> Result<(), Failure> {
+    let searched = summary.devices.first().filter(|device| summary.complete && device.states > 0);
+    let start = searched.and_then(|device| device.finished.0.first()).filter(|range| range.start == 0);
+    let positions = start.ok_or_else(|| Failure::not_done("the sweep was stopped, or drew nothing"))?.end;
+    let spinner = Mutex::new(Spinner::new());
+    let tell = |share: f64| spinner.lock().show(&format!("recording: {:.0}%", share * 100.0));
+    let recording = Recording::make(launcher, device, &summary.plan, positions, cores, &tell)?;
+    drop(spinner);
+    write_file(file, &(json::to_pretty(&recording) + "\n"))?;
+    complain(format_args!("recorded in {}", file.display()));
+    Ok(())
+}
+
 impl Search {
-    fn execute(
-        self,
-        sweep: Option<generate::Sweep>,
-        corpus: Vec<Case>,
-        json: bool,
-    ) -> Result<Status, Failure> {
-        let stem = if sweep.is_some() { "sweep" } else { "run" };
-        // 32 bits, so that every JSON reader keeps it exact and people can type it.
-        let seed = self.seed.unwrap_or_else(|| fastrand::u32(..).into());
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let options = Options {
-            plan: Plan {
-                seed,
-                shard: self.shard.unwrap_or(Shard::WHOLE),
-                cases: self.cases.map(NonZero::get),
-                sweep,
-            },
-            selectors: self.devices,
-            time: self.time,
+    fn options(&self, plan: Plan) -> Result<Options, Failure> {
+        Ok(Options {
+            selectors: self.devices.clone(),
+            time: self.cases.time_for(&plan),
             baseline: super::baseline::read_for_search(self.baseline.as_deref())?,
-            baseline_devices: self.baseline_devices,
-            replays_guards: true,
-            corpus,
+            baseline_devices: self.baseline_devices.clone(),
             fail_on_portability: self.fail_on == Some(FailOn::Portability),
             budget: self.budget as usize,
-            cores: self.jobs.map_or(cores, |jobs| jobs.get().into()),
+            cores: self.cases.cores(),
             workers: self.workers.map(|workers| workers.get().into()),
-        };
-        let launcher = self.supervision.launcher()?;
+            ..Options::new(plan)
+        })
+    }
+
+    fn execute(
+        &self,
+        options: &Options,
+        launcher: &Launcher,
+        json: bool,
+    ) -> Result<(Status, Summary), Failure> {
+        let stem = if options.plan.sweep.is_some() { "sweep" } else { "run" };
         let folder = self
             .out
             .as_deref()
             .map_or_else(|| Folder::create_numbered("reports".as_ref(), stem), Folder::create)?;
-        complain(format_args!("{stem} with seed {seed}, into {}", folder.path().display()));
+        complain(format_args!("{stem} with seed {}, into {}", options.plan.seed, folder.path().display()));
         let progress = Progress::new();
-        let summary = campaign::run(&options, &launcher, &folder, &|event| progress.show(event));
+        let summary = campaign::run(options, launcher, &folder, &|event| progress.show(event));
         drop(progress);
         summary.problems.iter().for_each(|problem| complain(format_args!("error: {problem}")));
         let printed = if json {
@@ -164,10 +192,9 @@ impl Search {
         } else {
             say(summary::render(&summary, folder.path(), self.baseline.as_deref()))
         };
-        if summary.status() == Status::Failed {
-            Ok(Status::Failed)
-        } else {
-            printed.map(|()| summary.status())
+        if summary.status() != Status::Failed {
+            printed?;
         }
+        Ok((summary.status(), summary))
     }
 }

@@ -1,12 +1,12 @@
 //! The closing summary: what was tested, what was not, and what to do next.
 
-use super::{baseline::has_contents, devices::describe};
+use super::{baseline::has_contents, devices::describe, own_states};
 use crate::{
     bug::Kind,
-    report::{DeviceSummary, FINDINGS, PENDING, Standing, Status, Summary, drawing_command, quoted},
+    report::{DeviceSummary, FINDINGS, PENDING, SUMMARY, Standing, Status, Summary, drawing_command, quoted},
 };
 use indicatif::HumanCount;
-use std::{cmp::Reverse, path::Path};
+use std::{cmp::Reverse, collections::BTreeMap, path::Path};
 
 const REASONS_SHOWN: usize = 3;
 const USUAL_BASELINE: &str = "baseline.toml";
@@ -50,7 +50,16 @@ fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
         HumanCount(counts.unsupported),
         total.inconclusive_share() * 100.0,
     ));
-    let mut reasons: Vec<_> = counts.unsupported_reasons.iter().collect();
+    list_reasons(&counts.unsupported_reasons, SUMMARY, lines);
+    let features = counts.features.iter().map(|(feature, &count)| format!("{} {feature}", HumanCount(count)));
+    if !counts.features.is_empty() {
+        lines.push(format!("  states with: {}", Vec::from_iter(features).join(", ")));
+    }
+}
+
+/// Lists the commonest reasons for leaving cases out. All of them are in `file`.
+pub(super) fn list_reasons(reasons: &BTreeMap<String, u64>, file: &str, lines: &mut Vec<String>) {
+    let mut reasons = Vec::from_iter(reasons);
     reasons.sort_by_key(|&(_, count)| Reverse(count));
     lines.extend(
         reasons
@@ -59,10 +68,7 @@ fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
             .map(|(reason, count)| format!("               {}: {reason}", HumanCount(**count))),
     );
     if reasons.len() > REASONS_SHOWN {
-        lines.push(format!(
-            "               and {} more reasons in summary.json",
-            reasons.len() - REASONS_SHOWN
-        ));
+        lines.push(format!("               and {} more reasons in {file}", reasons.len() - REASONS_SHOWN));
     }
 }
 
@@ -163,6 +169,7 @@ pub(super) fn render(summary: &Summary, folder: &Path, baseline: Option<&Path>) 
         lines.extend([String::new(), describe(&device.identity)]);
         tested(device, &mut lines);
         found(summary, device, baseline.is_some(), &mut lines);
+        lines.extend(own_states::render(&summary.plan, &device.counts.own_states, ["pass", "fail"]));
     }
     lines.push(String::new());
     let mut drivers = summary.devices.iter().filter(|device| !device.identity.is_reference()).peekable();

@@ -147,6 +147,24 @@ impl RenderTargetBlendDesc {
         self.BlendEnable.get() && (self.colour().is_dual_source() || self.alpha().is_dual_source())
     }
 
+    /// The fields as numbers, in the order of the C struct.
+    pub fn numbers(&self) -> [u64; 10] {
+        let flag = |flag: Bool| flag.0.cast_unsigned();
+        [
+            flag(self.BlendEnable),
+            flag(self.LogicOpEnable),
+            self.SrcBlend.number(),
+            self.DestBlend.number(),
+            self.BlendOp.number(),
+            self.SrcBlendAlpha.number(),
+            self.DestBlendAlpha.number(),
+            self.BlendOpAlpha.number(),
+            self.LogicOp.number(),
+            self.RenderTargetWriteMask.into(),
+        ]
+        .map(u64::from)
+    }
+
     fn normalized(&self) -> Self {
         let mut entry = if self.BlendEnable.get() { *self } else { Self::default() };
         entry.BlendEnable = self.BlendEnable.get().into();

@@ -1,7 +1,7 @@
 //! Whole cases, mostly valid.
 
 use super::{
-    Flavour,
+    Aim, CaseFeature, Flavour,
     choices::Choices,
     descriptors::{self, ENTRY_BYTES, Vocabulary},
 };
@@ -25,7 +25,7 @@ pub const DRAW_BYTES: usize = 32 + ENTRY_BYTES * TARGET_SLOTS;
 pub const MOST_DRAWS: usize = 6;
 
 /// Drawn formats: those that blend, those that take logic ops, and all.
-static FAMILIES: LazyLock<[Vec<Format>; 3]> = LazyLock::new(|| {
+pub(super) static FAMILIES: LazyLock<[Vec<Format>; 3]> = LazyLock::new(|| {
     let family = |wanted: fn(Scalar) -> bool| {
         Format::ALL.iter().copied().filter(|format| format.is_drawn() && wanted(format.scalar())).collect()
     };
@@ -64,7 +64,8 @@ enum Setting {
     Mixed,
 }
 
-struct Builder {
+struct Builder<'a> {
+    aim: &'a Aim,
     case: Case,
     /// The pixels of one draw. Draws are stacked downward, and a last row is left alone.
     cell: Rect,
@@ -76,22 +77,33 @@ struct Builder {
     seeks_fast_paths: bool,
 }
 
-impl Builder {
-    fn new(mut choices: Choices) -> Self {
+impl<'a> Builder<'a> {
+    fn new(mut choices: Choices, aim: &'a Aim) -> Self {
         let mut case = Case::sized(1, 1);
-        case.api = if choices.chance(12) { Api::D3d11_1 } else { Api::D3d12 };
-        case.samples = choices.weighted(&[(140, 1), (40, 4), (6, 2), (9, 8), (4, 16), (1, 32)]);
+        case.api = if choices.chance(12) && !aim.needs_d3d12() { Api::D3d11_1 } else { Api::D3d12 };
+        let single = if aim.has(CaseFeature::Multisample) { 0 } else { 140 };
+        case.samples = choices.weighted(&[(single, 1), (40, 4), (6, 2), (9, 8), (4, 16), (1, 32)]);
         let count =
             choices.weighted(&[(100, 1), (44, 2), (16, 3), (12, 4), (3, 5), (3, 6), (3, 7), (18, 8), (1, 0)]);
-        let family = &FAMILIES[choices.weighted(&[(76, 0), (18, 1), (6, 2)])];
+        let must_be_bound =
+            u32::from(!aim.only().is_empty()) + u32::from(aim.has(CaseFeature::SeveralTargets));
+        let count = if aim.needs_dual_source() { 1 } else { must_be_bound.max(count) };
+        let family = match choices.weighted(&[(76, 0), (18, 1), (6, 2)]) {
+            _ if !aim.formats().is_empty() => aim.formats(),
+            _ if aim.needs_blending() => &FAMILIES[0],
+            _ if aim.needs_logic_op() => &FAMILIES[1],
+            index => &FAMILIES[index],
+        };
         // Drivers have fast paths for the formats of textures and of swap chains.
         let common = choices.weighted(&[
             (81, None),
             (7, Some(Format::B8G8R8A8Unorm)),
             (12, Some(Format::R8G8B8A8Unorm)),
         ]);
-        let (common, alike) = (common.filter(|_| family[0].is_blendable()), choices.chance(40));
-        let setting = choices.weighted(&[(42, Setting::Baked), (36, Setting::Dynamic), (22, Setting::Mixed)]);
+        let (common, alike) = (common.filter(|format| family.contains(format)), choices.chance(40));
+        let baked = if aim.has(CaseFeature::DynamicState) { 0 } else { 42 };
+        let setting =
+            choices.weighted(&[(baked, Setting::Baked), (36, Setting::Dynamic), (22, Setting::Mixed)]);
         // Drivers take other paths for partial blocks, and for whole tiles.
         let (width, height) = choices.weighted(&[(218, (8, 4)), (36, (5, 3)), (2, (64, 64))]);
         let cell = match case.samples * count {
@@ -100,19 +112,19 @@ impl Builder {
             _ => Rect::sized(width.min(4), height.min(2)),
         };
         let mut rng = choices.rng();
-        let never_blends = choices.chance(12);
+        let never_blends = choices.chance(12) && !aim.needs_blending();
         choices.record(3);
-        for _ in 0..count {
+        for slot in 0..count {
             let own = choices.one_of(family);
             let shared = case.bound_targets().next().map(|(_, first)| first.format).filter(|_| alike);
             let format = common.or(shared).unwrap_or(own);
             let start = if choices.chance(25) { Start::Clear } else { Start::Upload };
             let flavour = if choices.chance(25) { Flavour::Troubled } else { Flavour::Exact };
             let target = Target { format, start, dest: vec![flavour.texel(&mut rng, format)] };
-            case.targets.push((!choices.chance(10) || count == 1).then_some(target));
+            case.targets.push((!choices.chance(10) || count == 1 || slot < must_be_bound).then_some(target));
         }
         (case.width, case.height) = (cell.width, 1);
-        Self { case, cell, setting, never_blends, seeks_fast_paths: common.is_some() }
+        Self { aim, case, cell, setting, never_blends, seeks_fast_paths: common.is_some() }
     }
 
     fn format_at(&self, slot: usize) -> Option<Format> {
@@ -122,12 +134,14 @@ impl Builder {
     fn descriptor(&self, choices: &mut Choices, mut entries: Choices, coverage_odds: u32) -> BlendDesc {
         let formats = self.case.bound_targets().map(|(_, target)| target.format);
         let all_blend = formats.clone().all(Format::is_blendable);
-        let logic = !choices.chance(30)
+        let logic = (!choices.chance(30) || self.aim.needs_logic_op())
             && formats.clone().all(|format| format.scalar() == Scalar::Uint)
             && self.case.target(0).is_some();
         let alone = self.case.bound_targets().all(|(slot, _)| slot == 0);
         let dual_source =
             choices.chance(if alone { 40 } else { 3 }) && (alone || self.case.api == Api::D3d12);
+        let dual_source =
+            self.aim.needs_dual_source() || (dual_source && (alone || self.aim.only().is_empty()));
         let independent = choices.chance(if alone { 10 } else { 70 }) && !logic;
         let litter = choices.chance(25);
         let mut desc = BlendDesc { IndependentBlendEnable: independent.into(), ..BlendDesc::default() };
@@ -155,31 +169,13 @@ impl Builder {
         desc
     }
 
-    /// Gives a draw new colours for the outputs that it declares.
-    fn paint(&self, draw: &mut Draw, rng: &mut Rng) {
-        let per_pixel = if draw.per_sample { self.case.samples as usize } else { 1 };
-        let count = if draw.source == ColourSource::Buffer { draw.rect.area() * per_pixel } else { 1 };
-        let dual_source = draw.blend.RenderTarget[0].is_dual_source();
-        // Hardware skips work where a whole block of pixels is transparent, or opaque.
-        // And only there does alpha-to-coverage promise a result.
-        let odds = if count == 1 && draw.blend.AlphaToCoverageEnable.get() { 3 } else { 12 };
-        let flat_alpha = [0.0, 1.0].get(usize::from(rng.u8(..odds))).copied().map(f32::to_bits);
-        for (index, output) in draw.outputs.iter_mut().enumerate() {
-            let format = self.format_at(if dual_source { 0 } else { index }).unwrap_or(Format::R8G8B8A8Unorm);
-            if output.is_some() {
-                let colour = |_| {
-                    let Colour([red, green, blue, alpha]) = Flavour::pick(rng).colour(rng, format);
-                    Colour([red, green, blue, flat_alpha.filter(|_| format.is_blendable()).unwrap_or(alpha)])
-                };
-                let colours = (0..count).map(colour).collect();
-                *output = Some(Output { scalar: format.scalar(), colours });
-            }
-        }
-    }
-
     fn fresh_draw(&self, choices: &mut Choices, entries: Choices, rng: &mut Rng) -> Draw {
         let coverage_odds = if self.case.samples > 1 || self.seeks_fast_paths { 25 } else { 7 };
         let mut draw = Draw::new(self.descriptor(choices, entries, coverage_odds), Vec::new(), self.cell);
+        for (slot, _) in self.case.bound_targets() {
+            self.aim.steer(draw.blend.entry_mut(slot), rng);
+        }
+        draw.blend.AlphaToCoverageEnable.0 |= i32::from(self.aim.has(CaseFeature::AlphaToCoverage));
         let mask =
             |rng: &mut Rng| [0, u32::MAX, rng.u32(..), rng.u32(..), rng.u32(..) & 0xff][rng.u8(..5) as usize];
         draw.sample_mask = if choices.chance(coverage_odds) { mask(rng) } else { u32::MAX };
@@ -224,7 +220,8 @@ impl Builder {
         let count = field.value_names().len();
         let value = (field.get(&trial, site)? + 1 + rng.u32(..count as u32 - 1) as usize) % count;
         field.set(&mut trial, site, value)?;
-        (validate::case(&trial).verdict() == Verdict::Valid).then(|| trial.draws.remove(0))
+        (validate::case(&trial).verdict() == Verdict::Valid && self.aim.is_met_by(&trial))
+            .then(|| trial.draws.remove(0))
     }
 
     fn add_draw(&mut self, mut entries: Choices) {
@@ -262,19 +259,46 @@ impl Builder {
                 [pieces, pieces, DynamicState::empty(), DynamicState::all()][rng.u8(..4) as usize]
             }
         };
-        self.paint(&mut draw, &mut rng);
+        if draw.dynamic.is_empty() && self.aim.has(CaseFeature::DynamicState) {
+            draw.dynamic = DynamicState::all();
+        }
+        paint(&self.case, &mut draw, &mut rng);
         if let Some(corruption) = corruption {
             corrupt(&mut draw.blend, corruption);
         }
         self.case.draws.push(draw);
     }
+}
 
-    fn finish(mut self, rng: &mut Rng) -> Case {
-        let pixels = self.case.pixel_count();
-        for target in self.case.targets.iter_mut().flatten().filter(|target| target.start == Start::Upload) {
-            target.dest = (0..pixels).map(|_| Flavour::pick(rng).texel(rng, target.format)).collect();
+/// Gives a draw new colours for the outputs that it declares.
+pub(super) fn paint(case: &Case, draw: &mut Draw, rng: &mut Rng) {
+    let per_pixel = if draw.per_sample { case.samples as usize } else { 1 };
+    let count = if draw.source == ColourSource::Buffer { draw.rect.area() * per_pixel } else { 1 };
+    let dual_source = draw.blend.RenderTarget[0].is_dual_source();
+    // Hardware skips work where a whole block of pixels is transparent, or opaque.
+    // And only there does alpha-to-coverage promise a result.
+    let odds = if count == 1 && draw.blend.AlphaToCoverageEnable.get() { 3 } else { 12 };
+    let flat_alpha = [0.0, 1.0].get(usize::from(rng.u8(..odds))).copied().map(f32::to_bits);
+    for (index, output) in draw.outputs.iter_mut().enumerate() {
+        let format = case
+            .target(if dual_source { 0 } else { index })
+            .map_or(Format::R8G8B8A8Unorm, |target| target.format);
+        if output.is_some() {
+            let colour = |_| {
+                let Colour([red, green, blue, alpha]) = Flavour::pick(rng).colour(rng, format);
+                Colour([red, green, blue, flat_alpha.filter(|_| format.is_blendable()).unwrap_or(alpha)])
+            };
+            let colours = (0..count).map(colour).collect();
+            *output = Some(Output { scalar: format.scalar(), colours });
         }
-        self.case
+    }
+}
+
+/// Gives each pixel of the targets that are uploaded a starting value of its own.
+pub(super) fn fill_uploads(case: &mut Case, rng: &mut Rng) {
+    let pixels = case.pixel_count();
+    for target in case.targets.iter_mut().flatten().filter(|target| target.start == Start::Upload) {
+        target.dest = (0..pixels).map(|_| Flavour::pick(rng).texel(rng, target.format)).collect();
     }
 }
 
@@ -296,13 +320,19 @@ impl<'a> Arbitrary<'a> for Case {
     /// A case that is nearly always valid: [`LAYOUT_BYTES`] choose its targets, and each further
     /// [`DRAW_BYTES`], or part of them, a draw.
     fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        let mut builder = Builder::new(Choices::take(input, LAYOUT_BYTES));
-        let first = input
-            .peek_bytes(4)
-            .map_or(0, |bytes| bytes.iter().fold(0, |seed, &byte| seed << 8 | u64::from(byte)));
-        while builder.case.draws.is_empty() || (!input.is_empty() && builder.case.draws.len() < MOST_DRAWS) {
-            builder.add_draw(Choices::take(input, DRAW_BYTES));
-        }
-        Ok(builder.finish(&mut Rng::with_seed(!first)))
+        Ok(build(input, &Aim::default()))
     }
+}
+
+/// The case that some bytes stand for under an aim. With no aim, they make every choice.
+pub(super) fn build(input: &mut Unstructured, aim: &Aim) -> Case {
+    let mut builder = Builder::new(Choices::take(input, LAYOUT_BYTES), aim);
+    let first = input
+        .peek_bytes(4)
+        .map_or(0, |bytes| bytes.iter().fold(0, |seed, &byte| seed << 8 | u64::from(byte)));
+    while builder.case.draws.is_empty() || (!input.is_empty() && builder.case.draws.len() < MOST_DRAWS) {
+        builder.add_draw(Choices::take(input, DRAW_BYTES));
+    }
+    fill_uploads(&mut builder.case, &mut Rng::with_seed(!first));
+    builder.case
 }

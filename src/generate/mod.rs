@@ -4,11 +4,15 @@
 //! [`arbitrary::Arbitrary`]. Nothing here looks at a device, so a seed gives the same cases on every
 //! machine; what a device cannot draw is counted, not avoided.
 
+mod aim;
 mod cases;
 mod choices;
 mod corpus;
 mod descriptors;
+mod feature;
+mod own;
 mod pack;
+mod pairs;
 mod plan;
 mod sweep;
 mod sweep_values;
@@ -20,9 +24,12 @@ pub use sweep::Sweep;
 
 #[doc(hidden)]
 pub use self::{
+    aim::Aim,
     cases::{DRAW_BYTES, LAYOUT_BYTES, MOST_DRAWS},
     descriptors::for_alpha,
+    feature::CaseFeature,
+    own::{OwnState, Pipeline, Subject},
     pack::{is_stackable, pack, stack},
-    plan::case_bytes,
+    plan::{case_bytes, mix},
     values::{Flavour, exact_between},
 };

@@ -89,7 +89,11 @@ pub fn stack(cases: &[Case], depth: usize) -> Vec<Case> {
 pub fn is_stackable(case: &Case) -> bool {
     let plain = |draw: &Draw| {
         let entry = &draw.blend.RenderTarget[0];
-        draw.outputs.len() == 1 && !entry.LogicOpEnable.get() && !entry.is_dual_source()
+        // Output 0's alpha would decide the coverage of all the others.
+        draw.outputs.len() == 1
+            && !draw.blend.AlphaToCoverageEnable.get()
+            && !entry.LogicOpEnable.get()
+            && !entry.is_dual_source()
     };
     matches!((&case.targets[..], &case.draws[..]), ([Some(_)], [draw]) if plain(draw))
 }

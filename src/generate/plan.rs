@@ -1,6 +1,6 @@
 //! Which case has which index, for a run or a sweep.
 
-use super::{DRAW_BYTES, LAYOUT_BYTES, Sweep};
+use super::{Aim, DRAW_BYTES, LAYOUT_BYTES, OwnState, Subject, Sweep, cases};
 use crate::case::Case;
 use arbitrary::{Arbitrary, Unstructured};
 use fastrand::Rng;
@@ -15,7 +15,7 @@ const CASES_TO_A_LAYOUT: u64 = 4;
 const FINGERPRINTED_CASES: u64 = 256;
 
 /// Mixes numbers into a seed (SplitMix64's finalizer).
-pub(super) fn mix(parts: &[u64]) -> u64 {
+pub fn mix(parts: &[u64]) -> u64 {
     parts.iter().fold(0x9e37_79b9_7f4a_7c15, |state: u64, part| {
         let mut z = state.wrapping_add(*part).wrapping_add(0x9e37_79b9_7f4a_7c15);
         z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -89,12 +89,20 @@ pub struct Plan {
     pub cases: Option<u64>,
     /// The states to enumerate; absent for a run, which generates its cases.
     pub sweep: Option<Sweep>,
+    /// The formats and features that the cases are steered to.
+    #[serde(default, skip_serializing_if = "Aim::is_empty")]
+    #[doc(hidden)]
+    pub aim: Aim,
+    /// The user's own states, which take turns in place of generated ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[doc(hidden)]
+    pub states: Vec<OwnState>,
 }
 
 impl Plan {
     /// An endless run.
     pub fn run(seed: u64) -> Self {
-        Self { seed, shard: Shard::WHOLE, cases: None, sweep: None }
+        Self { seed, shard: Shard::WHOLE, cases: None, sweep: None, aim: Aim::default(), states: Vec::new() }
     }
 
     /// This plan, ending after so many cases.
@@ -115,7 +123,11 @@ impl Plan {
 
     /// The number of positions in this shard, if the plan ends.
     pub fn positions(&self) -> Option<u64> {
-        let total = self.cases.into_iter().chain(self.sweep.as_ref().map(Sweep::indices)).min()?;
+        let has_only_cases = !self.states.is_empty()
+            && self.states.iter().all(|state| matches!(state.subject, Subject::Case(_)));
+        let one_round = has_only_cases.then(|| self.states.len() as u64 * self.unit());
+        let total =
+            [self.cases, self.sweep.as_ref().map(Sweep::indices), one_round].into_iter().flatten().min()?;
         let round = self.unit() * u64::from(self.shard.count);
         let last = (total % round).saturating_sub(self.unit() * u64::from(self.shard.number - 1));
         Some(total / round * self.unit() + last.min(self.unit()))
@@ -128,19 +140,34 @@ impl Plan {
         unit * self.unit() + position % self.unit()
     }
 
-    /// The case at a position. A sweep has a few positions with none, to fill its last units.
+    /// The user's state that has its turn at a position.
+    #[doc(hidden)]
+    pub fn state(&self, position: u64) -> Option<&OwnState> {
+        let turn = (self.index(position) / self.unit()).checked_rem(self.states.len() as u64)?;
+        Some(&self.states[turn as usize])
+    }
+
+    /// The case at a position. A few positions may have none, to fill a unit.
     pub fn case(&self, position: u64) -> Option<Case> {
         let index = self.index(position);
-        match &self.sweep {
-            Some(sweep) => sweep.case(self.seed, index),
-            None => Some(case_from_bytes(&case_bytes(self.seed, index))),
+        match (&self.sweep, self.state(position)) {
+            (Some(sweep), _) => sweep.case(self.seed, index),
+            (None, Some(OwnState { subject, .. })) => {
+                let round = index / self.unit() / self.states.len() as u64;
+                let is_first = round == 0 && index.is_multiple_of(self.unit());
+                (is_first || matches!(subject, Subject::Pipeline(_)))
+                    .then(|| subject.case(&self.aim, round, mix(&[self.seed, 2, index])))
+            }
+            (None, None) => {
+                Some(cases::build(&mut Unstructured::new(&case_bytes(self.seed, index)), &self.aim))
+            }
         }
     }
 
     /// A hash of a fixed sample of cases. It changes with the generator, whatever the version number says.
     #[doc(hidden)]
     pub fn generator_fingerprint(&self) -> String {
-        let plan = Self { sweep: self.sweep.clone(), ..Self::run(0) };
+        let plan = Self { sweep: self.sweep.clone(), aim: self.aim.clone(), ..Self::run(0) };
         let positions = plan.positions().unwrap_or(u32::MAX.into()).max(1);
         let cases = (0..FINGERPRINTED_CASES).map(|number| plan.case(mix(&[number]) % positions));
         let bytes = cases.flat_map(|case| serde_json::to_vec(&case).expect("cases are plain data"));

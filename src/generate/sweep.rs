@@ -1,57 +1,29 @@
 //! Every pair of equations on every blendable format, and every logic op on every UINT format.
 
-use super::{plan::mix, sweep_values::SweepValues};
+use super::{Aim, CaseFeature, pairs::Pairs, plan::mix, sweep_values::SweepValues};
 use crate::{
     case::{Case, Draw, DynamicState, Target},
-    desc::{BlendDesc, BlendOp, Enumeration, Equation, Factor, LogicOp, RenderTargetBlendDesc, WRITE_ALL},
+    desc::{BlendDesc, Enumeration, LogicOp, RenderTargetBlendDesc, WRITE_ALL},
     format::{Format, Scalar},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 /// A prime above every count that it steps through, so that stepping by it visits each once.
 const STRIDE: u64 = 2_654_435_761;
 
-/// The equations that Direct3D 12 creates for one half: those without a second source, then the rest.
-struct Half([Vec<Equation>; 2]);
+/// A sweep's pairs, once they have been needed. They follow from its other fields, so they tell no two apart.
+#[derive(Clone, Debug, Default)]
+struct CachedPairs(OnceLock<Pairs>);
 
-impl Half {
-    fn new(alpha: bool) -> Self {
-        let factors = Factor::ALL.iter().copied().filter(move |factor| !alpha || factor.is_legal_for_alpha());
-        let pairs = factors.clone().flat_map(|src| factors.clone().map(move |dest| (src, dest)));
-        let equations =
-            pairs.flat_map(|(src, dest)| BlendOp::ALL.iter().map(move |&op| Equation::new(src, dest, op)));
-        let (dual, single) = equations.partition(|equation| equation.is_dual_source());
-        Self([single, dual])
+impl PartialEq for CachedPairs {
+    fn eq(&self, _: &Self) -> bool {
+        true
     }
 }
 
-static HALVES: LazyLock<[Half; 2]> = LazyLock::new(|| [Half::new(false), Half::new(true)]);
-
-/// Which lists of colour and alpha equations make up the single-source pairs and the dual-source ones.
-const KINDS: [&[(usize, usize)]; 2] = [&[(0, 0)], &[(0, 1), (1, 0), (1, 1)]];
-
-fn blocks(dual_source: bool) -> impl Iterator<Item = (&'static [Equation], &'static [Equation])> {
-    KINDS[usize::from(dual_source)]
-        .iter()
-        .map(|&(colour, alpha)| (&HALVES[0].0[colour][..], &HALVES[1].0[alpha][..]))
-}
-
-fn pair_count(dual_source: bool) -> u64 {
-    blocks(dual_source).map(|(colours, alphas)| (colours.len() * alphas.len()) as u64).sum()
-}
-
-fn pair(dual_source: bool, index: u64) -> Option<(Equation, Equation)> {
-    let mut index = index as usize;
-    for (colours, alphas) in blocks(dual_source) {
-        match index.checked_sub(colours.len() * alphas.len()) {
-            Some(rest) => index = rest,
-            None => return Some((colours[index / alphas.len()], alphas[index % alphas.len()])),
-        }
-    }
-    None
-}
+impl Eq for CachedPairs {}
 
 /// The states that a sweep enumerates.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -62,6 +34,11 @@ pub struct Sweep {
     blend_formats: Vec<Format>,
     /// Whether every state is crossed with the 16 write masks.
     all_masks: bool,
+    /// The features that every state uses.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    only: Vec<CaseFeature>,
+    #[serde(skip)]
+    pairs: CachedPairs,
 }
 
 /// Eight states of one format that pack into one draw, or at least one batch.
@@ -73,20 +50,65 @@ enum Unit {
 impl Sweep {
     pub(super) const UNIT: u64 = 8;
 
+    /// The version of a sweep's inputs: which state has which index, and the pixels that it is drawn with.
+    /// Recordings depend on those, so a change needs a new version, and the old inputs must stay available.
+    #[doc(hidden)]
+    pub const INPUTS_VERSION: u64 = 1;
+
     /// A sweep of some formats, or of all if there are none.
     pub fn new(formats: &[Format], all_masks: bool) -> Result<Self, String> {
+        Self::aimed(&Aim::new(formats, &[])?, all_masks)
+    }
+
+    /// A sweep of the states that meet an aim.
+    #[doc(hidden)]
+    pub fn aimed(aim: &Aim, all_masks: bool) -> Result<Self, String> {
+        let formats = aim.formats();
         let sweepable = |format: &Format| format.is_drawn() && format.scalar() != Scalar::Sint;
         if let Some(format) = formats.iter().find(|format| !sweepable(format)) {
             return Err(format!(
                 "expected a format that every device may blend or apply logic ops to, found {format}"
             ));
         }
-        let chosen = Format::ALL
-            .iter()
-            .copied()
-            .filter(|format| sweepable(format) && (formats.is_empty() || formats.contains(format)));
+        let chosen = Format::ALL.iter().copied().filter(|format| {
+            sweepable(format) && aim.suits(*format) && (formats.is_empty() || formats.contains(format))
+        });
         let (blend_formats, logic_formats) = chosen.partition(|format| format.is_blendable());
-        Ok(Self { logic_formats, blend_formats, all_masks })
+        Ok(Self {
+            logic_formats,
+            blend_formats,
+            all_masks,
+            only: aim.only().into(),
+            pairs: CachedPairs::default(),
+        })
+    }
+
+    /// Whether every state is crossed with the 16 write masks.
+    #[doc(hidden)]
+    pub fn has_all_masks(&self) -> bool {
+        self.all_masks
+    }
+
+    /// The formats that it draws to.
+    #[doc(hidden)]
+    pub fn formats(&self) -> impl Iterator<Item = Format> {
+        self.blend_formats.iter().chain(&self.logic_formats).copied()
+    }
+
+    fn pairs(&self) -> &Pairs {
+        self.pairs.0.get_or_init(|| Pairs::using(&self.only))
+    }
+
+    fn logic_ops(&self) -> &[LogicOp] {
+        let named = self.only.iter().find_map(|feature| match feature {
+            CaseFeature::WithLogicOp(op) => Some(std::slice::from_ref(op)),
+            _ => None,
+        });
+        named.unwrap_or(LogicOp::ALL)
+    }
+
+    fn units_of_logic_ops(&self) -> u64 {
+        (self.logic_ops().len() as u64).div_ceil(Self::UNIT)
     }
 
     fn rounds(&self) -> u64 {
@@ -95,23 +117,23 @@ impl Sweep {
 
     /// The number of states in the whole sweep.
     pub fn states(&self) -> u64 {
-        let pairs = pair_count(false) + pair_count(true);
-        (self.logic_formats.len() as u64 * LogicOp::ALL.len() as u64
+        let pairs = self.pairs().count(false) + self.pairs().count(true);
+        (self.logic_formats.len() as u64 * self.logic_ops().len() as u64
             + self.blend_formats.len() as u64 * pairs)
             * self.rounds()
     }
 
     fn logic_units(&self) -> u64 {
-        self.logic_formats.len() as u64 * 2 * self.rounds()
+        self.logic_formats.len() as u64 * self.units_of_logic_ops() * self.rounds()
     }
 
-    fn units_of(dual_source: bool) -> u64 {
-        pair_count(dual_source).div_ceil(Self::UNIT)
+    fn units_of(&self, dual_source: bool) -> u64 {
+        self.pairs().count(dual_source).div_ceil(Self::UNIT)
     }
 
     pub(super) fn indices(&self) -> u64 {
         let blend_units =
-            self.blend_formats.len() as u64 * (Self::units_of(false) + Self::units_of(true)) * self.rounds();
+            self.blend_formats.len() as u64 * (self.units_of(false) + self.units_of(true)) * self.rounds();
         (self.logic_units() + blend_units) * Self::UNIT
     }
 
@@ -123,13 +145,14 @@ impl Sweep {
         if unit.is_multiple_of(spacing) && unit / spacing < logic_units {
             let (unit, formats) = (unit / spacing, self.logic_formats.len() as u64);
             let (format, turn) = (self.logic_formats[(unit % formats) as usize], unit / formats);
-            return Unit::Logic { format, first: turn % 2 * Self::UNIT, round: turn / 2 };
+            let units = self.units_of_logic_ops();
+            return Unit::Logic { format, first: turn % units * Self::UNIT, round: turn / units };
         }
         let (unit, formats) =
             (unit - unit.div_ceil(spacing).min(logic_units), self.blend_formats.len() as u64);
         let turn = unit / formats;
         let format = self.blend_formats[((unit + mix(&[turn]) % formats) % formats) as usize];
-        let (single, total) = (Self::units_of(false), Self::units_of(false) + Self::units_of(true));
+        let (single, total) = (self.units_of(false), self.units_of(false) + self.units_of(true));
         let scattered = (turn % total * STRIDE + mix(&[seed, format as u64]) % total) % total;
         let dual_source = scattered >= single;
         Unit::Blend {
@@ -153,14 +176,14 @@ impl Sweep {
         let (format, mut entry, number, round) = match self.unit(seed, index) {
             Unit::Logic { format, first, round } => (
                 format,
-                RenderTargetBlendDesc::logic(LogicOp::ALL[(first + lane) as usize]),
+                RenderTargetBlendDesc::logic(*self.logic_ops().get((first + lane) as usize)?),
                 first + lane,
                 round,
             ),
             Unit::Blend { format, dual_source, first, round } => {
-                let (number, count) = (first + lane, pair_count(dual_source));
+                let (number, count) = (first + lane, self.pairs().count(dual_source));
                 let (colour, alpha) =
-                    pair(dual_source, number * STRIDE % count).filter(|_| number < count)?;
+                    self.pairs().get(dual_source, number * STRIDE % count).filter(|_| number < count)?;
                 (format, RenderTargetBlendDesc::blending(colour, alpha), number, round)
             }
         };
@@ -171,7 +194,17 @@ impl Sweep {
     }
 
     pub(super) fn case(&self, seed: u64, index: u64) -> Option<Case> {
-        self.state(seed, index).map(|(format, entry)| Self::case_for(format, entry))
+        let (format, entry) = self.state(seed, index)?;
+        let mut case = Self::case_for(format, entry);
+        for feature in &self.only {
+            match feature {
+                CaseFeature::Multisample => case.set_samples(4),
+                CaseFeature::AlphaToCoverage => case.draws[0].blend.AlphaToCoverageEnable = true.into(),
+                CaseFeature::SeveralTargets => case.insert_slot(1, 0, true)?,
+                _ => {}
+            }
+        }
+        Some(case)
     }
 
     /// The case with which a sweep tests a state.

@@ -66,6 +66,9 @@ pub struct Judgement {
     pub notes: BTreeMap<Note, Spot>,
     /// What was judged.
     pub tallies: BTreeMap<Format, FormatTally>,
+    /// For each draw, a bit for each slot on which a channel was judged.
+    #[doc(hidden)]
+    pub judged_slots: Vec<u8>,
 }
 
 impl Judgement {
@@ -157,7 +160,7 @@ pub fn judge(case: &ValidCase, layers: &Layers, observed: &Image) -> Judgement {
             judge.judged_slots.iter().filter(|&slots| slots >> slot & 1 == 1).count() as u64;
         judge.judgement.tallies.entry(target.format).or_default().add(&judge.tallies[slot]);
     }
-    judge.judgement
+    Judgement { judged_slots: judge.judged_slots, ..judge.judgement }
 }
 
 const NONE: [u8; TARGET_SLOTS] = [0; TARGET_SLOTS];

@@ -3,7 +3,10 @@
 //! Each device model is checked apart, so that one merge can take the shards of several kinds of machine.
 
 use super::{Coverage, DeviceSummary, Run, Summary, run::lasting_name};
-use crate::{backend::Selector, generate::Plan};
+use crate::{
+    backend::Selector,
+    generate::{Plan, Shard},
+};
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
@@ -38,7 +41,17 @@ fn describe(plan: &Plan) -> String {
     let kind =
         plan.sweep.as_ref().map_or("a run".into(), |sweep| format!("a sweep of {} states", sweep.states()));
     let limit = plan.cases.map(|cases| format!(" limited to {cases} cases")).unwrap_or_default();
-    format!("{kind}{limit} in {} shards", plan.shard.count)
+    let aim = if plan.aim.only().is_empty() && (plan.sweep.is_some() || plan.aim.is_empty()) {
+        String::new()
+    } else {
+        format!(" with {}", plan.aim)
+    };
+    let own = if plan.states.is_empty() {
+        String::new()
+    } else {
+        format!(" of {} given states", plan.states.len())
+    };
+    format!("{kind}{own}{aim}{limit} in {} shards", plan.shard.count)
 }
 
 /// A sentence if the parts differ in something that they must share.
@@ -56,7 +69,7 @@ fn problems_of_model(parts: &[Part]) -> Vec<String> {
         // A fingerprint is of its plan's kind of cases, so it means nothing across plans.
         mix(parts, "plans", |part| {
             let plan = &part.summary.plan;
-            ((plan.shard.count, plan.cases, plan.sweep.clone()), describe(plan))
+            ((plan.shard.count, Plan { seed: 0, shard: Shard::WHOLE, ..plan.clone() }), describe(plan))
         })
         .or_else(|| {
             mix(parts, "builds of blendfuzz that generate different cases", |part| {

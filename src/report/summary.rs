@@ -6,7 +6,7 @@ use crate::{
     bug::Kind,
     case::{choice, json::FormatVersion},
     format::Format,
-    generate::Plan,
+    generate::{CaseFeature, Plan},
     lower::Capabilities,
     worker::Counts,
 };
@@ -248,9 +248,11 @@ impl DeviceSummary {
             )
         });
         self.strictness = strictness.collect();
+        // Such a sweep draws each state to two targets.
+        let copies = if plan.aim.has(CaseFeature::SeveralTargets) { 2 } else { 1 };
         self.coverage = plan.sweep.as_ref().map(|sweep| Coverage {
             space: sweep.states(),
-            share: total.states as f64 / sweep.states().max(1) as f64,
+            share: (total.states / copies) as f64 / sweep.states().max(1) as f64,
             unsupported: self.counts.unsupported,
             undefined: self.counts.rejected,
             not_reached: sweep.states().saturating_sub(self.counts.cases),

@@ -4,10 +4,10 @@
 use super::{DriverFault, Evidence};
 use crate::{
     bug::{Bucket, Drawn, Expectation, Failure, Kind},
-    case::Case,
+    case::{Case, DynamicState},
     desc::{ALPHA, Factor},
     format::Format,
-    generate::Plan,
+    generate::{CaseFeature, Plan},
     oracle::{FormatTally, Note},
 };
 use schemars::JsonSchema;
@@ -79,6 +79,26 @@ impl FailingFactors {
     }
 }
 
+/// What became of the cases of one of the user's own states.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct StateTally {
+    /// Cases drawn and judged, or compared.
+    pub judged: u64,
+    /// How often a target came out wrong, or a case differently.
+    pub failures: u64,
+    /// Why some cases were left out, if any were.
+    pub left_out: Option<String>,
+}
+
+impl StateTally {
+    /// Adds another tally to this one.
+    pub fn add(&mut self, other: &Self) {
+        self.judged += other.judged;
+        self.failures += other.failures;
+        self.left_out = self.left_out.take().or_else(|| other.left_out.clone());
+    }
+}
+
 /// What became of some cases. Each is drawn, rejected or unsupported.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
@@ -97,9 +117,32 @@ pub struct Counts {
     /// Which factors a sweep's failing states had.
     #[serde(default, skip_serializing_if = "FailingFactors::is_empty")]
     pub failing_factors: FailingFactors,
+    /// How many of the judged states used each feature.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(with = "BTreeMap<String, u64>")]
+    pub features: BTreeMap<CaseFeature, u64>,
+    /// What became of each of the user's own states, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub own_states: BTreeMap<String, StateTally>,
 }
 
 impl Counts {
+    /// Counts the features of an image's judged states: the general ones, and those `asked` for. State is
+    /// dynamic only if it is among what the device `can_set`.
+    pub(super) fn count_features(&mut self, drawn: &Drawn, asked: &[CaseFeature], can_set: DynamicState) {
+        let (case, general) = (&drawn.case, CaseFeature::GENERAL);
+        for &feature in general.iter().chain(asked.iter().filter(|feature| !general.contains(feature))) {
+            let in_draw = |(draw, &slots): (usize, &u8)| {
+                let counts =
+                    feature != CaseFeature::DynamicState || case.draws[draw].dynamic.intersects(can_set);
+                let judged = (0..case.targets.len()).filter(|slot| counts && slots >> slot & 1 == 1);
+                judged.filter(|&slot| feature.is_used(case, draw, &case.states()[draw], slot)).count() as u64
+            };
+            *self.features.entry(feature).or_default() +=
+                drawn.judgement.judged_slots.iter().enumerate().map(in_draw).sum::<u64>();
+        }
+    }
+
     /// Counts cases that the device could not draw.
     pub fn add_unsupported(&mut self, reason: String, count: u64) {
         self.unsupported += count;
@@ -117,6 +160,13 @@ impl Counts {
             .for_each(|(reason, &count)| self.add_unsupported(reason.clone(), count));
         other.formats.iter().for_each(|(&format, tally)| self.formats.entry(format).or_default().add(tally));
         self.failing_factors.add(&other.failing_factors);
+        other
+            .features
+            .iter()
+            .for_each(|(&feature, count)| *self.features.entry(feature).or_default() += count);
+        for (name, tally) in &other.own_states {
+            self.own_states.entry(name.clone()).or_default().add(tally);
+        }
     }
 
     /// The tallies of all formats together.

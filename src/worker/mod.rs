@@ -3,6 +3,7 @@
 //! Runs use a [`Supervised`] child, so that a driver's crash or hang is a finding and the run goes
 //! on. Fuzz targets and libraries use [`InProcess`], which runs the same code and spawns nothing.
 
+mod digest;
 mod discovery;
 mod evidence;
 mod fault;
@@ -17,10 +18,11 @@ mod serve;
 mod supervised;
 mod system;
 
+pub use digest::{DigestJob, Digests, FormatDigests, Stage};
 pub use discovery::{Device, DeviceList, Unlisted};
 pub use evidence::{AllowedEntry, AllowedWord, Evidence, WrongChannel};
 pub use fault::DriverFault;
-pub use job::{Counts, FactorCounts, FailingFactors, Job, JobReport, Suspect, Symptom};
+pub use job::{Counts, FactorCounts, FailingFactors, Job, JobReport, StateTally, Suspect, Symptom};
 pub use judge::Judge;
 pub(crate) use parallel::in_parallel;
 pub use process::Launcher;
@@ -100,6 +102,9 @@ pub trait Executor: Send {
 
     /// What it can do.
     fn capabilities(&self) -> &Capabilities;
+
+    /// Whether it can draw each case, found without drawing.
+    fn supports(&mut self, cases: &[ValidCase]) -> Result<Vec<Result<(), Unsupported>>, Halt>;
 
     /// Draws cases, in one submission.
     fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt>;
@@ -198,6 +203,10 @@ impl Executor for InProcess {
 
     fn capabilities(&self) -> &Capabilities {
         self.backend.capabilities()
+    }
+
+    fn supports(&mut self, cases: &[ValidCase]) -> Result<Vec<Result<(), Unsupported>>, Halt> {
+        Ok(cases.iter().map(|case| self.backend.supports(case)).collect())
     }
 
     fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt> {

@@ -1,6 +1,6 @@
 //! Generates, draws and judges a range of cases, next to the driver.
 
-use super::{Counts, Evidence, Job, JobReport, Judge, Suspect, Symptom, in_parallel};
+use super::{Counts, Evidence, Job, JobReport, Judge, StateTally, Suspect, Symptom, in_parallel};
 use crate::{
     backend::{Backend, DrawError},
     bug::{self, Drawn, Effect, Expectation, Failure},
@@ -145,6 +145,7 @@ impl Searcher<'_> {
             let lost = std::mem::take(&mut counts.drawn);
             counts.add_unsupported("the driver kept dying on its batch".into(), lost);
         }
+        let (own_state, mut failures) = (self.job.plan.state(positions[0]), 0);
         for batch in batches.into_iter().filter(|_| !skipped) {
             let drawn = self.draw(batch)?;
             drawn
@@ -152,10 +153,18 @@ impl Searcher<'_> {
                 .tallies
                 .iter()
                 .for_each(|(&format, tally)| counts.formats.entry(format).or_default().add(tally));
+            counts.count_features(&drawn, self.job.plan.aim.only(), self.backend.capabilities().dynamic);
+            failures += own_state.map_or(0, |_| drawn.failures().len() as u64);
             self.collect_notes(&drawn);
             if !drawn.judgement.wrong.is_empty() {
                 self.collect_failures(&drawn, &mut counts);
             }
+        }
+        if let Some(state) = own_state {
+            let undefined = (counts.rejected > 0).then(|| "the device's API gives it no result".into());
+            let left_out = counts.unsupported_reasons.keys().next().cloned().or(undefined);
+            let judged = if counts.total().states > 0 { counts.drawn } else { 0 };
+            counts.own_states.insert(state.name.clone(), StateTally { judged, failures, left_out });
         }
         self.report.lock().counts.add(&counts);
         Ok(())

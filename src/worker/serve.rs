@@ -1,7 +1,8 @@
 //! The worker's side: requests arrive on standard input, one JSON value to a line.
 
 use super::{
-    Job, JobReport, Judge, Outcome, Repeated, batch_of,
+    DigestJob, Digests, Job, JobReport, Judge, Outcome, Repeated, batch_of,
+    digest::digest,
     memory::{self, MemoryChecked},
     repeat::repeat,
     search::{self, Heartbeat},
@@ -14,7 +15,7 @@ use crate::{
     },
     case::Case,
     creation::Answer,
-    lower::Capabilities,
+    lower::{Capabilities, Unsupported},
     validate,
 };
 use parking_lot::Mutex;
@@ -40,6 +41,8 @@ pub(super) enum Request {
     CreateState(Case),
     Search(Job),
     Batch(Job, usize),
+    Supports(Vec<Case>),
+    Digest(DigestJob),
     ValidationMessages,
     /// Exit if memory is short. It gets no reply, and is heard even while the driver hangs.
     CheckMemory,
@@ -57,6 +60,8 @@ pub(super) enum Reply {
     Alive(Heartbeat),
     Searched(Result<Box<JobReport>, String>),
     Batch(Vec<Case>),
+    Supports(Vec<Result<(), Unsupported>>),
+    Digested(Result<Digests, String>),
     ValidationMessages(Option<Vec<String>>),
     /// The worker cannot go on, and the driver is not to blame for a case.
     Broken(String),
@@ -173,6 +178,17 @@ fn answer(request: Request, device: &mut Option<MemoryChecked>, channel: &Channe
         }
         (Request::Batch(job, number), Some(backend)) => {
             Reply::Batch(batch_of(backend, &Judge::Specification, &job, number))
+        }
+        (Request::Supports(cases), Some(backend)) => {
+            let admitted = cases.into_iter().map(|case| validate::admit(case, backend.identity().rules));
+            let answers = admitted.map(|case| case.map(|case| backend.supports(&case)));
+            answers.collect::<Result<_, _>>().map_or_else(|error| broken(&error), Reply::Supports)
+        }
+        (Request::Digest(job), Some(backend)) => {
+            let digests = digest(&*backend.0, &job, &|beat| channel.send(&Reply::Alive(beat)));
+            // Nothing is judged, so a draw that was dropped for lack of memory would go into a digest.
+            memory::exit_if_short();
+            Reply::Digested(digests.map_err(|error| error.to_string()))
         }
         (Request::ValidationMessages, Some(backend)) => {
             Reply::ValidationMessages(backend.take_validation_messages())

@@ -1,8 +1,8 @@
 //! A device in a child process, which is replaced when it dies or hangs.
 
 use super::{
-    Device, DriverFault, Executor, Halt, Interruption, Job, JobReport, Launcher, Outcome, Repeated,
-    answer_of, check_is_safe,
+    Device, DigestJob, Digests, DriverFault, Executor, Halt, Interruption, Job, JobReport, Launcher, Outcome,
+    Repeated, answer_of, check_is_safe,
     process::{Process, Silence},
     serve::{Reply, Request},
 };
@@ -175,6 +175,31 @@ impl Supervised {
         ))
     }
 
+    /// Counts a job, and first replaces a worker that has had its share.
+    fn begin_job(&mut self) {
+        if self.jobs >= JOBS_TO_A_WORKER {
+            self.restart();
+        }
+        self.jobs += 1;
+    }
+
+    /// Draws part of a sweep, and returns digests of the pixels.
+    pub fn digest(&mut self, job: &DigestJob) -> Result<Result<Digests, DriverFault>, Halt> {
+        self.begin_job();
+        self.converse(|process, hang_timeout| {
+            process.send(&Request::Digest(job.clone()));
+            loop {
+                match process.receive(hang_timeout)? {
+                    Reply::Alive(_) => {}
+                    Reply::Digested(digests) => {
+                        return digests.map_err(|detail| Silence::Fault(process.fault(Kind::Crash, detail)));
+                    }
+                    _ => return Err(Silence::Halt(out_of_turn())),
+                }
+            }
+        })
+    }
+
     fn ask(&mut self, request: &Request) -> Result<Reply, Halt> {
         let reply = self.converse(|process, hang_timeout| {
             process.send(request);
@@ -191,6 +216,13 @@ impl Executor for Supervised {
 
     fn capabilities(&self) -> &Capabilities {
         &self.capabilities
+    }
+
+    fn supports(&mut self, cases: &[ValidCase]) -> Result<Vec<Result<(), Unsupported>>, Halt> {
+        match self.ask(&Request::Supports(cases.iter().map(|case| Case::clone(case)).collect()))? {
+            Reply::Supports(answers) => Ok(answers),
+            _ => Err(out_of_turn()),
+        }
     }
 
     fn draw(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt> {
@@ -268,10 +300,7 @@ impl Executor for Supervised {
     }
 
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {
-        if self.jobs >= JOBS_TO_A_WORKER {
-            self.restart();
-        }
-        self.jobs += 1;
+        self.begin_job();
         let mut batches = Vec::new();
         let result = self.converse(|process, hang_timeout| {
             batches.clear();

@@ -1,6 +1,6 @@
 //! A device that also dies, hangs, dawdles or babbles, to test what supervises it.
 
-use super::{Planted, by_name, variant::Variant};
+use super::{Planted, by_name, one_code, variant::Variant};
 use crate::{
     backend::{Backend, DeviceIdentity, DrawError, OpenError, cpu::Cpu},
     case::Image,
@@ -13,8 +13,8 @@ use std::{io::Write, thread::sleep, time::Duration};
 /// The names of what can go wrong besides the catalogue's faults.
 ///
 /// The first four strike a case that blends with `DestBlend` `DEST_COLOR`, and the rest any case.
-/// `hardware` only makes the device say that it is a real GPU.
-const MISHAPS: [&str; 12] = [
+/// `hardware` only makes the device say that it is a real GPU, and `one-code` is [`one_code::strike`].
+const MISHAPS: [&str; 13] = [
     "abort",
     "segfault",
     "hang",
@@ -27,6 +27,7 @@ const MISHAPS: [&str; 12] = [
     "flaky",
     "no-float32",
     "hardware",
+    "one-code",
 ];
 
 struct Troubled {
@@ -119,6 +120,7 @@ impl Backend for Troubled {
                     let noise = b"{\"Drawn\":\n\xff\x00\"Started\"\n".repeat(200);
                     let _ = (std::io::stdout().write_all(&noise), std::io::stderr().write_all(&noise));
                 }
+                ("one-code", _) => one_code::strike(case, &mut image),
                 ("flaky", _) if fastrand::bool() => return self.sound.draw(case),
                 _ => {}
             }

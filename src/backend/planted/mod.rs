@@ -19,6 +19,7 @@ mod fault;
 mod fixes;
 mod known;
 mod mishap;
+mod one_code;
 mod sample;
 mod state;
 mod variant;

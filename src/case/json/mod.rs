@@ -23,6 +23,8 @@ mod wire;
 pub use number::Number;
 pub use text::{Document, MAX_BYTES, parse, parse_stream, read_text, to_pretty};
 
+pub(crate) use spelling::member;
+
 use super::Case;
 use crate::desc::{BlendDesc, RenderTargetBlendDesc};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};

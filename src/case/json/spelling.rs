@@ -27,6 +27,12 @@ const SYNONYMS: &[(&[u8], &[u8])] = &[
 /// What the headers put before an enumeration's own prefix.
 const API_PREFIXES: &[&str] = &["d3d101", "d3d10", "d3d11", "d3d12", "d3d", "dxgi", "vk", ""];
 
+/// How alike a name must be to a text to be offered as what was meant.
+pub const NEAR: f64 = 0.55;
+
+/// With no name near, this many are listed.
+const NAMES_SHOWN: usize = 12;
+
 /// No name is longer. Text past this is neither compared nor repeated in messages.
 const MAX_NAME_CHARS: usize = 64;
 
@@ -75,12 +81,23 @@ fn quoted(text: &str) -> String {
     }
 }
 
-pub fn unknown<'a>(what: &str, text: &str, names: impl Iterator<Item = &'a str>) -> ReadError {
-    unknown_but_near(what, text, nearest(&fold(text), names).0)
+pub fn unknown<'a>(what: &str, text: &str, names: impl Iterator<Item = &'a str> + Clone) -> ReadError {
+    unknown_among(what, text, nearest(&fold(text), names.clone()), names)
 }
 
-fn unknown_but_near(what: &str, text: &str, nearest: &str) -> ReadError {
-    ReadError(format!("unknown {what} {}; the nearest name is {nearest:?}", quoted(text)))
+fn unknown_among<'a>(
+    what: &str,
+    text: &str,
+    (nearest, likeness): (&str, f64),
+    names: impl Iterator<Item = &'a str>,
+) -> ReadError {
+    let names = Vec::from_iter(names);
+    let hint = match names.len() {
+        _ if likeness >= NEAR => format!("the nearest name is {nearest:?}"),
+        ..=NAMES_SHOWN => format!("expected one of {}", names.join(", ")),
+        _ => format!("expected a name such as {}", names[..NAMES_SHOWN].join(", ")),
+    };
+    ReadError(format!("unknown {what} {}; {hint}", quoted(text)))
 }
 
 pub fn repeated(key: &str) -> ReadError {
@@ -88,7 +105,7 @@ pub fn repeated(key: &str) -> ReadError {
 }
 
 /// Finds the member that `text` names, with or without an API's prefix and one of `prefixes`.
-fn member<T>(
+pub fn member<T>(
     what: &str,
     text: &str,
     prefixes: &[&str],
@@ -108,7 +125,8 @@ fn member<T>(
         members.clone().find(|(name, _)| stems.iter().any(|stem| letters(name).eq(stem.iter().copied())));
     found.map(|(_, member)| member).ok_or_else(|| {
         let guesses = stems.iter().map(|stem| nearest(stem, members.clone().map(|(name, _)| name)));
-        unknown_but_near(what, text, guesses.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default().0)
+        let best = guesses.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+        unknown_among(what, text, best, members.map(|(name, _)| name))
     })
 }
 

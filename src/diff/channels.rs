@@ -1,0 +1,127 @@
+//! Draws one case on two devices, and compares the channels.
+
+use super::{Legality, SIDES, tally::Tally};
+use crate::{
+    bug::Drawn,
+    case::{Case, Spot},
+    format::Format,
+    validate,
+    worker::{DriverFault, Executor, Halt, Outcome, Stage, Supervised},
+};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+
+/// A channel in which two images differ.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Difference {
+    pub spot: Spot,
+    pub format: Format,
+    /// Whether each device's API allows what that device drew.
+    pub legal: [bool; 2],
+}
+
+/// What both devices drew for a case.
+pub(super) struct Images {
+    pub drawn: [Drawn; 2],
+    pub tallies: BTreeMap<Format, Tally>,
+    pub differences: Vec<Difference>,
+}
+
+impl Images {
+    fn compare(drawn: [Drawn; 2]) -> Self {
+        let (case, layers) = (&drawn[0].case, &drawn[0].layers);
+        let wrong = drawn.each_ref().map(|drawn| FxHashSet::from_iter(drawn.judgement.wrong.iter().copied()));
+        let rule_sets = if case.rules() == drawn[1].case.rules() { &drawn[..1] } else { &drawn[..] };
+        let (mut tallies, mut differences) = (BTreeMap::<_, Tally>::new(), Vec::new());
+        for spot in case.spots() {
+            let format = case.target(spot.slot).expect("a spot is in a bound target").format;
+            let index = spot.pixel * case.samples as usize + spot.sample;
+            let [a, b] = drawn.each_ref().map(|drawn| drawn.image.targets[spot.slot][index].0[spot.channel]);
+            let mut draws = layers.at(spot.pixel).iter().map(|&draw| draw as usize);
+            let stage = match draws.rfind(|&draw| case.output_for(draw, spot.slot).is_some()) {
+                Some(draw) => Stage::of(&case.states()[draw], spot.slot, spot.channel),
+                // Counting what was merely left alone would water down the shares.
+                None if a == b => continue,
+                None => Stage::Undrawn,
+            };
+            let tally = tallies.entry(format).or_default();
+            if rule_sets.iter().any(|drawn| drawn.oracle().allowed(spot).is_any()) {
+                tally.undefined += 1;
+                continue;
+            }
+            let count = tally.stages.entry(stage).or_default();
+            count.compared += 1;
+            if a != b {
+                count.differing += 1;
+                let encoding = format.encodings()[spot.channel].expect("a spot is in a stored channel");
+                let codes = match [a, b].map(|word| encoding.number(word)) {
+                    [a, b] if a.is_nan() || b.is_nan() => (a.is_nan() && b.is_nan()).then_some(0),
+                    [a, b] => Some(encoding.distance(a, b) as u64),
+                };
+                *tally.codes.entry(codes).or_default() += 1;
+                let legal = wrong.each_ref().map(|wrong| !wrong.contains(&spot));
+                tally.legality.add(&Legality::of(legal));
+                differences.push(Difference { spot, format, legal });
+            }
+        }
+        Self { drawn, tallies, differences }
+    }
+}
+
+/// What came of giving a case to both devices.
+pub(super) enum Trial {
+    Compared(Box<Images>),
+    /// There is nothing to compare, for this reason.
+    LeftOut(String),
+    /// The device on this side died or hung, and the other drew the case.
+    Died(usize, DriverFault),
+}
+
+/// A worker for each device. They draw the same cases in the same order, so their histories agree too.
+pub(super) struct Pair {
+    pub workers: [Supervised; 2],
+    /// The side that last refused a case. It is asked first, to spare the other a draw that cannot be compared.
+    choosier: usize,
+}
+
+impl Pair {
+    pub fn new(workers: [Supervised; 2]) -> Self {
+        Self { workers, choosier: 0 }
+    }
+
+    pub fn try_case(&mut self, case: &Case) -> Result<Trial, Halt> {
+        let admitted =
+            self.workers.each_ref().map(|worker| validate::admit(case.clone(), worker.identity().rules));
+        let cases = match admitted {
+            [Ok(a), Ok(b)] => [a, b],
+            [Err(_), Err(_)] => {
+                return Ok(Trial::LeftOut("it is invalid, or neither API defines its result".into()));
+            }
+            [a, _] => {
+                let side = SIDES[usize::from(a.is_ok())];
+                return Ok(Trial::LeftOut(format!("{side}: its API does not define the result")));
+            }
+        };
+        let mut results = [None, None];
+        for side in [self.choosier, 1 - self.choosier] {
+            results[side] = Some(match self.workers[side].draw(&cases[side..=side])?.remove(0) {
+                Outcome::Drawn(image) => Ok(image),
+                Outcome::Faulted(fault) => Err(fault),
+                Outcome::Unsupported(reason) => {
+                    self.choosier = side;
+                    return Ok(Trial::LeftOut(format!("{}: {reason}", SIDES[side])));
+                }
+            });
+        }
+        let [first, second] = cases;
+        Ok(match results.map(|result| result.expect("both sides were asked")) {
+            [Ok(a), Ok(b)] => Trial::Compared(Box::new(Images::compare([
+                Drawn::judged(first, a),
+                Drawn::judged(second, b),
+            ]))),
+            [Err(_), Err(_)] => Trial::LeftOut("both drivers died or hung".into()),
+            [Err(fault), _] => Trial::Died(0, fault),
+            [_, Err(fault)] => Trial::Died(1, fault),
+        })
+    }
+}

@@ -1,0 +1,134 @@
+//! What a case can be asked to use.
+
+use crate::{
+    case::{Case, json},
+    desc::{BlendOp, Enumeration, Equation, Factor, LogicOp},
+    validate::DrawState,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+
+/// Something that a draw may use on a target. It is written as `--only` takes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(into = "String", try_from = "String")]
+#[schemars(with = "String")]
+pub enum CaseFeature {
+    /// A factor that reads the second source.
+    DualSource,
+    /// Any logic op.
+    LogicOp,
+    /// More than one sample.
+    Multisample,
+    /// Alpha-to-coverage.
+    AlphaToCoverage,
+    /// State that is set by a command.
+    DynamicState,
+    /// More than one bound target.
+    SeveralTargets,
+    /// A depth buffer, which no case has.
+    Depth,
+    /// This factor, in an equation whose op uses factors.
+    WithFactor(Factor),
+    /// This blend op.
+    WithBlendOp(BlendOp),
+    /// This logic op.
+    WithLogicOp(LogicOp),
+}
+
+impl CaseFeature {
+    /// The features that every search counts.
+    pub const GENERAL: [Self; 6] = [
+        Self::DualSource,
+        Self::LogicOp,
+        Self::Multisample,
+        Self::AlphaToCoverage,
+        Self::DynamicState,
+        Self::SeveralTargets,
+    ];
+
+    /// Whether it is a matter of the blend equations.
+    pub(super) fn is_of_equations(self) -> bool {
+        matches!(self, Self::DualSource | Self::WithFactor(_) | Self::WithBlendOp(_))
+    }
+
+    pub(super) fn is_in(self, equation: Equation) -> bool {
+        match self {
+            Self::DualSource => equation.is_dual_source(),
+            Self::WithFactor(factor) => {
+                equation.op.uses_factors() && (equation.src == factor || equation.dest == factor)
+            }
+            Self::WithBlendOp(op) => equation.op == op,
+            _ => false,
+        }
+    }
+
+    /// Whether one of a case's draws, which has this state, uses it on a slot.
+    #[inline]
+    pub fn is_used(self, case: &Case, draw: usize, state: &DrawState, slot: usize) -> bool {
+        let target = &state.targets[slot];
+        match self {
+            Self::DualSource | Self::WithFactor(_) | Self::WithBlendOp(_) => {
+                target.blend_enable && (self.is_in(target.colour) || self.is_in(target.alpha))
+            }
+            Self::LogicOp => state.logic_op_enable,
+            Self::WithLogicOp(op) => state.logic_op_enable && state.logic_op == op,
+            Self::Multisample => case.samples > 1,
+            Self::AlphaToCoverage => state.alpha_to_coverage,
+            Self::DynamicState => !case.draws[draw].dynamic.is_empty(),
+            Self::SeveralTargets => case.bound_targets().nth(1).is_some(),
+            Self::Depth => false,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::DualSource => "dual-source",
+            Self::LogicOp => "logic-op",
+            Self::Multisample => "multisample",
+            Self::AlphaToCoverage => "alpha-to-coverage",
+            Self::DynamicState => "dynamic-state",
+            Self::SeveralTargets => "several-targets",
+            Self::Depth => "depth",
+            Self::WithFactor(factor) => factor.name(),
+            Self::WithBlendOp(op) => op.name(),
+            Self::WithLogicOp(op) => op.name(),
+        }
+    }
+}
+
+impl fmt::Display for CaseFeature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for CaseFeature {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let all = Self::GENERAL
+            .into_iter()
+            .chain([Self::Depth])
+            .chain(Factor::ALL.iter().copied().map(Self::WithFactor))
+            .chain(BlendOp::ALL.iter().copied().map(Self::WithBlendOp))
+            .chain(LogicOp::ALL.iter().copied().map(Self::WithLogicOp));
+        let prefixes = ["blend", "blendfactor", "blendop", "logicop"];
+        json::member("feature", text, &prefixes, all.map(|feature| (feature.name(), feature)))
+            .map_err(|error| error.to_string())
+    }
+}
+
+impl From<CaseFeature> for String {
+    fn from(feature: CaseFeature) -> Self {
+        feature.name().into()
+    }
+}
+
+impl TryFrom<String> for CaseFeature {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}

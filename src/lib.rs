@@ -67,6 +67,9 @@ pub mod oracle;
 #[cfg(feature = "harness")]
 pub mod report;
 pub mod rules;
+#[cfg(feature = "harness")]
+#[doc(hidden)]
+pub mod states;
 pub mod validate;
 #[cfg(feature = "harness")]
 #[doc(hidden)]

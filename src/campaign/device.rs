@@ -123,7 +123,9 @@ impl DeviceSearch<'_> {
     fn try_creation(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
         let (plan, mut known) = (&self.options.plan, self.known.lock());
         let runtime = executor.identity().registration().and_then(|backend| backend.runtime);
-        let Some(api) = runtime.filter(|_| plan.sweep.is_none() && plan.shard.number == 1) else {
+        let Some(api) =
+            runtime.filter(|_| plan.sweep.is_none() && plan.states.is_empty() && plan.shard.number == 1)
+        else {
             return Ok(());
         };
         let mut check = CreationCheck::new(executor, known.bugs().map(|bug| &bug.effect));

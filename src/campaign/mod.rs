@@ -327,6 +327,8 @@ impl Campaign<'_> {
         if summary.pixels == 0 && result.is_ok() && !shortfall.is_total {
             self.summary.problems.push(format!("{}: no pixel was judged", summary.selector));
         }
+        let unreached = self.options.plan.unreached_states(summary.counts.own_states.len());
+        self.summary.problems.extend(unreached.map(|problem| format!("{}: {problem}", summary.selector)));
         self.summary.devices.push(summary);
         self.verdicts.push(verdicts(&known));
         result.and(self.list_findings())

@@ -19,6 +19,7 @@ pub struct Spot {
 
 impl Case {
     /// Every channel of every sample, target by target.
+    #[doc(hidden)]
     pub fn spots(&self) -> impl Iterator<Item = Spot> {
         let samples = self.samples as usize;
         self.bound_targets().flat_map(move |(slot, target)| {

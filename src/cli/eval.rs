@@ -2,23 +2,24 @@
 
 use super::{
     Failure,
-    input::unreadable,
+    input::{NOT_A_CASE, not_a_case, read_text, unreadable},
     output::{say, say_json_line},
-    validate::{Source, place, say_verdict},
+    validate::{Version, say_verdict},
 };
 use crate::{
     case::{
         Image, RuleSet,
-        json::{Input, Number},
+        json::{self, Input, Number},
     },
     kernel,
     oracle::{Allowed, Layers, Oracle, Spot, show_number},
     report::{self, Status},
+    states,
     validate::{self, ValidCase, Verdict},
     worker::AllowedEntry,
 };
 use serde::{Serialize, Serializer, ser::SerializeMap};
-use std::{cell::RefCell, collections::BTreeMap};
+use std::{cell::RefCell, collections::BTreeMap, path::PathBuf};
 
 /// Compute cases on the CPU: what each channel should hold, and what it may
 #[derive(clap::Args)]
@@ -29,8 +30,10 @@ Examples:
 
 The exit status is 0 whatever the verdicts.")]
 pub(super) struct Eval {
+    /// The file, or - for standard input: one JSON document, or JSON Lines. A finding means its case
+    file: PathBuf,
     #[command(flatten)]
-    source: Source,
+    version: Version,
     /// Whose rules say what is allowed
     #[arg(long, default_value_t, ignore_case = true)]
     rules: RuleSet,
@@ -159,15 +162,18 @@ impl Serialize for Results<'_> {
 
 impl Eval {
     pub fn execute(self, json: bool) -> Result<Status, Failure> {
-        self.source.for_each(|input, line| {
-            let Input::Case(case) = input else {
-                let reason =
-                    "expected a case, with targets and draws, found a descriptor; `validate` takes those";
-                return Err(unreadable(&self.source.file, place(line) + reason));
+        let text = read_text(&self.file)?;
+        json::parse_stream(&text).try_for_each(|document| {
+            let line = document.as_ref().ok().and_then(|document| document.line);
+            let place = line.map(|line| format!("line {line}: ")).unwrap_or_default();
+            let read = document.and_then(|document| document.read(states::read_input));
+            let (Input::Case(case), own_api) = read.map_err(|error| not_a_case(&self.file, &text, error))?
+            else {
+                return Err(unreadable(&self.file, place + NOT_A_CASE));
             };
-            let case = match validate::admit(case, self.rules) {
+            let case = match validate::admit(self.version.applied_to(case, own_api), self.rules) {
                 Ok(case) => case,
-                Err(violations) => return say_verdict(&violations, line, json),
+                Err(violations) => return say_verdict(&violations, &place, json),
             };
             let layers = Layers::of(&case);
             let (oracle, expected) = (Oracle::new(&case, &layers), kernel::run(&case));
@@ -181,7 +187,7 @@ impl Eval {
             if json {
                 return say_json_line(&results);
             }
-            say(format_args!("{}{}", place(line), Verdict::Valid))?;
+            say(format_args!("{place}{}", Verdict::Valid))?;
             results.say_table()
         })?;
         Ok(Status::Clean)

@@ -1,10 +1,11 @@
 //! Reads the files that commands are given.
 
-use super::Failure;
+use super::{Failure, output::complain};
 use crate::{
     case::{Case, json},
     generate,
     report::Finding,
+    states::{self, Content, State},
     validate,
 };
 use std::{
@@ -19,11 +20,19 @@ const ARTIFACT_PREFIXES: [&str; 6] = ["crash-", "timeout-", "oom-", "leak-", "sl
 const SHA1_DIGITS: usize = 40;
 const LONGEST_ARTIFACT: u64 = 1 << 20;
 
-/// An error in a file, or in standard input for `-`.
-pub(super) fn unreadable(path: &Path, reason: impl Display) -> Failure {
-    let name = if path == "-" { "standard input".into() } else { path.display().to_string() };
-    Failure::bad_input(format!("{name}: {reason}"))
+/// What messages call a file, or standard input for `-`.
+pub(super) fn name_of(path: &Path) -> String {
+    if path == "-" { "standard input".into() } else { path.display().to_string() }
 }
+
+/// An error in a file.
+pub(super) fn unreadable(path: &Path, reason: impl Display) -> Failure {
+    Failure::bad_input(format!("{}: {reason}", name_of(path)))
+}
+
+/// What a command that needs a case says of a state without one.
+pub(super) const NOT_A_CASE: &str =
+    "expected a case, with targets and draws, found a descriptor; `validate` and `run --states` take those";
 
 fn open(path: &Path) -> Result<Box<dyn Read>, Failure> {
     Ok(if path == "-" {
@@ -38,9 +47,31 @@ pub(super) fn read_text(path: &Path) -> Result<String, Failure> {
     json::read_text(open(path)?).map_err(|error| unreadable(path, error))
 }
 
-/// Whether a document is meant as a finding.
-pub(super) fn is_finding(value: &serde_json::Value) -> bool {
-    value.get("sightings").or(value.get("signature")).is_some()
+/// Hands over each state in a file of any kind, and prints the reader's notes.
+pub(super) fn read_states(
+    path: &Path,
+    mut visit: impl FnMut(State) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let mut visited = Ok(());
+    let notes = states::read(path, open(path)?, &mut |state| {
+        if visited.is_ok() {
+            visited = visit(state);
+        }
+    });
+    for note in notes.map_err(|reason| unreadable(path, reason))? {
+        complain(format_args!("note: {}: {note}", name_of(path)));
+    }
+    visited
+}
+
+/// The error for a text that is not the case that was needed. If it holds descriptors, that is the better message.
+pub(super) fn not_a_case(path: &Path, text: &str, error: impl Display) -> Failure {
+    let mut first = None;
+    let _ = states::read(path, text.as_bytes(), &mut |state| _ = first.get_or_insert(state.content));
+    match first {
+        Some(Content::Pipeline(_) | Content::Null) => unreadable(path, NOT_A_CASE),
+        _ => unreadable(path, error),
+    }
 }
 
 /// Something that can be drawn.
@@ -66,13 +97,14 @@ impl Drawable {
             return Ok(Self::Artifact(generate::case_from_bytes(&bytes)));
         }
         let read = |value: serde_json::Value| {
-            if is_finding(&value) {
+            if Finding::is_meant_by(&value) {
                 json::from_value(value).map(Self::Finding)
             } else {
                 json::from_value(value).map(Self::Case)
             }
         };
-        json::parse(&read_text(path)?).and_then(read).map_err(|error| unreadable(path, error))
+        let text = read_text(path)?;
+        json::parse(&text).and_then(read).map_err(|error| not_a_case(path, &text, error))
     }
 
     /// Refuses a case that Direct3D would not create, before any device is opened.

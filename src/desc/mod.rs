@@ -5,6 +5,8 @@
 #![allow(non_snake_case, non_camel_case_types)]
 
 mod enums;
+#[doc(hidden)]
+pub mod vulkan;
 
 pub(crate) use enums::enumeration;
 pub use enums::{ALPHA, BlendOp, Bool, Enumeration, Factor, LogicOp, Operand, Raw, Weight};
@@ -148,6 +150,7 @@ impl RenderTargetBlendDesc {
     }
 
     /// The fields as numbers, in the order of the C struct.
+    #[doc(hidden)]
     pub fn numbers(&self) -> [u64; 10] {
         let flag = |flag: Bool| flag.0.cast_unsigned();
         [
@@ -180,6 +183,17 @@ impl BlendDesc {
     pub fn shared(entry: RenderTargetBlendDesc) -> Self {
         let mut desc = Self::default();
         desc.RenderTarget[0] = entry;
+        desc
+    }
+
+    /// A descriptor for up to eight targets that have these entries. It is independent only if they differ.
+    #[doc(hidden)]
+    pub fn of_entries(entries: &[RenderTargetBlendDesc]) -> Self {
+        let mut desc = Self::shared(entries.first().copied().unwrap_or_default());
+        if entries.iter().any(|entry| *entry != entries[0]) {
+            desc.IndependentBlendEnable = Bool::TRUE;
+            desc.RenderTarget[..entries.len()].copy_from_slice(entries);
+        }
         desc
     }
 

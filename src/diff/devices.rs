@@ -66,7 +66,7 @@ impl Progress {
                         case: Some(case),
                     }),
                 }
-                StateTally { judged: 1, failures: 1, left_out: None }
+                StateTally { judged: 1, failures: 1, ..StateTally::default() }
             }
             Trial::Compared(images) => {
                 self.result.compared += 1;
@@ -88,6 +88,7 @@ impl Progress {
                 StateTally {
                     judged: is_defined.into(),
                     failures: (!images.differences.is_empty()).into(),
+                    failing_formats: images.differences.iter().map(|difference| difference.format).collect(),
                     left_out: None,
                 }
             }
@@ -168,6 +169,7 @@ pub fn compare(
         })
     });
     result.problems.extend(minimized.err().map(|halt| halt.to_string()));
+    result.problems.extend(plan.unreached_states(result.own_states.len()));
     for (format, tally) in tallies {
         result
             .formats

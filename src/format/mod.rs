@@ -3,6 +3,7 @@
 mod encoding;
 mod float;
 mod packing;
+mod vulkan;
 
 pub use encoding::{Encoding, SRGB_VALUES, linear_to_srgb, srgb_to_linear};
 pub use float::FloatWidth;

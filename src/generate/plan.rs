@@ -6,7 +6,7 @@ use arbitrary::{Arbitrary, Unstructured};
 use fastrand::Rng;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{fmt, ops::Range, str::FromStr};
+use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr};
 
 /// How many consecutive cases of a run share their targets, and so a batch.
 const CASES_TO_A_LAYOUT: u64 = 4;
@@ -97,12 +97,24 @@ pub struct Plan {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[doc(hidden)]
     pub states: Vec<OwnState>,
+    /// Those of the user's states that are not drawn, by name, each with the reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[doc(hidden)]
+    pub undrawn_states: BTreeMap<String, String>,
 }
 
 impl Plan {
     /// An endless run.
     pub fn run(seed: u64) -> Self {
-        Self { seed, shard: Shard::WHOLE, cases: None, sweep: None, aim: Aim::default(), states: Vec::new() }
+        Self {
+            seed,
+            shard: Shard::WHOLE,
+            cases: None,
+            sweep: None,
+            aim: Aim::default(),
+            states: Vec::new(),
+            undrawn_states: BTreeMap::new(),
+        }
     }
 
     /// This plan, ending after so many cases.
@@ -145,6 +157,15 @@ impl Plan {
     pub fn state(&self, position: u64) -> Option<&OwnState> {
         let turn = (self.index(position) / self.unit()).checked_rem(self.states.len() as u64)?;
         Some(&self.states[turn as usize])
+    }
+
+    /// A problem if some of the user's states that are this shard's were not `reached`.
+    #[doc(hidden)]
+    pub fn unreached_states(&self, reached: usize) -> Option<String> {
+        let turns = (0..self.states.len() as u64)
+            .filter(|turn| turn % u64::from(self.shard.count) + 1 == u64::from(self.shard.number));
+        let missed = turns.count().saturating_sub(reached);
+        (missed > 0).then(|| format!("{missed} of the states were not reached; give more --time or --cases"))
     }
 
     /// The case at a position. A few positions may have none, to fill a unit.

@@ -232,6 +232,12 @@ impl Explanation {
 }
 
 impl Finding {
+    /// Whether a document is meant as a finding.
+    #[doc(hidden)]
+    pub fn is_meant_by(document: &serde_json::Value) -> bool {
+        document.get("sightings").or(document.get("signature")).is_some()
+    }
+
     fn unnamed(kind: Kind, diagnosis: Diagnosis, case: Case, sighting: Sighting) -> Self {
         Self {
             format_version: FormatVersion,

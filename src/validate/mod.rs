@@ -18,10 +18,13 @@
 
 mod descriptor;
 mod level;
+mod other_apis;
 mod pipeline;
 mod rule;
 mod state;
 
+#[doc(hidden)]
+pub use other_apis::{case_in, descriptor_in};
 pub use rule::{Rule, Verdict, Violation, Violations};
 pub use state::{DrawState, TargetState};
 

@@ -12,7 +12,10 @@ use crate::{
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 /// A range of cases to search.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,8 +87,11 @@ impl FailingFactors {
 pub struct StateTally {
     /// Cases drawn and judged, or compared.
     pub judged: u64,
-    /// How often a target came out wrong, or a case differently.
+    /// How often a target came out wrong, a case came out differently, or the driver could not survive one.
     pub failures: u64,
+    /// The formats on which that happened.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub failing_formats: BTreeSet<Format>,
     /// Why some cases were left out, if any were.
     pub left_out: Option<String>,
 }
@@ -95,6 +101,7 @@ impl StateTally {
     pub fn add(&mut self, other: &Self) {
         self.judged += other.judged;
         self.failures += other.failures;
+        self.failing_formats.extend(&other.failing_formats);
         self.left_out = self.left_out.take().or_else(|| other.left_out.clone());
     }
 }

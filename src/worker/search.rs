@@ -19,6 +19,10 @@ const SUSPECTS_TO_A_JOB: usize = 24;
 /// How many draws before a failing one go with it, in case their state matters.
 const EARLIER_DRAWS: usize = 6;
 
+/// The reasons for which a case is left out since the driver does not survive it.
+const WOULD_HIT: &str = "it would hit";
+const KEPT_DYING: &str = "the driver kept dying on its batch";
+
 /// A sign of life from a job.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Heartbeat {
@@ -64,7 +68,7 @@ pub fn prepare(
         if let Err(reason) = supports(&case) {
             counts.add_unsupported(reason.0, 1);
         } else if let Some(known) = job.known.iter().find(|known| known.would_kill(&case)) {
-            counts.add_unsupported(format!("it would hit {}", known.name), 1);
+            counts.add_unsupported(format!("{WOULD_HIT} {}", known.name), 1);
         } else {
             cases.push(case.into_case());
         }
@@ -143,9 +147,9 @@ impl Searcher<'_> {
         let batches = prepare(self.backend, self.judge, self.job, positions, &mut counts);
         if skipped {
             let lost = std::mem::take(&mut counts.drawn);
-            counts.add_unsupported("the driver kept dying on its batch".into(), lost);
+            counts.add_unsupported(KEPT_DYING.into(), lost);
         }
-        let (own_state, mut failures) = (self.job.plan.state(positions[0]), 0);
+        let (own_state, mut tally) = (self.job.plan.state(positions[0]), StateTally::default());
         for batch in batches.into_iter().filter(|_| !skipped) {
             let drawn = self.draw(batch)?;
             drawn
@@ -154,7 +158,12 @@ impl Searcher<'_> {
                 .iter()
                 .for_each(|(&format, tally)| counts.formats.entry(format).or_default().add(tally));
             counts.count_features(&drawn, self.job.plan.aim.only(), self.backend.capabilities().dynamic);
-            failures += own_state.map_or(0, |_| drawn.failures().len() as u64);
+            for failure in own_state.map(|_| drawn.failures()).unwrap_or_default() {
+                tally.failures += 1;
+                tally
+                    .failing_formats
+                    .extend(drawn.case.target(failure.site.spot.slot).map(|target| target.format));
+            }
             self.collect_notes(&drawn);
             if !drawn.judgement.wrong.is_empty() {
                 self.collect_failures(&drawn, &mut counts);
@@ -162,9 +171,13 @@ impl Searcher<'_> {
         }
         if let Some(state) = own_state {
             let undefined = (counts.rejected > 0).then(|| "the device's API gives it no result".into());
-            let left_out = counts.unsupported_reasons.keys().next().cloned().or(undefined);
-            let judged = if counts.total().states > 0 { counts.drawn } else { 0 };
-            counts.own_states.insert(state.name.clone(), StateTally { judged, failures, left_out });
+            let reasons = &counts.unsupported_reasons;
+            let fatal =
+                reasons.iter().filter(|(reason, _)| reason.starts_with(WOULD_HIT) || *reason == KEPT_DYING);
+            tally.failures += fatal.map(|(_, count)| count).sum::<u64>();
+            tally.left_out = reasons.keys().next().cloned().or(undefined);
+            tally.judged = if counts.total().states > 0 { counts.drawn } else { 0 };
+            counts.own_states.insert(state.name.clone(), tally);
         }
         self.report.lock().counts.add(&counts);
         Ok(())

@@ -183,3 +183,20 @@ pub(super) fn image_usage(format: Format, multisampled: bool) -> (vk::ImageUsage
     let reinterpreted = multisampled && format.class() == FormatClass::Srgb;
     (Usage::COLOR_ATTACHMENT | access, if reinterpreted { Flags::MUTABLE_FORMAT } else { Flags::empty() })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::desc::{Enumeration, vulkan};
+
+    #[test]
+    fn the_numbers_that_captures_are_read_with_are_the_headers() {
+        assert!(vulkan::FACTORS.iter().zip(0..).all(|(&it, number)| factor(it).as_raw() == number));
+        assert!(vulkan::BLEND_OPS.iter().zip(0..).all(|(&it, number)| blend_op(it).as_raw() == number));
+        assert!(vulkan::LOGIC_OPS.iter().zip(0..).all(|(&it, number)| logic_op(it).as_raw() == number));
+        for (own, theirs) in Format::ALL.iter().filter_map(|&it| Some((it, format(it)?))) {
+            assert_eq!(Format::from_vulkan_number(theirs.as_raw().cast_unsigned()), Some(own));
+            assert_eq!(Format::from_vulkan_name(&format!("{theirs:?}")), Some(own));
+        }
+    }
+}

@@ -4,6 +4,7 @@
 //! and hands the struct each key under its proper name.
 
 use super::{ReadError, spelling};
+use crate::desc::{Enumeration, vulkan};
 use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer, Serialize,
@@ -27,7 +28,7 @@ const ALIASES: &[(&str, &str)] = &[
     ("ColorWriteMask", "RenderTargetWriteMask"),
 ];
 
-/// Vulkan numbers its factors and ops differently, so under its field names only a name is clear.
+/// Vulkan numbers its factors and ops differently, so under its field names a number is Vulkan's.
 /// Its `dst` is written as it folds.
 const VULKAN_ALIASES: &[(&str, &str)] = &[
     ("srcColorBlendFactor", "SrcBlend"),
@@ -51,6 +52,12 @@ fn resolve(key: &str, fields: Fields) -> Option<(&'static str, bool)> {
     };
     let own = fields.iter().copied().find(|field| is_meant(field)).or_else(|| among(ALIASES));
     own.map(|field| (field, false)).or_else(|| Some((among(VULKAN_ALIASES)?, true)))
+}
+
+/// Whether a key names one of some fields, or nearly.
+pub fn is_near(key: &str, fields: Fields) -> bool {
+    resolve(key, fields).is_some()
+        || spelling::nearest(&spelling::fold(key), fields.iter().copied()).1 >= spelling::NEAR
 }
 
 /// The names of a struct's fields.
@@ -148,7 +155,13 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for StructVisitor<V> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<V::Value, A::Error> {
-        self.inner.visit_map(Keys { entries, fields: self.fields, seen: Vec::new(), is_vulkan: false })
+        self.inner.visit_map(Keys {
+            entries,
+            fields: self.fields,
+            seen: Vec::new(),
+            is_vulkan: false,
+            has_logic_op_number: false,
+        })
     }
 }
 
@@ -159,13 +172,23 @@ struct Keys<A> {
     seen: Vec<(&'static str, String)>,
     /// Whether the last key was Vulkan's.
     is_vulkan: bool,
+    /// Whether `LogicOp` was a number. Both APIs have that key, so beside Vulkan's it could be either's.
+    has_logic_op_number: bool,
 }
 
 impl<'de, A: MapAccess<'de>> MapAccess<'de> for Keys<A> {
     type Error = A::Error;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
-        let Some(key) = self.entries.next_key::<String>()? else { return Ok(None) };
+        let Some(key) = self.entries.next_key::<String>()? else {
+            let is_vulkan =
+                |(_, key): &(_, String)| resolve(key, self.fields).is_some_and(|(_, is_vulkan)| is_vulkan);
+            if self.has_logic_op_number && self.seen.iter().any(is_vulkan) {
+                let expected = "a name beside Vulkan's keys, since its numbers are not Direct3D's";
+                return Err(A::Error::custom(ReadError::expected(expected, "a number").at("LogicOp")));
+            }
+            return Ok(None);
+        };
         let Some((field, is_vulkan)) = resolve(&key, self.fields) else {
             return Err(A::Error::custom(spelling::unknown("field", &key, self.fields.iter().copied())));
         };
@@ -179,25 +202,44 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Keys<A> {
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
-        if self.is_vulkan {
-            self.entries.next_value_seed(NameOnly(seed))
-        } else {
-            self.entries.next_value_seed(seed)
+        let field = self.seen.last().map_or("", |(field, _)| field);
+        if !self.is_vulkan && field != "LogicOp" {
+            return self.entries.next_value_seed(seed);
         }
+        let number = self.is_vulkan.then_some(field);
+        self.entries.next_value_seed(Numbered {
+            seed,
+            vulkan_field: number,
+            is_number: &mut self.has_logic_op_number,
+        })
     }
 }
 
-struct NameOnly<S>(S);
+/// A value whose meaning as a number depends on the API.
+struct Numbered<'a, S> {
+    seed: S,
+    /// Its field, if a key of Vulkan's named that.
+    vulkan_field: Option<&'static str>,
+    /// Set if it is a number under another key.
+    is_number: &'a mut bool,
+}
 
-impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for NameOnly<S> {
+impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Numbered<'_, S> {
     type Value = S::Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<S::Value, D::Error> {
-        let value = Value::deserialize(deserializer)?;
-        if spelling::integer(&value).is_some() {
-            let expected = "a name, since Vulkan's numbers are not Direct3D's";
-            return Err(D::Error::custom(ReadError::expected(expected, spelling::shown(&value))));
+        let mut value = Value::deserialize(deserializer)?;
+        match (spelling::integer(&value), self.vulkan_field) {
+            (Some(number), Some(field)) => {
+                let index = usize::try_from(number).unwrap_or(usize::MAX);
+                let (name, expected) = match field.starts_with("BlendOp") {
+                    true => (vulkan::BLEND_OPS.get(index).map(|op| op.name()), "a VkBlendOp from 0 to 4"),
+                    false => (vulkan::FACTORS.get(index).map(|it| it.name()), "a VkBlendFactor from 0 to 18"),
+                };
+                value = name.ok_or_else(|| D::Error::custom(ReadError::expected(expected, number)))?.into();
+            }
+            (number, _) => *self.is_number |= number.is_some(),
         }
-        self.0.deserialize(value).map_err(D::Error::custom)
+        self.seed.deserialize(value).map_err(D::Error::custom)
     }
 }

@@ -16,6 +16,7 @@ mod colours;
 mod descriptor;
 mod fields;
 mod number;
+mod outline;
 mod spelling;
 mod text;
 mod wire;
@@ -24,6 +25,11 @@ pub use number::Number;
 pub use text::{Document, MAX_BYTES, parse, parse_stream, read_text, to_pretty};
 
 pub(crate) use spelling::member;
+#[doc(hidden)]
+pub use {
+    outline::{first_keys, item_lines, starts_as_json},
+    spelling::{boolean, format_of, named, unsigned},
+};
 
 use super::Case;
 use crate::desc::{BlendDesc, RenderTargetBlendDesc};
@@ -120,6 +126,23 @@ pub fn case_file(case: &Case) -> String {
     to_pretty(&wire::CaseJson::from(case).versioned())
 }
 
+/// The fields of a case, a descriptor and an entry.
+fn structs() -> [&'static [&'static str]; 3] {
+    [
+        fields::fields_of::<wire::CaseJson>(),
+        fields::fields_of::<descriptor::DescJson>(),
+        fields::fields_of::<descriptor::EntryJson>(),
+    ]
+}
+
+/// An object's first key, quoted, if none of its keys is even near a field of an [`Input`].
+#[doc(hidden)]
+pub fn foreign_key(object: &serde_json::Map<String, Value>) -> Option<String> {
+    let is_near = |key: &String| structs().into_iter().any(|fields| fields::is_near(key, fields));
+    let first = object.keys().next().filter(|_| !object.keys().take(16).any(is_near))?;
+    Some(spelling::shown(&first.as_str().into()))
+}
+
 /// Something that can be validated.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[expect(clippy::large_enum_variant, reason = "inputs are read one at a time")]
@@ -143,12 +166,7 @@ impl Input {
             }
         };
         // The three share no field, so this only chooses whose names an error suggests.
-        let structs = [
-            fields::fields_of::<wire::CaseJson>(),
-            fields::fields_of::<descriptor::DescJson>(),
-            fields::fields_of::<descriptor::EntryJson>(),
-        ];
-        let [case, desc, entry] = fields::likeness(object, structs);
+        let [case, desc, entry] = fields::likeness(object, structs());
         if case > desc.max(entry) {
             return from_value(value).map(Self::Case);
         }

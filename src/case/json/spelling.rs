@@ -22,6 +22,7 @@ const SYNONYMS: &[(&[u8], &[u8])] = &[
     (b"constantcolor", b"blendfactor"),
     (b"constantcolour", b"blendfactor"),
     (b"constantalpha", b"alphafactor"),
+    (b"equivalent", b"equiv"),
 ];
 
 /// What the headers put before an enumeration's own prefix.
@@ -152,6 +153,26 @@ pub fn integer(value: &Value) -> Option<i64> {
 /// Four bytes as C takes them: signed or unsigned.
 fn word(value: &Value) -> Option<u32> {
     integer(value).filter(|&n| n >= i32::MIN.into() && n <= u32::MAX.into()).map(|n| n as u32)
+}
+
+/// A count or a mask, in any spelling.
+pub fn unsigned(value: &Value) -> Result<u32, ReadError> {
+    u32::read(value)
+}
+
+/// A boolean, in any spelling.
+pub fn boolean(value: &Value) -> Result<bool, ReadError> {
+    Bool::read(value).map(Bool::get)
+}
+
+/// A DXGI format by its name or number; `None` is `UNKNOWN`.
+pub fn format_of(value: &Value) -> Result<Option<Format>, ReadError> {
+    Spelling::read(value)
+}
+
+/// A factor, an op or the like, by its name in any spelling.
+pub fn named<T: Named>(name: &str) -> Result<T, ReadError> {
+    T::named(&name.into())
 }
 
 /// A value with one canonical spelling and many accepted ones.

@@ -55,5 +55,6 @@ fn obstacle(executor: &mut dyn Executor, aim: &Aim, is_sweep: bool) -> Result<Op
         let Err(reason) = answer else { return Ok(None) };
         *reasons.entry(reason.0).or_default() += 1;
     }
-    Ok(reasons.into_iter().max_by_key(|&(_, count)| count).map(|(reason, _)| reason))
+    let commonest = reasons.into_iter().max_by_key(|&(_, count)| count).map(|(reason, _)| reason);
+    Ok(Some(commonest.unwrap_or_else(|| "the format lacks the channels that this would decide".into())))
 }

@@ -25,10 +25,10 @@ pub(super) struct Cases {
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
     /// Draw only to these formats
-    #[arg(long = "format", value_name = "NAME", value_parser = json::format_named)]
+    #[arg(long = "format", value_name = "NAME", value_delimiter = ',', value_parser = json::format_named)]
     pub formats: Vec<Format>,
     /// Draw only cases that use all of these: dual-source, logic-op, multisample, alpha-to-coverage, dynamic-state, several-targets, or the name of a factor or an op
-    #[arg(long, value_name = "WHAT")]
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     pub only: Vec<CaseFeature>,
     /// Use this many cores [default: all]
     #[arg(long, value_name = "N")]

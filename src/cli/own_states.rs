@@ -17,8 +17,11 @@ use indicatif::HumanCount;
 use rustc_hash::FxHashSet;
 use std::{collections::BTreeMap, path::PathBuf};
 
-/// Beyond this many states, those that pass are only counted, and so are the others beyond this many.
+/// The most states that are listed under one heading. If there are more in all, those that pass are only counted.
 const MOST_LISTED: usize = 40;
+
+/// How the reason starts for which a state is beyond Direct3D, and so beyond a case.
+const ONLY_VULKAN: &str = "only Vulkan";
 
 #[derive(clap::Args)]
 pub(super) struct OwnStates {
@@ -32,8 +35,8 @@ fn subject(content: Content, aim: &Aim) -> Result<Subject, String> {
     let violations = |rules| Version::default().violations(&content, rules).unwrap_or_default();
     if let Some(broken) = violations(RuleSet::Direct3d).0.iter().find(|it| it.verdict == Verdict::Invalid) {
         return Err(match violations(RuleSet::Vulkan).verdict() {
-            Verdict::Valid => {
-                format!("only Vulkan allows it, and such states cannot be drawn yet; to Direct3D, {broken}")
+            Verdict::Valid if matches!(&content, Content::Pipeline(pipeline) if pipeline.api.is_none()) => {
+                format!("{ONLY_VULKAN} allows it, and such states cannot be drawn yet; to Direct3D, {broken}")
             }
             _ => format!("it is invalid: {broken}"),
         });
@@ -136,9 +139,12 @@ pub(super) fn render(plan: &Plan, tallies: &BTreeMap<String, StateTally>, words:
     let counts = groups.iter().filter(|(_, states)| !states.is_empty());
     let counts =
         Vec::from_iter(counts.map(|(word, states)| format!("{} {word}", HumanCount(states.len() as u64))));
-    lines.extend(
-        (total > 0)
-            .then(|| format!("  in all:      {}: {}", count_of_states(total as u64), counts.join(", "))),
-    );
+    let total = (total > 0)
+        .then(|| format!("  in all:      {}: {}", count_of_states(total as u64), counts.join(", ")));
+    let remark = match plan.undrawn_states.values().filter(|reason| reason.starts_with(ONLY_VULKAN)).count() {
+        0 => String::new(),
+        count => format!(" ({count} that {ONLY_VULKAN} allows)"),
+    };
+    lines.extend(total.map(|total| total + &remark));
     lines
 }

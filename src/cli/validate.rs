@@ -2,7 +2,7 @@
 
 use super::{
     Failure,
-    input::{read_states, unreadable},
+    input::{name_of, read_states, unreadable},
     output::{complain, say, say_json_line},
 };
 use crate::{
@@ -129,7 +129,7 @@ impl Validate {
             Content::Inexpressible(reason) => (UNCHECKED.into(), Some(reason.as_str())),
             _ => (violations.verdict().to_string(), None),
         };
-        // The reader of a state without an API may well be thinking of Vulkan.
+        // A state that is spelt for no Direct3D may well be meant for Vulkan.
         let is_only_vulkans = violations.verdict() != Verdict::Valid
             && self.rules == RuleSet::Direct3d
             && state.name.is_some()
@@ -137,7 +137,7 @@ impl Validate {
             && self.version.violations(&state.content, RuleSet::Vulkan).is_some_and(|it| it.0.is_empty());
         let hint = is_only_vulkans.then_some("Vulkan allows it; to ask about that API, add --rules vulkan");
         let judged = Judged {
-            name: state.name.clone().or(state.label()).or(reason.map(|_| String::new())),
+            name: state.name.clone().or(state.label()).or(reason.map(|_| name_of(&self.file))),
             line: state.line,
             pipelines: Some(state.count).filter(|&count| count > 1),
             verdict,

@@ -20,6 +20,21 @@ pub(super) struct Difference {
     pub legal: [bool; 2],
 }
 
+/// The last draw that writes a spot.
+pub(super) fn last_writer(drawn: &Drawn, spot: Spot) -> Option<usize> {
+    let mut draws = drawn.layers.at(spot.pixel).iter().map(|&draw| draw as usize);
+    draws.rfind(|&draw| drawn.case.output_for(draw, spot.slot).is_some())
+}
+
+/// What a difference in a spot is put down to.
+fn stage_at(drawn: &Drawn, spot: Spot) -> Stage {
+    match last_writer(drawn, spot) {
+        None => Stage::Undrawn,
+        Some(_) if drawn.leaves_coverage_open(spot.pixel) => Stage::Coverage,
+        Some(draw) => Stage::of(&drawn.case.states()[draw], spot.slot, spot.channel),
+    }
+}
+
 /// What both devices drew for a case.
 pub(super) struct Images {
     pub drawn: [Drawn; 2],
@@ -29,7 +44,7 @@ pub(super) struct Images {
 
 impl Images {
     fn compare(drawn: [Drawn; 2]) -> Self {
-        let (case, layers) = (&drawn[0].case, &drawn[0].layers);
+        let case = &drawn[0].case;
         let wrong = drawn.each_ref().map(|drawn| FxHashSet::from_iter(drawn.judgement.wrong.iter().copied()));
         let rule_sets = if case.rules() == drawn[1].case.rules() { &drawn[..1] } else { &drawn[..] };
         let (mut tallies, mut differences) = (BTreeMap::<_, Tally>::new(), Vec::new());
@@ -37,13 +52,11 @@ impl Images {
             let format = case.target(spot.slot).expect("a spot is in a bound target").format;
             let index = spot.pixel * case.samples as usize + spot.sample;
             let [a, b] = drawn.each_ref().map(|drawn| drawn.image.targets[spot.slot][index].0[spot.channel]);
-            let mut draws = layers.at(spot.pixel).iter().map(|&draw| draw as usize);
-            let stage = match draws.rfind(|&draw| case.output_for(draw, spot.slot).is_some()) {
-                Some(draw) => Stage::of(&case.states()[draw], spot.slot, spot.channel),
-                // Counting what was merely left alone would water down the shares.
-                None if a == b => continue,
-                None => Stage::Undrawn,
-            };
+            let stage = stage_at(&drawn[0], spot);
+            // Counting what was merely left alone would water down the shares.
+            if stage == Stage::Undrawn && a == b {
+                continue;
+            }
             let tally = tallies.entry(format).or_default();
             if rule_sets.iter().any(|drawn| drawn.oracle().allowed(spot).is_any()) {
                 tally.undefined += 1;

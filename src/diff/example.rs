@@ -2,9 +2,10 @@
 
 use super::{
     SIDES,
-    channels::{Difference, Images, Pair, Trial},
+    channels::{Difference, Images, Pair, Trial, last_writer},
 };
 use crate::{
+    bug::Drawn,
     case::{Case, Spot, json::Number},
     minimize::{self, Hit},
     oracle::show_number,
@@ -41,6 +42,22 @@ pub struct Example {
     pub(super) difference: Difference,
 }
 
+/// The state of the last draw that writes a spot, with whatever decides which samples it writes.
+fn describe(drawn: &Drawn, spot: Spot) -> String {
+    let Some(index) = last_writer(drawn, spot) else { return Stage::Undrawn.to_string() };
+    let (case, draw) = (&drawn.case, &drawn.case.draws[index]);
+    let parts = [
+        Some(Stage::of(&case.states()[index], spot.slot, spot.channel).to_string()),
+        drawn.leaves_coverage_open(spot.pixel).then(|| Stage::Coverage.to_string()),
+        (case.samples > 1).then(|| format!("{} samples", case.samples)),
+        (draw.sample_mask != u32::MAX).then(|| format!("sample mask {:#x}", draw.sample_mask)),
+        draw.coverage.map(|mask| format!("the shader writes a sample mask of {mask:#x}")),
+        draw.per_sample.then(|| "per-sample shading".into()),
+        (case.draws.len() > 1).then(|| format!("draw {index} of {}", case.draws.len())),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join(", ")
+}
+
 impl Example {
     pub(super) fn of(images: &Images, difference: Difference) -> Self {
         let Difference { spot, format, legal } = difference;
@@ -57,10 +74,9 @@ impl Example {
             }
         };
         let drawn = &images.drawn[0];
-        let last = drawn.layers.at(spot.pixel).last().map(|&draw| &drawn.case.states()[draw as usize]);
         Self {
             spot,
-            state: last.map_or(Stage::Undrawn, |state| Stage::of(state, spot.slot, spot.channel)).to_string(),
+            state: describe(drawn, spot),
             values: [value(0), value(1)],
             minimized: false,
             case: Case::clone(&drawn.case),

@@ -11,6 +11,8 @@ use std::collections::BTreeMap;
 
 /// How many of the factors and ops that differ most are named.
 const MOST_NAMED: usize = 8;
+/// They are ranked as if this many more channels had agreed, so that one that was hardly drawn does not lead.
+const UNSEEN_AGREEMENTS: u64 = 64;
 
 /// How many things were compared, and how many of them differ.
 #[derive(Clone, Copy, Debug, Default)]
@@ -81,7 +83,8 @@ impl Tally {
             fields(stage).into_iter().for_each(|field| counts.entry(field).or_default().add(count));
         }
         let mut counts = Vec::from_iter(counts.into_iter().filter(|(_, count)| count.differing > 0));
-        counts.sort_by(|(_, a), (_, b)| b.share().total_cmp(&a.share()).then(b.differing.cmp(&a.differing)));
+        let weight = |count: &Count| count.differing as f64 / (count.compared + UNSEEN_AGREEMENTS) as f64;
+        counts.sort_by(|(_, a), (_, b)| weight(b).total_cmp(&weight(a)));
         let share = |(field, Count { compared, differing })| Share { field, compared, differing };
         counts.into_iter().take(MOST_NAMED).map(share).collect()
     }

@@ -1,6 +1,6 @@
 //! The formats and features that a search is asked to spend its time on.
 
-use super::{CaseFeature, pairs::Pairs};
+use super::{CaseFeature, feature::stored_halves, pairs::Pairs};
 use crate::{
     case::Case,
     desc::{BlendOp, Enumeration, Factor, LogicOp, RenderTargetBlendDesc},
@@ -125,25 +125,26 @@ impl Aim {
             && (format.scalar() == Scalar::Uint || !self.needs_logic_op())
     }
 
-    /// Changes as little of a legal entry as it takes to use the features that an entry decides.
-    pub(super) fn steer(&self, entry: &mut RenderTargetBlendDesc, rng: &mut Rng) {
+    /// Changes as little of a legal entry as it takes to use, on a format, the features that an entry decides.
+    pub(super) fn steer(&self, entry: &mut RenderTargetBlendDesc, format: Format, rng: &mut Rng) {
         entry.LogicOp = self.logic_op().map_or(entry.LogicOp, Into::into);
         if !self.needs_blending() {
             return;
         }
-        let mut halves = [entry.colour(), entry.alpha()];
+        let (mut halves, stored) = ([entry.colour(), entry.alpha()], stored_halves(format));
         // Direct3D leaves MIN and MAX undefined with a second source, so few of those are kept.
         if self.needs_dual_source() && rng.u8(..8) > 0 {
             halves.iter_mut().filter(|half| !half.op.uses_factors()).for_each(|half| half.op = BlendOp::Add);
         }
+        let pick = |rng: &mut Rng| if rng.bool() { stored.start } else { stored.end - 1 };
         for _ in 0..MOST_STEPS {
             let is_lacking = |feature: &&CaseFeature| {
-                feature.is_of_equations() && !halves.iter().any(|&half| feature.is_in(half))
+                feature.is_of_equations() && !halves[stored.clone()].iter().any(|&half| feature.is_in(half))
             };
             let factor = match self.only.iter().find(is_lacking) {
                 None => break,
                 Some(&CaseFeature::WithBlendOp(op)) => {
-                    halves[usize::from(rng.bool())].op = op;
+                    halves[pick(rng)].op = op;
                     continue;
                 }
                 Some(&CaseFeature::WithFactor(factor)) => factor,
@@ -152,7 +153,7 @@ impl Aim {
                     *dual[usize::from(rng.u8(..dual.len() as u8))]
                 }
             };
-            let half = &mut halves[usize::from(rng.bool() && factor.is_legal_for_alpha())];
+            let half = &mut halves[if factor.is_legal_for_alpha() { pick(rng) } else { 0 }];
             *(if rng.bool() { &mut half.src } else { &mut half.dest }) = factor;
             if !half.op.uses_factors() {
                 half.op = BlendOp::Add;

@@ -172,8 +172,8 @@ impl<'a> Builder<'a> {
     fn fresh_draw(&self, choices: &mut Choices, entries: Choices, rng: &mut Rng) -> Draw {
         let coverage_odds = if self.case.samples > 1 || self.seeks_fast_paths { 25 } else { 7 };
         let mut draw = Draw::new(self.descriptor(choices, entries, coverage_odds), Vec::new(), self.cell);
-        for (slot, _) in self.case.bound_targets() {
-            self.aim.steer(draw.blend.entry_mut(slot), rng);
+        for (slot, target) in self.case.bound_targets() {
+            self.aim.steer(draw.blend.entry_mut(slot), target.format, rng);
         }
         draw.blend.AlphaToCoverageEnable.0 |= i32::from(self.aim.has(CaseFeature::AlphaToCoverage));
         let mask =

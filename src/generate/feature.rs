@@ -3,11 +3,12 @@
 use crate::{
     case::{Case, json},
     desc::{BlendOp, Enumeration, Equation, Factor, LogicOp},
+    format::Format,
     validate::DrawState,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::Range, str::FromStr};
 
 /// Something that a draw may use on a target. It is written as `--only` takes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +35,11 @@ pub enum CaseFeature {
     WithBlendOp(BlendOp),
     /// This logic op.
     WithLogicOp(LogicOp),
+}
+
+/// Which of the colour equation, 0, and the alpha equation, 1, decide something that a format stores.
+pub(super) fn stored_halves(format: Format) -> Range<usize> {
+    usize::from(format.encodings()[0].is_none())..1 + usize::from(format.has_alpha())
 }
 
 impl CaseFeature {
@@ -69,7 +75,10 @@ impl CaseFeature {
         let target = &state.targets[slot];
         match self {
             Self::DualSource | Self::WithFactor(_) | Self::WithBlendOp(_) => {
-                target.blend_enable && (self.is_in(target.colour) || self.is_in(target.alpha))
+                let mut halves = [target.colour, target.alpha].into_iter().zip(0..);
+                let is_stored =
+                    |half| case.target(slot).is_some_and(|it| stored_halves(it.format).contains(&half));
+                target.blend_enable && halves.any(|(equation, half)| self.is_in(equation) && is_stored(half))
             }
             Self::LogicOp => state.logic_op_enable,
             Self::WithLogicOp(op) => state.logic_op_enable && state.logic_op == op,

@@ -298,6 +298,9 @@ impl Sum<'_> {
         let verdict = match by_direct3d.filter(|strict| !strict.contains(observed)) {
             _ if !allowed.contains(observed) => "which is not allowed".into(),
             Some(strict) => format!("which is legal here, but Direct3D allows only {strict}"),
+            None if self.case.states().iter().all(|state| !state.alpha_to_coverage) => {
+                "which is allowed".into()
+            }
             None => "which this channel may hold by itself; all channels and targets must agree on coverage"
                 .into(),
         };

@@ -122,7 +122,7 @@ impl Distinct {
             Ok(()) => {}
         }
         let note = format!(
-            "passed over {} of the pipelines, which write no colour, compute, or take their blend state from a library",
+            "passed over {} of the pipelines: those that write no colour, or take their blend state from a library",
             self.colourless
         );
         Ok((self.states, Vec::from_iter((self.colourless > 0).then_some(note))))

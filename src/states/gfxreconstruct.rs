@@ -85,7 +85,7 @@ impl<'de> Deserialize<'de> for Call {
 
 #[derive(Deserialize)]
 struct Block {
-    index: Option<u64>,
+    index: Option<Value>,
     #[serde(alias = "method", alias = "vkFunc")]
     function: Option<Call>,
 }

@@ -36,6 +36,8 @@ pub enum Stage {
     Alpha(Equation),
     /// A logic op.
     Logic(LogicOp),
+    /// Alpha-to-coverage, whose choice of samples would otherwise be put down to the equations.
+    Coverage,
     /// The shader's output, as it is.
     Unblended,
     /// Nothing, since no draw writes it.
@@ -64,6 +66,7 @@ impl fmt::Display for Stage {
                 write!(f, "SrcBlendAlpha {src}, DestBlendAlpha {dest}, BlendOpAlpha {op}")
             }
             Self::Logic(op) => write!(f, "LogicOp {op}"),
+            Self::Coverage => f.write_str("alpha-to-coverage"),
             Self::Unblended => f.write_str("blending off"),
             Self::Undrawn => f.write_str("not drawn to"),
         }
@@ -133,7 +136,9 @@ impl FormatDigests {
             Stage::Colour(equation) => (&mut self.colour, equation),
             Stage::Alpha(equation) => (&mut self.alpha, equation),
             Stage::Logic(op) => return self.logic.add(op.index(), digest),
-            Stage::Unblended | Stage::Undrawn => unreachable!("a sweep's states blend or have a logic op"),
+            Stage::Coverage | Stage::Unblended | Stage::Undrawn => {
+                unreachable!("a sweep's states blend or have a logic op")
+            }
         };
         let index = equation.dest.index() * BlendOp::ALL.len() + equation.op.index();
         rows.entry(equation.src).or_default().add(index, digest);

@@ -1,7 +1,9 @@
 //! Drives the real binary, with real worker processes.
 
+mod aim;
 mod baseline;
 mod builds;
+mod diff;
 mod drivers;
 mod eval;
 mod export;
@@ -15,6 +17,7 @@ mod processes;
 mod run;
 mod shards;
 mod signals;
+mod states;
 mod support;
 mod sweep;
 mod triage;

@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 use std::{collections::VecDeque, rc::Rc};
 use tree_sitter::Node;
 
-/// Longer arrays are not followed.
+/// Larger arrays are not followed.
 const MOST_ITEMS: usize = 1024;
+const MOST_DIMENSIONS: usize = 4;
 /// The fields by which a struct is known for a blend state.
 const TELLING_FIELDS: [&str; 4] = ["SrcBlend", "DestBlend", "srcColorBlendFactor", "dstColorBlendFactor"];
 
@@ -128,25 +129,25 @@ impl Interpreter {
         }
     }
 
+    /// The name and the struct of a declaration that starts with a macro, as for exporting. The parser takes the
+    /// macro for the type, and stumbles over the rest.
+    fn behind_macro(&self, node: Node, declarator: &Declarator) -> Option<(String, Type)> {
+        let end = declarator.value.map_or(node.end_byte(), |value| value.start_byte());
+        let head = self
+            .text
+            .get(node.start_byte()..end)
+            .filter(|it| node.has_error() && !it.contains(['<', '(', '*', '&', '[']))?;
+        let mut last = head.trim_end_matches(['=', ';', ' ', '\t', '\n']).split_whitespace().rev();
+        Some((last.next()?.into(), Type::named(last.next()?)?))
+    }
+
     fn declare(&mut self, node: Node, type_node: Node, declarator: &Declarator) {
         let Some(name_node) = declarator.name else { return };
         let (mut name, mut of) = (self.source(name_node).to_owned(), self.type_in(type_node));
-        // A macro before the type, as for exporting, is parsed as the type, and the type as something else.
-        if node.has_error() && of.is_none() {
-            let end = declarator.value.map_or(node.end_byte(), |value| value.start_byte());
-            let head = self.text.get(node.start_byte()..end).unwrap_or_default();
-            let (_, rest) = head.split_at(
-                words(head).find(|&it| Type::named(it).is_some()).and_then(|it| head.find(it)).unwrap_or(0),
-            );
-            if let Some((type_name, rest)) =
-                rest.split_once(char::is_whitespace).filter(|_| !head.contains(['<', '(', '*', '&', '[']))
-                && let Some(named) = Type::named(type_name)
-            {
-                (name, of) = (
-                    rest.trim_matches(|it: char| it.is_whitespace() || "=;".contains(it)).into(),
-                    Some(named),
-                );
-            }
+        if of.is_none()
+            && let Some((real_name, real_type)) = self.behind_macro(node, declarator)
+        {
+            (name, of) = (real_name, Some(real_type));
         }
         // `T name(D3D12_DEFAULT);` reads as a function's declaration.
         let value = match declarator.parameters {
@@ -179,7 +180,7 @@ impl Interpreter {
                 shape.filled(&if is_lasting { Cell::Known(0) } else { Cell::Unset })
             }
             (shape, value) => {
-                value.map(|value| self.eval(value));
+                value.into_iter().for_each(|value| self.give_away(value, &name));
                 shape.unwrap_or(Object::ZERO).filled(&foreign)
             }
         };
@@ -214,7 +215,8 @@ impl Interpreter {
                 .filter(|it| it.kind() == "initializer_list" && declarator.lengths.len() == 1);
             let length = length.or_else(|| Some(children(list?).len()))?;
             total = length.saturating_mul(total);
-            (1..=MOST_ITEMS).contains(&total).then(|| Object::Array(vec![item; length]))
+            ((1..=MOST_ITEMS).contains(&total) && declarator.lengths.len() <= MOST_DIMENSIONS)
+                .then(|| Object::Array(vec![item; length]))
         })
     }
 
@@ -288,7 +290,9 @@ impl Interpreter {
         let mut items = VecDeque::from_iter(items.into_iter().map(|item| (item, None)));
         let is_whole = self.descend(value, |this| this.take_parts(&mut object, &mut items, true));
         if is_whole != Some(true) || !items.is_empty() {
-            return object.filled(&Cell::Unknown(self.about(value, "does not fit its struct")));
+            let reason =
+                object.first_unknown().unwrap_or_else(|| self.about(value, "does not fit its struct"));
+            return object.filled(&Cell::Unknown(reason));
         }
         object
     }
@@ -346,6 +350,8 @@ impl Interpreter {
                 Some(value) if part.parts().is_empty() || part.is_shaped_as(&value) => {
                     *part = self.fitted(part.clone(), value, item);
                 }
+                // It could be the whole part or its first field.
+                Some(Object::Scalar(unknown @ Cell::Unknown(_))) => part.fill(&unknown),
                 // The part's braces are left out.
                 Some(_) if self.take_parts(part, items, false) => continue,
                 Some(_) => return false,

@@ -304,10 +304,26 @@ impl Interpreter {
         let value = match place.vagueness {
             Some(_) if right.kind() == "initializer_list" => self.unknown(right),
             Some(_) => self.eval(right),
+            None if place.path.is_empty()
+                && let Some(copy) = self.moved(right, &target) =>
+            {
+                copy
+            }
             None => self.initialised(target, right),
         };
         self.store(&place, right, value.clone());
         Some(value)
+    }
+
+    /// The value of a variable that is assigned whole to another. It is a state under the other's name alone.
+    fn moved(&mut self, source: Node, target: &Object) -> Option<Object> {
+        let id = self.memory.named(self.source(source)).filter(|it| !it.is_const)?.id;
+        let variable = self
+            .memory
+            .variable_mut(id)
+            .filter(|it| target.role().is_some() && target.is_shaped_as(&it.object))?;
+        variable.has_changed = false;
+        Some(Object::clone(&variable.object))
     }
 
     /// Evaluates something that goes where it cannot be followed. Any state in it is complete.

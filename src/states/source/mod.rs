@@ -19,13 +19,15 @@ use super::{Content, KINDS_TAKEN, State};
 use memory::{Memory, Place};
 use object::{Cell, Object};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::rc::Rc;
+use std::{rc::Rc, thread};
 use tree_sitter::{Node, Parser};
 
-/// The largest file that is parsed. Its tree takes some thirty times as much.
+/// The largest file that is parsed. Its tree takes many times as much.
 pub(super) const MOST_BYTES: usize = 16 << 20;
 const MOST_STEPS: usize = 10_000_000;
-const MOST_DEPTH: usize = 150;
+/// How deeply code may nest, as a long chain of `else if` does, and the stack that this takes with room to spare.
+const MOST_DEPTH: usize = 1000;
+const STACK_BYTES: usize = 32 << 20;
 /// How much of an expression a message repeats.
 const CHARS_QUOTED: usize = 60;
 
@@ -166,6 +168,14 @@ pub(super) fn read(text: &str) -> Result<(Vec<State>, Vec<String>), String> {
     if text.len() > MOST_BYTES {
         return Err(format!("this is not JSON, and too large for source; {KINDS_TAKEN}"));
     }
+    // The grammar takes the line after a `#define` for its value if the directive ends in a space.
+    let text =
+        Vec::from_iter(text.lines().flat_map(|line| line.split('\r')).map(str::trim_end)).join("\n") + "\n";
+    let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || interpret(&text));
+    thread.map_err(|error| error.to_string())?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn interpret(text: &str) -> Result<(Vec<State>, Vec<String>), String> {
     let nothing = || format!("found no blend state; {KINDS_TAKEN}");
     if !text.contains("BLEND") && !text.contains("ColorBlend") {
         return Err(nothing());

@@ -128,6 +128,15 @@ impl Object {
         self.parts_mut().iter_mut().zip(other.parts()).for_each(|(own, other)| own.merge(other, reason));
     }
 
+    /// Why the first of its values that is unknown is so.
+    pub fn first_unknown(&self) -> Option<Rc<str>> {
+        if let Self::Scalar(Cell::Unknown(reason)) = self {
+            Some(reason.clone())
+        } else {
+            self.parts().iter().find_map(Self::first_unknown)
+        }
+    }
+
     fn any(&self, test: fn(&Cell) -> bool) -> bool {
         if let Self::Scalar(cell) = self {
             test(cell)

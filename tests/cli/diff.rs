@@ -97,7 +97,7 @@ fn replay_shows_the_pixels_of_a_pass() {
     sandbox.write("case.json", STRUCK_CASE);
     let explained = sandbox.expect(0, "replay case.json --device cpu --explain").stdout;
     assert!(
-        explained.contains("alpha: observed 255, allowed 255") && explained.contains("which is allowed"),
+        explained.contains("alpha: observed 0, allowed 0") && explained.contains("which is allowed"),
         "{explained}"
     );
     let printed = sandbox.expect(0, "replay case.json --device cpu --json").stdout;

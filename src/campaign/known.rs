@@ -361,6 +361,7 @@ impl KnownBugs {
                 summary,
                 failures,
                 regression,
+                blame: None,
             },
             finding,
         }

@@ -356,7 +356,9 @@ fn save_findings(folder: &Folder, devices: &[&Vec<ListedFinding>]) -> Result<Vec
     let mut listing = |ListedFinding { listing, finding }: &ListedFinding| {
         let signature =
             finding.as_ref().and_then(|_| signatures.next()).unwrap_or_else(|| listing.signature.clone());
-        Listing { signature, ..listing.clone() }
+        let blame =
+            finding.as_ref().and_then(|finding| Some(finding.sightings[0].blame.as_ref()?.layer.clone()));
+        Listing { signature, blame, ..listing.clone() }
     };
     Ok(devices.iter().map(|verdicts| verdicts.iter().map(&mut listing).collect()).collect())
 }

@@ -117,8 +117,9 @@ impl Differential {
         baseline: &Baseline,
         repeats: Repeats,
     ) -> Result<Self, StoreError> {
-        let accepted =
-            baseline.entries_for(device.identity()).flat_map(|entry| entry.effects.clone()).collect();
+        let entries =
+            baseline.entries_for(device.identity()).chain(baseline.entries_beneath(device.identity()));
+        let accepted = entries.flat_map(|entry| entry.effects.clone()).collect();
         let records =
             Records { folder: Folder::join(out)?, device: device.identity().clone(), accepted, repeats };
         let known = records.read()?;

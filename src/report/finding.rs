@@ -344,6 +344,7 @@ impl Finding {
             summary,
             failures: sighting.failures,
             regression: None,
+            blame: sighting.blame.as_ref().map(|blame| blame.layer.clone()),
         }
     }
 

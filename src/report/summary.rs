@@ -5,6 +5,7 @@ use crate::{
     backend::{DeviceIdentity, Selector},
     bug::Kind,
     case::{choice, json::FormatVersion},
+    diagnose::Layer,
     format::Format,
     generate::{CaseFeature, Plan},
     lower::Capabilities,
@@ -75,6 +76,10 @@ pub struct Listing {
     /// driver's build is the same. Null if neither is known.
     #[serde(default)]
     pub regression: Option<bool>,
+    /// Where the fault lies, once that has been tried.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
+    pub blame: Option<Layer>,
 }
 
 impl Listing {

@@ -4,6 +4,7 @@ mod aim;
 mod baseline;
 mod builds;
 mod diff;
+mod direct3d;
 mod drivers;
 mod eval;
 mod export;

@@ -3,7 +3,7 @@
 use super::text;
 use crate::{
     case::{Api, Colour},
-    desc::{Bool, Enumeration, Factor, Raw, RenderTargetBlendDesc, WRITE_ALL},
+    desc::{Bool, Enumeration, Factor, LogicOp, Raw, RenderTargetBlendDesc, WRITE_ALL},
 };
 
 /// The names of one version of Direct3D, in C or in C++.
@@ -29,7 +29,11 @@ impl Spelling {
         match (value.member().filter(exists), self.prefix()) {
             (Some(member), prefix) => format!("{prefix}_{kind}_{}", member.name()),
             (None, prefix) if self.is_cpp => format!("static_cast<{prefix}_{kind}>({})", value.number()),
-            (None, prefix) => format!("({prefix}_{kind}){}", value.number()),
+            (None, prefix) => {
+                let name =
+                    value.member().map(|member| format!(" /* {} */", member.name())).unwrap_or_default();
+                format!("({prefix}_{kind}){}{name}", value.number())
+            }
         }
     }
 
@@ -50,6 +54,8 @@ impl Spelling {
         let exists = |factor: &Factor| (self.api == Api::D3d12 && self.is_cpp) || !factor.is_d3d12_only();
         let factor = |value| self.member("BLEND", value, exists);
         let op = |value| self.member("BLEND_OP", value, |_| true);
+        // Nor do they name Direct3D 12's later logic ops.
+        let is_named = |op: &LogicOp| self.api != Api::D3d12 || self.is_cpp || *op == LogicOp::Noop;
         let mut fields = vec![
             ("BlendEnable", flag(&entry.BlendEnable)),
             ("LogicOpEnable", flag(&entry.LogicOpEnable)),
@@ -59,7 +65,7 @@ impl Spelling {
             ("SrcBlendAlpha", factor(entry.SrcBlendAlpha)),
             ("DestBlendAlpha", factor(entry.DestBlendAlpha)),
             ("BlendOpAlpha", op(entry.BlendOpAlpha)),
-            ("LogicOp", self.member("LOGIC_OP", entry.LogicOp, |_| true)),
+            ("LogicOp", self.member("LOGIC_OP", entry.LogicOp, is_named)),
             ("RenderTargetWriteMask", self.write_mask(entry.RenderTargetWriteMask)),
         ];
         fields.retain(|(name, _)| self.api != Api::D3d11_0 || !name.starts_with("LogicOp"));

@@ -72,11 +72,14 @@ impl Truth {
         Self(batches.filter(|drawn| !drawn.judgement.wrong.is_empty()).take(ENOUGH_BATCHES).collect())
     }
 
-    /// The failures that no later draw has passed over.
+    /// The failures in pixels that have one draw, or all of them for a fault that needs several there.
     fn failures(&self) -> impl Iterator<Item = (&Drawn, Failure)> {
         let all =
             self.0.iter().flat_map(|drawn| drawn.failures().into_iter().map(move |failure| (drawn, failure)));
-        all.filter(|(drawn, failure)| drawn.layers.at(failure.site.spot.pixel).len() <= 1)
+        let is_plain =
+            |(drawn, failure): &(&Drawn, Failure)| drawn.layers.at(failure.site.spot.pixel).len() <= 1;
+        let needs_several = !all.clone().any(|own| is_plain(&own));
+        all.filter(move |own| needs_several || is_plain(own))
     }
 
     /// The formats that the fault shows on.

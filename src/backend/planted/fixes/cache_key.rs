@@ -5,7 +5,10 @@ use super::{
     cache::{Lifetime, Pipeline, reuse},
     parts::{PLAIN, channel_mask, copy_mask, copy_ops, copy_slots, map_factors, with_opaque_dest},
 };
-use crate::{desc::LogicOp, validate::DrawState};
+use crate::{
+    desc::{Equation, Factor::*, LogicOp},
+    validate::DrawState,
+};
 
 pub const FIXES: &[Fix] = &[
     Fix {
@@ -184,6 +187,35 @@ pub const FIXES: &[Fix] = &[
             reuse(run, Lifetime::Case, |p| p, |state, first| state.blend_factor = first.constant)
         }),
     },
+    Fix {
+        name: "key-lacks-alpha-equation",
+        group: Group::CacheKey,
+        source: commit!(angle "fe34780f46"),
+        description: "For the device's life, a pipeline that differs from an earlier one only in alpha \
+            equations gets the earlier ones. Adapted: the original's short length reached only \
+            the hash, and cut off other fields.",
+        hook: Hook::Draws(|run| {
+            reuse(
+                run,
+                Lifetime::Device,
+                |p| {
+                    p.without(|state| {
+                        state.targets.iter_mut().for_each(|target| target.alpha = Equation::REPLACE)
+                    })
+                },
+                |state, first| copy_slots(state, &first.state, |to, from| to.alpha = from.alpha),
+            )
+        }),
+    },
+    Fix {
+        name: "key-lacks-dual-source",
+        group: Group::CacheKey,
+        source: commit!(dxvk "e74411704"),
+        description: "Within a case, a shader is keyed by its outputs alone, and one first built without \
+            dual-source blending gives a second source of zero. Adapted: the original never built \
+            the dual-source variant.",
+        hook: Hook::Draws(|run| reuse(run, Lifetime::Case, |p| p.outputs, lose_second_source)),
+    },
 ];
 
 fn cut_masks_to_formats(state: &mut DrawState, first: &Pipeline) {
@@ -205,5 +237,15 @@ fn drop_unbound_slots(state: &mut DrawState, first: &Pipeline) {
         if format.is_none() {
             target.write_mask = 0;
         }
+    }
+}
+
+fn lose_second_source(state: &mut DrawState, first: &Pipeline) {
+    if !first.state.is_dual_source() {
+        map_factors(&mut state.targets[0], |factor| match factor {
+            Src1Color | Src1Alpha => Zero,
+            InvSrc1Color | InvSrc1Alpha => One,
+            _ => factor,
+        });
     }
 }

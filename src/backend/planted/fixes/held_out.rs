@@ -1,347 +1,326 @@
-//! Faults of every group, written without sight of the diagnosis and kept apart to test it.
+//! Faults of every group that the diagnosis has never been tuned on. Once it is, they belong with the others.
 
 use super::{
     Fix, Group, Hook, Job, Run,
-    cache::{Lifetime, Pipeline, reuse},
-    parts::{CONSTANT, DEST, SOURCE, channel_mask, copy_slots, map_factors, with_opaque_dest},
+    cache::{Lifetime, reuse},
+    parts::{DEST, PLAIN, factors, map_factors},
 };
 use crate::{
-    case::{Boundary, Colour, DynamicState, Start},
-    desc::{
-        ALPHA, BlendOp, Enumeration, Equation,
-        Factor::{self, *},
-        TARGET_SLOTS, WRITE_ALL,
-    },
-    format::{Format, Texel},
+    case::{Colour, DynamicState},
+    desc::{ALPHA, BlendOp, Equation, Factor::*, LogicOp, WRITE_ALL},
+    format::{Encoding, Format, FormatClass, Texel},
     kernel::{merge::Sample, scalar},
-    validate::DrawState,
+    validate::{DrawState, TargetState},
 };
 
 pub const FIXES: &[Fix] = &[
     Fix {
-        name: "held-out-new-output-stays-masked",
+        name: "held-out-dynamic-sample-mask-needs-sample-shading",
         group: Group::StaleState,
-        source: commit!(angle "e00995d4d5"),
-        description: "A slot that a draw had no output for stays unwritten when later draws have one, until \
-            some slot's state changes or a pass starts. Adapted: an undeclared output stands for \
-            a disabled draw buffer.",
-        hook: Hook::Draws(new_output_stays_masked),
+        source: commit!(dxvk "e2b4060d4"),
+        description: "A dynamic sample mask is sent only for a per-sample shader, so other draws keep the \
+            mask that their command buffer last had. Adapted: the original left the state unset.",
+        hook: Hook::Draws(sample_mask_needs_sample_shading),
     },
     Fix {
-        name: "held-out-clear-overwrites-constant",
+        name: "held-out-new-shader-loses-constant",
         group: Group::StaleState,
-        source: "https://github.com/KhronosGroup/MoltenVK/commit/f9399f70",
-        description: "When a target starts with a clear, a dynamic constant is the colour of the last such \
-            clear until the constant first changes or a second pass starts. Adapted: the \
-            original's clear overwrote the stencil reference.",
-        hook: Hook::Draws(clear_overwrites_constant),
+        source: commit!(dxmt "b36cba7"),
+        description: "After the shader's source of colours changes, the constant is zero until it changes \
+            or a pass starts. Adapted: the original did not send a new shader its bindings.",
+        hook: Hook::Draws(new_shader_loses_constant),
     },
     Fix {
-        name: "held-out-shared-state-judged-redundant",
+        name: "held-out-split-loses-logic-op",
         group: Group::StaleState,
-        source: commit!(angle "df95757667"),
-        description: "A draw without independent blending sends nothing if slot 0 already has its state, \
-            so the other slots keep what an independent draw gave them, until slot 0's state \
-            changes or a command buffer starts. Adapted: the commit's shortcut, without its \
-            record of per-slot calls.",
-        hook: Hook::Draws(shared_state_judged_redundant),
+        source: commit!(vkd3d "071db500"),
+        description: "A logic op that is carried over into a new command buffer is off there until it \
+            changes. Adapted: the original did not bind its stream outputs again.",
+        hook: Hook::Draws(split_loses_logic_op),
     },
     Fix {
-        name: "held-out-output-1-always-second-source",
-        group: Group::WrongSlot,
-        source: commit!(dxvk "dbd7db332"),
-        description: "Output 1 goes to slot 0 as its second source even without dual-source blending, and \
-            never reaches slot 1. Chosen: slot 1 stays untouched.",
-        hook: Hook::Target(|job| {
-            if job.slot == 1 {
-                job.merge.state.write_mask = 0;
-            }
-        }),
-    },
-    Fix {
-        name: "held-out-missing-alpha-judged-by-slot-0",
-        group: Group::WrongSlot,
-        source: commit!(dxvk "f360f2653"),
-        description: "When slot 0's format has no alpha, DEST_ALPHA acts as ONE and INV_DEST_ALPHA as ZERO \
-            on every slot. Adapted: the commit's rewrite, with slot 0's flag read for all slots.",
-        hook: Hook::Target(|job| {
-            if job.case.target(0).is_some_and(|target| !target.format.has_alpha()) {
-                map_factors(&mut job.merge.state, with_opaque_dest);
-            }
-        }),
-    },
-    Fix {
-        name: "held-out-output-looked-up-by-rank",
-        group: Group::WrongSlot,
-        source: commit!(angle "a15472a3e0"),
-        description: "A target above an unbound slot is written only if the shader also declares the \
-            output numbered by its place among the bound targets. Adapted: the original confused \
-            the indices of attachments and draw buffers.",
-        hook: Hook::Target(|job| {
-            let rank = job.case.bound_targets().filter(|&(slot, _)| slot < job.slot).count();
-            if job.draw().output(rank).is_none() {
-                job.merge.state.write_mask = 0;
-            }
-        }),
-    },
-    Fix {
-        name: "held-out-key-lacks-alpha-equation",
+        name: "held-out-key-lacks-dynamic-flags",
         group: Group::CacheKey,
-        source: commit!(angle "fe34780f46"),
-        description: "For the device's life, a pipeline that differs from an earlier one only in alpha \
-            equations gets the earlier ones. Adapted: the original's short length reached only \
-            the hash, and cut off other fields.",
+        source: commit!(vkd3d "0e9a1555"),
+        description: "Within a case, a draw with dynamic write masks finds an earlier pipeline with full \
+            masks baked in, and writes every channel. Adapted: the commit's flags were for other state.",
+        hook: Hook::Draws(key_lacks_dynamic_flags),
+    },
+    Fix {
+        name: "held-out-shorter-key-compares-equal",
+        group: Group::CacheKey,
+        source: commit!(dxvk "2097f566e"),
+        description: "Within a case, a shader whose outputs begin as all those of an earlier one gets that \
+            shader, and its further targets stay unwritten. Adapted: outputs stand for the key's stages.",
+        hook: Hook::Draws(shorter_key_compares_equal),
+    },
+    Fix {
+        name: "held-out-key-lacks-logic-variant",
+        group: Group::CacheKey,
+        source: commit!(vkd3d "a36b987b"),
+        description: "Within a case, a pipeline that differs from an earlier one only in having a logic op, \
+            or in which, gets the earlier one's. Adapted: the original's variant was for shading rates.",
         hook: Hook::Draws(|run| {
             reuse(
                 run,
-                Lifetime::Device,
-                |p| {
-                    p.without(|state| {
-                        state.targets.iter_mut().for_each(|target| target.alpha = Equation::REPLACE)
-                    })
+                Lifetime::Case,
+                |p| p.without(|state| (state.logic_op_enable, state.logic_op) = (false, LogicOp::Noop)),
+                |state, first| {
+                    (state.logic_op_enable, state.logic_op) =
+                        (first.state.logic_op_enable, first.state.logic_op)
                 },
-                |state, first| copy_slots(state, &first.state, |to, from| to.alpha = from.alpha),
             )
         }),
     },
     Fix {
-        name: "held-out-key-lacks-dual-source",
-        group: Group::CacheKey,
-        source: commit!(dxvk "e74411704"),
-        description: "Within a case, a shader is keyed by its outputs alone, and one first built without \
-            dual-source blending gives a second source of zero. Adapted: the original never built \
-            the dual-source variant.",
-        hook: Hook::Draws(|run| reuse(run, Lifetime::Case, |p| p.outputs, lose_second_source)),
+        name: "held-out-only-four-slots-keep-a-draw",
+        group: Group::WrongSlot,
+        source: commit!(swiftshader "bc63cf9c5"),
+        description: "A draw that writes none of slots 0 to 3 writes no other slot either.",
+        hook: Hook::Target(|job| {
+            if !(0..4).any(|slot| job.case.target(slot).is_some() && job.state.targets[slot].write_mask != 0)
+            {
+                job.merge.state.write_mask = 0;
+            }
+        }),
     },
     Fix {
-        name: "held-out-constant-clamped-when-set",
+        name: "held-out-idle-factors-take-output-1",
+        group: Group::WrongSlot,
+        source: commit!(dxmt "39adbe9"),
+        description: "When slot 0's factors name the second source, output 1 is taken for that although \
+            blending is off. Chosen: slot 1 stays untouched.",
+        hook: Hook::Target(|job| {
+            if job.slot == 1 && factors(&job.state.targets[0]).iter().any(|factor| factor.is_dual_source()) {
+                job.merge.state.write_mask = 0;
+            }
+        }),
+    },
+    Fix {
+        name: "held-out-1010102-dest-not-extended",
         group: Group::Operand,
-        source: commit!(angle "166875eb84"),
-        description: "The constant is clamped to 0 to 1 whatever the format, which shows on float and \
-            SNORM targets.",
+        source: commit!(swiftshader "3716c2068"),
+        description: "When blending to R10G10B10A2_UNORM, the destination's bits are shifted up and not \
+            repeated, so full colour is 1023/1024 and full alpha 3/4.",
         hook: Hook::Operands(
-            |job| scalar::clamp_range(job.merge.format) != Some((0.0, 1.0)),
+            |job| job.merge.format == Format::R10G10B10A2Unorm,
             |_, operands| {
-                operands[CONSTANT] = operands[CONSTANT].map(|value| scalar::clamp(value, (0.0, 1.0)))
+                for (channel, value) in operands[DEST].iter_mut().enumerate() {
+                    *value *= if channel == ALPHA { 0.75 } else { 1023.0 / 1024.0 };
+                }
             },
         ),
     },
     Fix {
-        name: "held-out-565-dest-read-reversed",
+        name: "held-out-lowest-snorm-dest-not-clamped",
         group: Group::Operand,
-        source: commit!(angle "e04b719876"),
-        description: "When blending to B5G6R5_UNORM, the destination's red and blue change places. \
-            Adapted: the original reversed them in its pixel functions, for writing too.",
-        hook: Hook::Operands(
-            |job| job.merge.format == Format::B5G6R5Unorm,
-            |_, operands| operands[DEST].swap(0, 2),
-        ),
-    },
-    Fix {
-        name: "held-out-a8-takes-source-red",
-        group: Group::Operand,
-        source: "https://github.com/HansKristian-Work/vkd3d-proton/commit/78c952ee",
-        description: "On A8_UNORM, the source's red stands in for its alpha, whether or not the draw \
-            blends. Chosen: the alpha equation and the mask's alpha bit still apply.",
-        hook: Hook::Texel(|job| job.merge.format == Format::A8Unorm, take_red_as_alpha),
-    },
-    Fix {
-        name: "held-out-new-pass-overtakes-writes",
-        group: Group::Intermittent,
-        source: commit!(angle "2613cdba80"),
-        description: "Every 3rd draw of a command buffer, if it starts a pass, reads the destination as it \
-            was before the case's first draw. Chosen: when the missing barrier matters, and how \
-            old the contents are.",
+        source: commit!(swiftshader "5c883d3c1"),
+        description: "The lowest code of an SNORM destination enters the blender as just below -1. Adapted: \
+            the original read textures and vertices so.",
         hook: Hook::Texel(
-            |job| job.position % 3 == 2 && job.draw().boundary == Boundary::Pass,
-            read_starting_contents,
+            |job| job.merge.state.blend_enable && job.merge.format.class() == FormatClass::Snorm,
+            blend_with_unclamped_dest,
         ),
     },
     Fix {
-        name: "held-out-racing-pipeline-lookup",
+        name: "held-out-rg8-dest-not-read",
+        group: Group::Operand,
+        source: commit!(swiftshader "e4bdbc3c8"),
+        description: "When blending to R8G8_UNORM, the destination is never read. Chosen: it is 0 in all \
+            four channels.",
+        hook: Hook::Operands(
+            |job| job.merge.format == Format::R8G8Unorm,
+            |_, operands| operands[DEST] = [0.0; 4],
+        ),
+    },
+    Fix {
+        name: "held-out-internal-pipeline-stays-bound",
         group: Group::Intermittent,
-        source: "https://github.com/HansKristian-Work/vkd3d-proton/commit/70a40e17",
-        description: "One in 25 of the draws that change per-slot state, at random, gets that of a random \
-            earlier draw of the case. Chosen: the rate, and that the unguarded look-up finds \
-            another entry.",
-        hook: Hook::Draws(racing_lookup),
+        source: commit!(vkd3d "5c971f21"),
+        description: "Before one in 8 passes, at random, the driver binds a pipeline of its own. Draws then \
+            get no blending and a full mask until some slot's state changes. Adapted: the \
+            original's was a compute pipeline.",
+        hook: Hook::Draws(internal_pipeline_stays_bound),
     },
     Fix {
-        name: "held-out-factors-cast-unconverted",
+        name: "held-out-zero-term-passes-the-other-through",
         group: Group::ManyFaces,
-        source: commit!(angle "1505c7500d"),
-        description: "In all four factor fields, the low byte of a factor's OpenGL number is read as a \
-            Vulkan factor: SRC_ALPHA acts as SRC_COLOR, DEST_COLOR as SRC_ALPHA, and so on. \
-            Chosen: the second-source factors, which the original lacked, are right.",
-        hook: Hook::Target(|job| map_factors(&mut job.merge.state, cast_unconverted)),
-    },
-    Fix {
-        name: "held-out-second-source-factors-default",
-        group: Group::ManyFaces,
-        source: commit!(dxvk "cf6fa603d"),
-        description: "In all four factor fields, each factor that names the second source acts as ONE. \
-            Adapted: the original's wrong default caught only invalid factors.",
+        source: commit!(swiftshader "07eb16778"),
+        description: "In both equations, ADD with one factor of ZERO gives the other operand, whatever its \
+            factor. Adapted: the earlier choice of a pass-through op, with the commit's meaning for it.",
         hook: Hook::Target(|job| {
-            map_factors(&mut job.merge.state, |factor| if factor.is_dual_source() { One } else { factor })
-        }),
-    },
-    Fix {
-        name: "held-out-differing-slots-skip-blending",
-        group: Group::SkippedStage,
-        source: "https://github.com/gfx-rs/wgpu/commit/6c8ccdeaa",
-        description: "When the bound slots do not all have the same state, none of them blends, because \
-            the call that enables one slot fails. Chosen: blending is off before that call.",
-        hook: Hook::Target(|job| {
-            let own = job.state.targets[job.slot];
-            job.merge.state.blend_enable &=
-                job.case.bound_targets().all(|(slot, _)| job.state.targets[slot] == own);
-        }),
-    },
-    Fix {
-        name: "held-out-coverage-export-skips-sample-mask",
-        group: Group::SkippedStage,
-        source: "https://github.com/KhronosGroup/MoltenVK/commit/cda8a2cf",
-        description: "When the shader exports coverage, the sample mask is ignored. Adapted: the commit \
-            folds the mask into the shader's coverage, and here an export overwrites it.",
-        hook: Hook::Target(|job| {
-            job.merge.sample_mask = job.draw().coverage.unwrap_or(job.merge.sample_mask)
-        }),
-    },
-    Fix {
-        name: "held-out-packed-float-mask-all-or-nothing",
-        group: Group::Misread,
-        source: "https://github.com/KhronosGroup/MoltenVK/commit/e6a8409b",
-        description: "On R11G11B10_FLOAT, a write mask with any colour bit acts as a full one. Adapted: \
-            the commit's stopgap for the shared-exponent format, on the other packed float.",
-        hook: Hook::Target(|job| {
-            let (format, mask) = (job.merge.format, &mut job.merge.state.write_mask);
-            if format == Format::R11G11B10Float && *mask & channel_mask(format) != 0 {
-                *mask = WRITE_ALL;
+            for equation in [&mut job.merge.state.colour, &mut job.merge.state.alpha] {
+                match (equation.op, equation.src, equation.dest) {
+                    (BlendOp::Add, Zero, Zero) => {}
+                    (BlendOp::Add, Zero, _) => equation.dest = One,
+                    (BlendOp::Add, _, Zero) => equation.src = One,
+                    _ => {}
+                }
             }
         }),
     },
     Fix {
-        name: "held-out-unseparated-alpha-adds",
-        group: Group::Misread,
-        source: commit!(dxvk "1aacde0d4"),
-        description: "An alpha equation that is the same as the colour equation acts as ONE, ONE, ADD. \
-            Adapted: equal equations stand for separate alpha blending being off.",
+        name: "held-out-negated-term-taken-for-zero",
+        group: Group::ManyFaces,
+        source: commit!(swiftshader "4d65934f6"),
+        description: "In both equations, subtracting from a term whose factor is ZERO gives 0, as if every \
+            format clamped negative results.",
         hook: Hook::Target(|job| {
-            let state = &mut job.merge.state;
-            if state.alpha == state.colour {
-                state.alpha = Equation::new(One, One, BlendOp::Add);
+            for equation in [&mut job.merge.state.colour, &mut job.merge.state.alpha] {
+                if let (BlendOp::Subtract, Zero, _) | (BlendOp::RevSubtract, _, Zero) =
+                    (equation.op, equation.src, equation.dest)
+                {
+                    *equation = Equation::new(Zero, Zero, BlendOp::Add);
+                }
             }
         }),
     },
     Fix {
-        name: "held-out-dest-factor-read-as-alpha-op",
-        group: Group::Misread,
-        source: commit!(angle "19fafa4b08"),
-        description: "BlendOpAlpha is taken from the number of DestBlendAlpha: ADD for ZERO, SUBTRACT for \
-            ONE and MAX for SRC_ALPHA. Adapted: Direct3D's numbers are used, and one that names \
-            no op gives ADD.",
+        name: "held-out-alpha-factors-unhandled",
+        group: Group::ManyFaces,
+        source: commit!(vkd3d "7834a5b3"),
+        description: "In all four factor fields, ALPHA_FACTOR and INV_ALPHA_FACTOR both act as ZERO.",
         hook: Hook::Target(|job| {
-            let alpha = &mut job.merge.state.alpha;
-            alpha.op = BlendOp::from_number(alpha.dest.number()).unwrap_or(BlendOp::Add);
+            map_factors(&mut job.merge.state, |factor| match factor {
+                AlphaFactor | InvAlphaFactor => Zero,
+                _ => factor,
+            })
+        }),
+    },
+    Fix {
+        name: "held-out-inverse-constant-read-from-alpha",
+        group: Group::Misread,
+        source: commit!(dxmt "53f4ead"),
+        description: "In both colour factors, INV_BLEND_FACTOR acts as INV_ALPHA_FACTOR.",
+        hook: Hook::Target(|job| {
+            map_factors(&mut job.merge.state, |own| if own == InvBlendFactor { InvAlphaFactor } else { own })
+        }),
+    },
+    Fix {
+        name: "held-out-a8-masked-by-red-bit",
+        group: Group::Misread,
+        source: commit!(vkd3d "42e3adc2"),
+        description: "A8_UNORM is written if the write mask has red, and not if it has alpha. Chosen: the \
+            commit's other half, the equations, is right.",
+        hook: Hook::Target(|job| {
+            if job.merge.format == Format::A8Unorm {
+                job.merge.state.write_mask = (job.merge.state.write_mask & 1) << ALPHA;
+            }
+        }),
+    },
+    Fix {
+        name: "held-out-unset-dynamic-constant",
+        group: Group::Misread,
+        source: commit!(swiftshader "f43948c7a"),
+        description: "A dynamic constant that was never set is whatever the memory held. Adapted: all ones \
+            stands for unset, and the memory always holds the same.",
+        hook: Hook::Target(|job| {
+            if job.draw().dynamic.contains(DynamicState::BLEND_FACTOR) && job.merge.constant == Colour::ONES {
+                job.merge.constant = Colour::from_floats([0.3, 0.0, 0.85, 0.1]);
+            }
+        }),
+    },
+    Fix {
+        name: "held-out-sample-shading-not-inferred",
+        group: Group::SkippedStage,
+        source: commit!(swiftshader "38db55ab5"),
+        description: "A per-sample shader runs once a pixel, as sample 0. Chosen: alpha-to-coverage still \
+            reads each sample's alpha.",
+        hook: Hook::Texel(
+            |job| job.draw().per_sample,
+            |job, sample, dest| Some(scalar::merged(&job.merge, Sample { number: 0, ..sample }, dest)),
+        ),
+    },
+    Fix {
+        name: "held-out-one-sample-skips-alpha-to-coverage",
+        group: Group::SkippedStage,
+        source: commit!(swiftshader "8c0e550cd"),
+        description: "At one sample, alpha-to-coverage has no threshold. Chosen: every alpha then covers.",
+        hook: Hook::Target(|job| {
+            job.merge.alpha_to_coverage = job.merge.alpha_to_coverage.filter(|_| job.case.samples > 1)
         }),
     },
 ];
 
-fn new_output_stays_masked(run: Run) {
-    let mut masked = [false; TARGET_SLOTS];
+fn sample_mask_needs_sample_shading(run: Run) {
+    let mut sent = u32::MAX;
     run.each(|step| {
-        let refreshes = step.starts_pass() || step.changes(|state| state.targets);
-        for (slot, is_masked) in masked.iter_mut().enumerate() {
-            *is_masked = (*is_masked && !refreshes) || step.draw.output(slot).is_none();
-            if *is_masked && step.draw.output(slot).is_some() {
-                step.state.targets[slot].write_mask = 0;
+        if step.starts_buffer() {
+            sent = u32::MAX;
+        }
+        if step.draw.per_sample || !step.draw.dynamic.contains(DynamicState::SAMPLE_MASK) {
+            sent = step.state.sample_mask;
+        }
+        step.state.sample_mask = sent;
+    });
+}
+
+fn new_shader_loses_constant(run: Run) {
+    let (mut source, mut is_lost) = (None, false);
+    run.each(|step| {
+        is_lost |= source.replace(step.draw.source) != Some(step.draw.source);
+        is_lost &= !step.starts_pass() && !step.changes(|state| state.blend_factor);
+        if is_lost {
+            step.state.blend_factor = Colour::default();
+        }
+    });
+}
+
+fn split_loses_logic_op(run: Run) {
+    let mut is_lost = false;
+    run.each(|step| {
+        is_lost |= step.starts_buffer();
+        is_lost &= !step.changes(|state| (state.logic_op_enable, state.logic_op));
+        step.state.logic_op_enable &= !is_lost;
+    });
+}
+
+fn key_lacks_dynamic_flags(run: Run) {
+    let mut baked = Vec::new();
+    run.each(|step| {
+        let key = DrawState { blend_factor: Colour::ONES, ..*step.state };
+        let targets = key.targets.map(|target| TargetState { write_mask: WRITE_ALL, ..target });
+        if !step.draw.dynamic.contains(DynamicState::WRITE_MASK) {
+            baked.push(key);
+        } else if baked.contains(&DrawState { targets, ..key }) {
+            step.state.targets = targets;
+        }
+    });
+}
+
+fn shorter_key_compares_equal(run: Run) {
+    let mut shaders: Vec<Vec<_>> = Vec::new();
+    run.each(|step| {
+        let own = Vec::from_iter(step.draw.outputs.iter().map(|output| Some(output.as_ref()?.scalar)));
+        match shaders.iter().find(|earlier| own.starts_with(earlier)) {
+            Some(earlier) => {
+                let lacking = step.state.targets.iter_mut().take(own.len()).skip(earlier.len());
+                lacking.for_each(|target| target.write_mask = 0);
             }
+            None => shaders.push(own),
         }
     });
 }
 
-fn clear_overwrites_constant(run: Run) {
-    let cleared = run.case.bound_targets().filter(|(_, target)| target.start == Start::Clear).last();
-    let mut left = cleared.map(|(_, target)| {
-        Colour::from_floats(target.format.decode(target.dest_at(0)).map(|value| value as f32))
-    });
-    let mut is_first = true;
-    run.each(|step| {
-        if !std::mem::take(&mut is_first) && (step.starts_pass() || step.changes(|state| state.blend_factor))
-        {
-            left = None;
-        }
-        if let Some(colour) = left.filter(|_| step.draw.dynamic.contains(DynamicState::BLEND_FACTOR)) {
-            step.state.blend_factor = colour;
-        }
-    });
-}
-
-fn shared_state_judged_redundant(run: Run) {
-    let mut sent = None;
-    run.each(|step| {
-        let refreshes = step.draw.blend.IndependentBlendEnable.get()
-            || step.starts_buffer()
-            || step.changes(|state| state.targets[0]);
-        match sent {
-            Some(sent) if !refreshes => step.state.targets = sent,
-            _ => sent = Some(step.state.targets),
-        }
-    });
-}
-
-fn lose_second_source(state: &mut DrawState, first: &Pipeline) {
-    if !first.state.is_dual_source() {
-        map_factors(&mut state.targets[0], |factor| match factor {
-            Src1Color | Src1Alpha => Zero,
-            InvSrc1Color | InvSrc1Alpha => One,
-            _ => factor,
-        });
-    }
-}
-
-fn take_red_as_alpha(job: &Job, sample: Sample, dest: Texel) -> Option<Texel> {
+fn blend_with_unclamped_dest(job: &Job, sample: Sample, dest: Texel) -> Option<Texel> {
     let merge = &job.merge;
     let mut operands = scalar::operands(merge, sample, dest);
-    operands[SOURCE][ALPHA] = operands[SOURCE][0];
-    let colour = if merge.state.blend_enable {
-        scalar::blend_with(merge, &operands, |factor, channel| scalar::weigh(factor, channel, &operands))
-    } else {
-        operands[SOURCE]
-    };
+    let code = |encoding: Encoding, word| (encoding.number(word) / encoding.limits().1) as f32;
+    for (channel, encoding) in merge.format.channels() {
+        operands[DEST][channel] = code(encoding, dest.0[channel]);
+    }
+    let colour =
+        scalar::blend_with(merge, &operands, |factor, channel| scalar::weigh(factor, channel, &operands));
     Some(scalar::store(merge.format, colour))
 }
 
-fn read_starting_contents(job: &Job, sample: Sample, _: Texel) -> Option<Texel> {
-    let (rect, offset) = (job.merge.rect, sample.offset as u32);
-    let pixel = (rect.y + offset / rect.width) * job.merge.target_width + rect.x + offset % rect.width;
-    Some(scalar::merged(&job.merge, sample, job.case.target(job.slot)?.dest_at(pixel as usize)))
-}
-
-fn racing_lookup(run: Run) {
-    let mut built = Vec::new();
+fn internal_pipeline_stays_bound(run: Run) {
+    let mut is_bound = false;
     run.each(|step| {
-        if step.changes(|state| state.targets) {
-            let earlier = built.len();
-            built.push(step.state.targets);
-            if earlier > 0 && step.memory.rng.u32(..25) == 0 {
-                step.state.targets = built[step.memory.rng.usize(..earlier)];
-            }
+        is_bound |= step.starts_pass() && step.memory.rng.u32(..8) == 0;
+        is_bound &= !step.changes(|state| state.targets);
+        if is_bound {
+            step.state.targets.fill(PLAIN);
         }
     });
-}
-
-fn cast_unconverted(factor: Factor) -> Factor {
-    match factor {
-        SrcColor => Zero,
-        InvSrcColor | BlendFactor => One,
-        SrcAlpha | InvBlendFactor => SrcColor,
-        InvSrcAlpha | AlphaFactor => InvSrcColor,
-        DestAlpha | InvAlphaFactor => DestColor,
-        InvDestAlpha => InvDestColor,
-        DestColor => SrcAlpha,
-        InvDestColor => InvSrcAlpha,
-        SrcAlphaSat => DestAlpha,
-        _ => factor,
-    }
 }

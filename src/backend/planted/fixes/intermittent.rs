@@ -7,7 +7,7 @@ use super::{
     parts::{PLAIN, copy_equations, copy_mask, copy_slots},
 };
 use crate::{
-    case::Colour,
+    case::{Boundary, Colour},
     format::Texel,
     kernel::{merge::Sample, scalar},
     validate::DrawState,
@@ -130,6 +130,27 @@ pub const FIXES: &[Fix] = &[
             what it then holds.",
         hook: Hook::Texel(|job| job.position % 12 == 11, read_empty_cache),
     },
+    Fix {
+        name: "new-pass-overtakes-writes",
+        group: Group::Intermittent,
+        source: commit!(angle "2613cdba80"),
+        description: "Every 3rd draw of a command buffer, if it starts a pass, reads the destination as it \
+            was before the case's first draw. Chosen: when the missing barrier matters, and how \
+            old the contents are.",
+        hook: Hook::Texel(
+            |job| job.position % 3 == 2 && job.draw().boundary == Boundary::Pass,
+            read_starting_contents,
+        ),
+    },
+    Fix {
+        name: "racing-pipeline-lookup",
+        group: Group::Intermittent,
+        source: commit!(vkd3d "70a40e17"),
+        description: "One in 25 of the draws that change per-slot state, at random, gets that of a random \
+            earlier draw of the case. Chosen: the rate, and that the unguarded look-up finds \
+            another entry.",
+        hook: Hook::Draws(racing_lookup),
+    },
 ];
 
 /// Applies `effect` to each draw that `is_struck`, given what the device's draw before asked for.
@@ -148,4 +169,23 @@ fn by_chance(step: &mut Step, one_in: u32) -> bool {
 
 fn read_empty_cache(job: &Job, sample: Sample, _: Texel) -> Option<Texel> {
     (sample.offset < 8).then(|| scalar::merged(&job.merge, sample, Texel::default()))
+}
+
+fn read_starting_contents(job: &Job, sample: Sample, _: Texel) -> Option<Texel> {
+    let (rect, offset) = (job.merge.rect, sample.offset as u32);
+    let pixel = (rect.y + offset / rect.width) * job.merge.target_width + rect.x + offset % rect.width;
+    Some(scalar::merged(&job.merge, sample, job.case.target(job.slot)?.dest_at(pixel as usize)))
+}
+
+fn racing_lookup(run: Run) {
+    let mut built = Vec::new();
+    run.each(|step| {
+        if step.changes(|state| state.targets) {
+            let earlier = built.len();
+            built.push(step.state.targets);
+            if earlier > 0 && step.memory.rng.u32(..25) == 0 {
+                step.state.targets = built[step.memory.rng.usize(..earlier)];
+            }
+        }
+    });
 }

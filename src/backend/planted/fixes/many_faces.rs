@@ -156,6 +156,25 @@ pub const FIXES: &[Fix] = &[
             test of the alpha equation.",
         hook: Hook::Texel(looks_like_no_op_when_transparent, keep_if_transparent),
     },
+    Fix {
+        name: "factors-cast-unconverted",
+        group: Group::ManyFaces,
+        source: commit!(angle "1505c7500d"),
+        description: "In all four factor fields, the low byte of a factor's OpenGL number is read as a \
+            Vulkan factor: SRC_ALPHA acts as SRC_COLOR, DEST_COLOR as SRC_ALPHA, and so on. \
+            Chosen: the second-source factors, which the original lacked, are right.",
+        hook: Hook::Target(|job| map_factors(&mut job.merge.state, cast_unconverted)),
+    },
+    Fix {
+        name: "second-source-factors-default",
+        group: Group::ManyFaces,
+        source: commit!(dxvk "cf6fa603d"),
+        description: "In all four factor fields, each factor that names the second source acts as ONE. \
+            Adapted: the original's wrong default caught only invalid factors.",
+        hook: Hook::Target(|job| {
+            map_factors(&mut job.merge.state, |factor| if factor.is_dual_source() { One } else { factor })
+        }),
+    },
 ];
 
 fn next_row(factor: Factor) -> Factor {
@@ -220,4 +239,19 @@ fn looks_like_no_op_when_transparent(job: &Job) -> bool {
 
 fn keep_if_transparent(job: &Job, sample: Sample, dest: Texel) -> Option<Texel> {
     (job.merge.colour(job.merge.source, sample).floats()[ALPHA] == 0.0).then_some(dest)
+}
+
+fn cast_unconverted(factor: Factor) -> Factor {
+    match factor {
+        SrcColor => Zero,
+        InvSrcColor | BlendFactor => One,
+        SrcAlpha | InvBlendFactor => SrcColor,
+        InvSrcAlpha | AlphaFactor => InvSrcColor,
+        DestAlpha | InvAlphaFactor => DestColor,
+        InvDestAlpha => InvDestColor,
+        DestColor => SrcAlpha,
+        InvDestColor => InvSrcAlpha,
+        SrcAlphaSat => DestAlpha,
+        _ => factor,
+    }
 }

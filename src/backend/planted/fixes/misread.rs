@@ -2,10 +2,10 @@
 
 use super::{
     Fix, Group, Hook, Job,
-    parts::{DEST, SOURCE, combine, is_blue_first, map_factors, term, with_opaque_dest},
+    parts::{DEST, SOURCE, channel_mask, combine, is_blue_first, map_factors, term, with_opaque_dest},
 };
 use crate::{
-    desc::{ALPHA, BlendOp, Factor},
+    desc::{ALPHA, BlendOp, Enumeration, Equation, Factor, WRITE_ALL},
     format::Format,
     kernel::{
         merge::Merge,
@@ -130,6 +130,44 @@ pub const FIXES: &[Fix] = &[
             if job.merge.format == Format::A8Unorm {
                 map_factors(&mut job.merge.state, with_opaque_dest);
             }
+        }),
+    },
+    Fix {
+        name: "packed-float-mask-all-or-nothing",
+        group: Group::Misread,
+        source: "https://github.com/KhronosGroup/MoltenVK/commit/e6a8409b",
+        description: "On R11G11B10_FLOAT, a write mask with any colour bit acts as a full one. Adapted: \
+            the commit's stopgap for the shared-exponent format, on the other packed float.",
+        hook: Hook::Target(|job| {
+            let (format, mask) = (job.merge.format, &mut job.merge.state.write_mask);
+            if format == Format::R11G11B10Float && *mask & channel_mask(format) != 0 {
+                *mask = WRITE_ALL;
+            }
+        }),
+    },
+    Fix {
+        name: "unseparated-alpha-adds",
+        group: Group::Misread,
+        source: commit!(dxvk "1aacde0d4"),
+        description: "An alpha equation that is the same as the colour equation acts as ONE, ONE, ADD. \
+            Adapted: equal equations stand for separate alpha blending being off.",
+        hook: Hook::Target(|job| {
+            let state = &mut job.merge.state;
+            if state.alpha == state.colour {
+                state.alpha = Equation::new(Factor::One, Factor::One, BlendOp::Add);
+            }
+        }),
+    },
+    Fix {
+        name: "dest-factor-read-as-alpha-op",
+        group: Group::Misread,
+        source: commit!(angle "19fafa4b08"),
+        description: "BlendOpAlpha is taken from the number of DestBlendAlpha: ADD for ZERO, SUBTRACT for \
+            ONE and MAX for SRC_ALPHA. Adapted: Direct3D's numbers are used, and one that names \
+            no op gives ADD.",
+        hook: Hook::Target(|job| {
+            let alpha = &mut job.merge.state.alpha;
+            alpha.op = BlendOp::from_number(alpha.dest.number()).unwrap_or(BlendOp::Add);
         }),
     },
 ];

@@ -15,6 +15,15 @@ macro_rules! commit {
     (angle $hash:literal) => {
         concat!("https://github.com/google/angle/commit/", $hash)
     };
+    (swiftshader $hash:literal) => {
+        concat!("https://github.com/google/swiftshader/commit/", $hash)
+    };
+    (vkd3d $hash:literal) => {
+        concat!("https://github.com/HansKristian-Work/vkd3d-proton/commit/", $hash)
+    };
+    (dxmt $hash:literal) => {
+        concat!("https://github.com/3Shain/dxmt/commit/", $hash)
+    };
     (dxvk $hash:literal) => {
         concat!("https://github.com/doitsujin/dxvk/commit/", $hash)
     };

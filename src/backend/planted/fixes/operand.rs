@@ -146,6 +146,38 @@ pub const FIXES: &[Fix] = &[
             |_, operands| operands[DEST] = operands[DEST].map(unit),
         ),
     },
+    Fix {
+        name: "constant-clamped-when-set",
+        group: Group::Operand,
+        source: commit!(angle "166875eb84"),
+        description: "The constant is clamped to 0 to 1 whatever the format, which shows on float and \
+            SNORM targets.",
+        hook: Hook::Operands(
+            |job| scalar::clamp_range(job.merge.format) != Some((0.0, 1.0)),
+            |_, operands| {
+                operands[CONSTANT] = operands[CONSTANT].map(|value| scalar::clamp(value, (0.0, 1.0)))
+            },
+        ),
+    },
+    Fix {
+        name: "565-dest-read-reversed",
+        group: Group::Operand,
+        source: commit!(angle "e04b719876"),
+        description: "When blending to B5G6R5_UNORM, the destination's red and blue change places. \
+            Adapted: the original reversed them in its pixel functions, for writing too.",
+        hook: Hook::Operands(
+            |job| job.merge.format == Format::B5G6R5Unorm,
+            |_, operands| operands[DEST].swap(0, 2),
+        ),
+    },
+    Fix {
+        name: "a8-takes-source-red",
+        group: Group::Operand,
+        source: commit!(vkd3d "78c952ee"),
+        description: "On A8_UNORM, the source's red stands in for its alpha, whether or not the draw \
+            blends. Chosen: the alpha equation and the mask's alpha bit still apply.",
+        hook: Hook::Texel(|job| job.merge.format == Format::A8Unorm, take_red_as_alpha),
+    },
 ];
 
 fn unit(value: f32) -> f32 {
@@ -163,4 +195,16 @@ fn clamp_as_sixteen_bits(job: &Job, sample: Sample, dest: Texel) -> Option<Texel
         let word = source[channel].min(u16::MAX.into()) & encoding.bit_mask();
         scalar::logic(merge.logic_op, encoding, word, dest.0[channel])
     }))
+}
+
+fn take_red_as_alpha(job: &Job, sample: Sample, dest: Texel) -> Option<Texel> {
+    let merge = &job.merge;
+    let mut operands = scalar::operands(merge, sample, dest);
+    operands[SOURCE][ALPHA] = operands[SOURCE][0];
+    let colour = if merge.state.blend_enable {
+        scalar::blend_with(merge, &operands, |factor, channel| scalar::weigh(factor, channel, &operands))
+    } else {
+        operands[SOURCE]
+    };
+    Some(scalar::store(merge.format, colour))
 }

@@ -98,7 +98,7 @@ pub const FIXES: &[Fix] = &[
     Fix {
         name: "baked-sample-mask-skipped",
         group: Group::SkippedStage,
-        source: "https://github.com/HansKristian-Work/vkd3d-proton/commit/639693de",
+        source: commit!(vkd3d "639693de"),
         description: "A sample mask that is baked into the pipeline is ignored; a dynamic one and exported \
             coverage work. Adapted: the original had no dynamic mask.",
         hook: Hook::Target(|job| {
@@ -130,6 +130,28 @@ pub const FIXES: &[Fix] = &[
             let state = &mut job.merge.state;
             state.blend_enable &=
                 job.merge.format.class() != FormatClass::Float32 || state.colour == state.alpha;
+        }),
+    },
+    Fix {
+        name: "differing-slots-skip-blending",
+        group: Group::SkippedStage,
+        source: "https://github.com/gfx-rs/wgpu/commit/6c8ccdeaa",
+        description: "When the bound slots do not all have the same state, none of them blends, because \
+            the call that enables one slot fails. Chosen: blending is off before that call.",
+        hook: Hook::Target(|job| {
+            let own = job.state.targets[job.slot];
+            job.merge.state.blend_enable &=
+                job.case.bound_targets().all(|(slot, _)| job.state.targets[slot] == own);
+        }),
+    },
+    Fix {
+        name: "coverage-export-skips-sample-mask",
+        group: Group::SkippedStage,
+        source: "https://github.com/KhronosGroup/MoltenVK/commit/cda8a2cf",
+        description: "When the shader exports coverage, the sample mask is ignored. Adapted: the commit \
+            folds the mask into the shader's coverage, and here an export overwrites it.",
+        hook: Hook::Target(|job| {
+            job.merge.sample_mask = job.draw().coverage.unwrap_or(job.merge.sample_mask)
         }),
     },
 ];

@@ -108,6 +108,34 @@ pub const FIXES: &[Fix] = &[
             ONE, ZERO, ADD. Adapted: an undeclared output stands for an absent attachment.",
         hook: Hook::Draws(equations_missed_while_unused),
     },
+    Fix {
+        name: "new-output-stays-masked",
+        group: Group::StaleState,
+        source: commit!(angle "e00995d4d5"),
+        description: "A slot that a draw had no output for stays unwritten when later draws have one, until \
+            some slot's state changes or a pass starts. Adapted: an undeclared output stands for \
+            a disabled draw buffer.",
+        hook: Hook::Draws(new_output_stays_masked),
+    },
+    Fix {
+        name: "clear-overwrites-constant",
+        group: Group::StaleState,
+        source: "https://github.com/KhronosGroup/MoltenVK/commit/f9399f70",
+        description: "When a target starts with a clear, a dynamic constant is the colour of the last such \
+            clear until the constant first changes or a second pass starts. Adapted: the \
+            original's clear overwrote the stencil reference.",
+        hook: Hook::Draws(clear_overwrites_constant),
+    },
+    Fix {
+        name: "shared-state-judged-redundant",
+        group: Group::StaleState,
+        source: commit!(angle "df95757667"),
+        description: "A draw without independent blending sends nothing if slot 0 already has its state, \
+            so the other slots keep what an independent draw gave them, until slot 0's state \
+            changes or a command buffer starts. Adapted: the commit's shortcut, without its \
+            record of per-slot calls.",
+        hook: Hook::Draws(shared_state_judged_redundant),
+    },
 ];
 
 fn sample_mask_waits(run: Run) {
@@ -244,6 +272,49 @@ fn equations_missed_while_unused(run: Run) {
                 *sent = step.state.targets[slot];
             }
             copy_equations(&mut step.state.targets[slot], sent);
+        }
+    });
+}
+
+fn new_output_stays_masked(run: Run) {
+    let mut masked = [false; TARGET_SLOTS];
+    run.each(|step| {
+        let refreshes = step.starts_pass() || step.changes(|state| state.targets);
+        for (slot, is_masked) in masked.iter_mut().enumerate() {
+            *is_masked = (*is_masked && !refreshes) || step.draw.output(slot).is_none();
+            if *is_masked && step.draw.output(slot).is_some() {
+                step.state.targets[slot].write_mask = 0;
+            }
+        }
+    });
+}
+
+fn clear_overwrites_constant(run: Run) {
+    let cleared = run.case.bound_targets().filter(|(_, target)| target.start == Start::Clear).last();
+    let mut left = cleared.map(|(_, target)| {
+        Colour::from_floats(target.format.decode(target.dest_at(0)).map(|value| value as f32))
+    });
+    let mut is_first = true;
+    run.each(|step| {
+        if !std::mem::take(&mut is_first) && (step.starts_pass() || step.changes(|state| state.blend_factor))
+        {
+            left = None;
+        }
+        if let Some(colour) = left.filter(|_| step.draw.dynamic.contains(DynamicState::BLEND_FACTOR)) {
+            step.state.blend_factor = colour;
+        }
+    });
+}
+
+fn shared_state_judged_redundant(run: Run) {
+    let mut sent = None;
+    run.each(|step| {
+        let refreshes = step.draw.blend.IndependentBlendEnable.get()
+            || step.starts_buffer()
+            || step.changes(|state| state.targets[0]);
+        match sent {
+            Some(sent) if !refreshes => step.state.targets = sent,
+            _ => sent = Some(step.state.targets),
         }
     });
 }

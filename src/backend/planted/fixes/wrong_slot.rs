@@ -2,7 +2,7 @@
 
 use super::{
     Fix, Group, Hook, Job,
-    parts::{channel_mask, copy_equations, copy_mask},
+    parts::{channel_mask, copy_equations, copy_mask, map_factors, with_opaque_dest},
 };
 use crate::{case::Output, desc::WRITE_ALL, validate::TargetState};
 
@@ -132,6 +132,44 @@ pub const FIXES: &[Fix] = &[
         description: "Without independent blending, a write mask that covers all the channels of slot 0's \
             format is taken as full on every other slot.",
         hook: Hook::Target(mask_judged_by_slot_0),
+    },
+    Fix {
+        name: "output-1-always-second-source",
+        group: Group::WrongSlot,
+        source: commit!(dxvk "dbd7db332"),
+        description: "Output 1 goes to slot 0 as its second source even without dual-source blending, and \
+            never reaches slot 1. Chosen: slot 1 stays untouched.",
+        hook: Hook::Target(|job| {
+            if job.slot == 1 {
+                job.merge.state.write_mask = 0;
+            }
+        }),
+    },
+    Fix {
+        name: "missing-alpha-judged-by-slot-0",
+        group: Group::WrongSlot,
+        source: commit!(dxvk "f360f2653"),
+        description: "When slot 0's format has no alpha, DEST_ALPHA acts as ONE and INV_DEST_ALPHA as ZERO \
+            on every slot. Adapted: the commit's rewrite, with slot 0's flag read for all slots.",
+        hook: Hook::Target(|job| {
+            if job.case.target(0).is_some_and(|target| !target.format.has_alpha()) {
+                map_factors(&mut job.merge.state, with_opaque_dest);
+            }
+        }),
+    },
+    Fix {
+        name: "output-looked-up-by-rank",
+        group: Group::WrongSlot,
+        source: commit!(angle "a15472a3e0"),
+        description: "A target above an unbound slot is written only if the shader also declares the \
+            output numbered by its place among the bound targets. Adapted: the original confused \
+            the indices of attachments and draw buffers.",
+        hook: Hook::Target(|job| {
+            let rank = job.case.bound_targets().filter(|&(slot, _)| slot < job.slot).count();
+            if job.draw().output(rank).is_none() {
+                job.merge.state.write_mask = 0;
+            }
+        }),
     },
 ];
 

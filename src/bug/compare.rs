@@ -76,6 +76,14 @@ pub fn is_face_of(face: &Bug, known: &Bug) -> bool {
         && face.witnesses.iter().all(is_near)
 }
 
+/// Whether known bugs accept the pixels that were stored of failures that never came back.
+pub fn accept_on_record(known: &[Expectation], unrepeatable: &Bug, rules: RuleSet) -> bool {
+    unrepeatable.witnesses.iter().all(|witness| {
+        let screening = witness.recorded(rules).map(|drawn| screen_directly(known, &drawn, &mut |_| None));
+        screening.is_some_and(|own| own.unknown.is_empty() && !own.accepted.is_empty())
+    })
+}
+
 /// Whether some known bugs accept all of another bug: each of its witnesses, with none of their guards
 /// failing.
 pub fn is_accepted(bug: &Bug, rules: RuleSet, known: &[&Bug]) -> bool {

@@ -12,15 +12,13 @@
 
 use super::{
     Bug, Condition, Drawn, Effect, Expectation, Kind, Model, Recurrence, Supposition, Witness,
-    model::{OtherSlot, Stage, ValueName},
+    model::{MISREADINGS_OF_A_TABLE, OtherSlot, Stage, ValueName},
 };
 use crate::{
     case::RuleSet,
     field::{DEFAULT, Fields, Site, Values},
 };
 
-/// With this many values of one field misread, a wrong table is simpler than so many wrong entries.
-const MISREADINGS_OF_A_TABLE: usize = 3;
 /// With this many unlike effects, one fault that no model fits is simpler than all of them.
 const UNLIKE_EFFECTS: usize = 3;
 /// How many of a witness's channels two models are compared on.
@@ -53,8 +51,12 @@ pub(super) fn have_related_needs(a: &Bug, b: &Bug) -> bool {
 /// Whether both were seen to pass without the same unusual things, apart from the state that their models
 /// speak of.
 fn have_one_fix(a: &Bug, b: &Bug) -> bool {
+    // A loose model demands no failure, so its needs have no guards. The minimizer saw it pass without them.
+    let is_loose = [a, b].iter().any(|bug| bug.model().is_some_and(Model::is_loose));
     let is_guarded = |need: &&Condition| {
-        need.passes.contains(DEFAULT) && !need.field.is_input() && !Fields::ENTRY.contains(need.field)
+        (need.passes.contains(DEFAULT) || is_loose)
+            && !need.field.is_input()
+            && !Fields::ENTRY.contains(need.field)
     };
     let share_needs = |a: &Witness, b: &Witness| {
         let covers = |a, b| unusual_needs(a).filter(is_guarded).all(|need| is_shared(need, b));
@@ -79,7 +81,7 @@ fn have_one_fix(a: &Bug, b: &Bug) -> bool {
 fn need_other_values(a: &Witness, b: &Witness) -> bool {
     let [own, other] = [a, b].map(|witness| {
         unusual_needs(witness)
-            .filter(|need| need.field.is_input())
+            .filter(|need| need.field.is_input() && !witness.has_unlike_samples())
             .fold(Values::NONE, |all, need| all | need.fails)
     });
     !own.is_empty() && !other.is_empty() && (own & other).is_empty()
@@ -177,6 +179,9 @@ pub(super) fn are_alike(a: Model, b: Model) -> bool {
             let is_pair =
                 [own, inverse].iter().any(|&[a, b]| b.is_some() && (other == [a, b] || other == [b, a]));
             (is_pair && value.is_some()) || (fields.meets(other_fields) && acts_as == other_acts_as)
+        }
+        (Table { .. }, Table { .. } | ActsAs { .. }) | (ActsAs { .. }, Table { .. }) => {
+            a.fields().meets(b.fields())
         }
         (Stale { fields, .. }, Stale { fields: other, .. }) => fields.meets(other),
         (WrongSlot { fields, from }, WrongSlot { fields: other_fields, from: other_from }) => {

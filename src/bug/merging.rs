@@ -54,13 +54,17 @@ fn covers(model: Model, bug: &Bug, rules: RuleSet) -> bool {
 
 /// Whether `whole` can take over the witnesses of `part`, with no change to its effect.
 pub fn includes(whole: &Bug, part: &Bug, rules: RuleSet) -> bool {
-    let is_predicted = |model| {
+    let is_predicted = |model: Model| {
         let is_accounted_for = part.model().is_some() && accounts_for(whole, part, rules);
-        (is_accounted_for || (whole.recurs.is_always() && is_accepted(part, rules, &[whole])))
+        let needs_its_own =
+            part.model().is_some_and(Model::is_between_samples) && !model.is_between_samples();
+        !needs_its_own
+            && (is_accounted_for || (whole.recurs.is_always() && is_accepted(part, rules, &[whole])))
             && covers(model, part, rules)
     };
     whole.recurs.is_like(part.recurs)
         && ((whole.effect.covers(&part.effect) && has_same_symptom(whole, part))
+            || whole.model().zip(part.model()).is_some_and(|(whole, part)| whole.keeps_all_of(part))
             || whole.model().is_some_and(|model| !model.is_bare() && is_predicted(model)))
 }
 

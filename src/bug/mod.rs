@@ -21,7 +21,7 @@ mod witness;
 mod wording;
 
 pub use accept::{Screening, accepted_death, accepted_if_history, screen, screen_directly};
-pub use compare::{is_accepted, is_face_of};
+pub use compare::{accept_on_record, is_accepted, is_face_of};
 pub use drawn::{Bucket, Drawn, Failure, Supposition};
 pub use effect::{Death, Effect, ErrorKind, Kind, Recurrence, Reproduction};
 pub use expectation::Expectation;

@@ -166,6 +166,24 @@ impl Witness {
         }
     }
 
+    /// Whether its case has a subject, such as an earlier draw. Without its case, it may have any.
+    pub fn has(&self, subject: Subject) -> bool {
+        self.case.as_ref().is_none_or(|case| subject.site(case, self.site).is_some())
+    }
+
+    /// Whether its draw gives each sample a colour of its own, which the minimizer leaves only where it must.
+    pub fn has_unlike_samples(&self) -> bool {
+        let Some(draw) = self.case.as_ref().and_then(|case| case.draws.get(self.site.draw)) else {
+            return false;
+        };
+        draw.outputs.iter().flatten().any(|output| match output.strides(draw.rect) {
+            (samples, 1) => {
+                output.colours.chunks(samples).any(|pixel| pixel.iter().any(|own| *own != pixel[0]))
+            }
+            _ => false,
+        })
+    }
+
     /// The conditions that it needs changed from their defaults.
     pub fn needs(&self) -> impl Iterator<Item = &Condition> + Clone {
         self.conditions.iter().filter(|condition| condition.is_needed())

@@ -1,6 +1,8 @@
 //! Bugs in words, and as names.
 
-use super::{Bug, Condition, Effect, ErrorKind, Kind, Recurrence, Subject, model::Channels, notation};
+use super::{
+    Bug, Condition, Effect, ErrorKind, Kind, Model, Recurrence, Subject, Witness, model::Channels, notation,
+};
 use crate::{
     field::{DEFAULT, Field, Value, Values},
     oracle::Note,
@@ -218,6 +220,17 @@ impl Bug {
         conditions.retain(|own| {
             own.subject == Subject::Failing || own.is_needed() || own.field.value_names().len() == 2
         });
+        // What one witness does without is not necessary. In another, a second bug may have set this one off.
+        conditions.retain(|own| self.witnesses.iter().all(|witness| witness.has(own.subject)));
+        // Stale state shows only where two draws differ, and a witness has just one such pair of values.
+        let stale = self.model().filter(|model| model.is_between_draws()).map(Model::fields);
+        let is_stale = |field: Field| {
+            stale.is_some_and(|fields| fields.contains(field)) && field.value_names().len() > 2
+        };
+        conditions.retain(|own| !(is_stale(own.field) && own.passes.is_empty()));
+        // The kind of value in one sample is not what a bug needs whose samples must differ.
+        let needs_unlike_samples = self.witnesses.iter().all(Witness::has_unlike_samples);
+        conditions.retain(|own| !(needs_unlike_samples && own.field.is_input() && own.field.is_of_draw()));
         let share = |own: &Condition| 100 * own.passes.len() / own.field.value_names().len();
         conditions.sort_by_key(|own| {
             (!own.is_needed(), own.subject, if own.is_needed() { 0 } else { 100 - share(own) })
@@ -229,6 +242,7 @@ impl Bug {
         if !alternatives.is_empty() {
             clauses.push(format!("either {}", Vec::from_iter(alternatives.iter().map(all_of)).join(", or ")));
         }
+        clauses.extend(needs_unlike_samples.then(|| "a pixel's samples get different colours".into()));
         let earlier = self.witnesses.iter().map(|witness| witness.site.draw).min().unwrap_or(0);
         if earlier > 0 && !self.model().is_some_and(|model| model.is_between_draws()) {
             clauses.push(if earlier == 1 {

@@ -144,7 +144,7 @@ impl KnownBugs {
 
     /// Makes the witnesses of one bug that this search found those of another.
     fn merge(&mut self, index: usize, into: usize, rules: RuleSet) {
-        let Record { mut bug, origin, failures } = self.records[index].clone();
+        let mut bug = self.records[index].bug.clone();
         let mut whole = self.records[into].bug.clone();
         if let Some(model) = whole.model().filter(|_| whole.effect != bug.effect) {
             bug.witnesses.iter_mut().for_each(|witness| witness.keep_guards_of(model, rules));
@@ -154,6 +154,12 @@ impl KnownBugs {
         whole.witnesses.truncate(if whole.recurs == Recurrence::Never { MOST_EXAMPLES } else { usize::MAX });
         whole.drop_chance_guards();
         self.set_bug(into, whole);
+        self.retire(index, into);
+    }
+
+    /// Makes a bug that this search found accept nothing more, and gives its failures to another.
+    fn retire(&mut self, index: usize, into: usize) {
+        let Record { bug, origin, failures } = self.records[index].clone();
         self.set_bug(index, Bug { witnesses: Vec::new(), recurs: Recurrence::Always, ..bug });
         if let (Origin::Found { breaks_a_guard: true, .. }, Origin::Found { breaks_a_guard, .. }) =
             (origin, &mut self.records[into].origin)
@@ -281,6 +287,20 @@ impl KnownBugs {
         Ok(faces[0])
     }
 
+    /// Counts failures that never came back as those of a bug that needs a process's history, if they would have been
+    /// accepted had it been found first.
+    fn claim_unrepeatable(&mut self, index: usize, rules: RuleSet) {
+        for other in self.found() {
+            let Record { bug, failures, .. } = &self.records[other];
+            if (self.records[index].bug.recurs, bug.recurs) == (Recurrence::WithHistory, Recurrence::Never)
+                && *failures <= bug.witnesses.len() as u64
+                && bug::accept_on_record(&self.expectations, bug, rules)
+            {
+                self.retire(other, index);
+            }
+        }
+    }
+
     /// The expectations, with a guard's value out of its bug's reach in any company.
     fn keeping(&self, Guard { bug: index, edit }: Guard) -> Vec<Expectation> {
         let (mut bug, mut known) = (self.records[index].bug.clone(), self.expectations.clone());
@@ -325,6 +345,7 @@ impl KnownBugs {
             let index = self.add(bug, example, guard.is_some(), executor.identity().rules);
             let index = self.generalize(executor, index)?;
             let index = self.give_up_on_models(executor, index)?;
+            self.claim_unrepeatable(index, executor.identity().rules);
             all_leads.extend(leads);
             found(self, index)?;
             if is_last {

@@ -5,6 +5,7 @@ mod creation;
 mod explore;
 mod fit;
 mod history;
+mod mixture;
 mod prober;
 mod variations;
 

@@ -41,6 +41,8 @@ bitflags::bitflags! {
         const SATURATED_ALPHA = 1 << 11;
         /// A float sum is done as a lerp even where its factors are 1 and 0.
         const INTERPOLATED = 1 << 12;
+        /// The destination is what the target held before the first draw.
+        const STALE_DEST = 1 << 13;
     }
 }
 

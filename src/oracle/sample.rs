@@ -269,7 +269,9 @@ impl<'a> Oracle<'a> {
             if covered != Covered::No && fragment.deviations.contains(Deviations::TWICE) {
                 self.write(target.format, &fragment, WRITE_ALL, writer, None, &mut held);
             }
-            if covered != Covered::No {
+            if covered != Covered::No && fragment.deviations.contains(Deviations::STALE_DEST) {
+                self.write_over_start(target, spot, &fragment, covered, &mut held);
+            } else if covered != Covered::No {
                 self.write(target.format, &fragment, needed, writer, sought, &mut held);
             }
         }
@@ -337,6 +339,27 @@ impl<'a> Oracle<'a> {
             } else {
                 held[index] = result;
             }
+        }
+    }
+
+    /// A draw that reads what the target started with, whatever it holds by now.
+    #[cold]
+    fn write_over_start(
+        &self,
+        target: &Target,
+        spot: Spot,
+        fragment: &Fragment,
+        covered: Covered,
+        held: &mut [Allowed; 4],
+    ) {
+        let mut result = self.start(target, spot);
+        self.write(target.format, fragment, WRITE_ALL, Writer::Draw, None, &mut result);
+        for (index, encoding) in target.format.channels().filter(|&(index, _)| fragment.state.writes(index)) {
+            if covered == Covered::Maybe {
+                result[index].unite(&held[index]);
+                result[index].settle(encoding);
+            }
+            held[index] = std::mem::take(&mut result[index]);
         }
     }
 

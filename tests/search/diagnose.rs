@@ -5,10 +5,11 @@ use blendfuzz::{
     },
     bug::{self, Bug, Subject},
     campaign::{KnownBugs, Replay, Replayed},
-    case::{Case, Image, Spot, json},
+    case::{Case, Draw, Image, Rect, RuleSet, Spot, json},
     desc::{Equation, Factor},
     diagnose::{self, Inquiry},
     field::{Field, Site, Values},
+    format::Scalar,
     generate::Plan,
     kernel,
     lower::{Capabilities, Unsupported},
@@ -76,6 +77,9 @@ fn each_kind_of_fault_is_one_finding_with_its_cause() {
         ("stale-RenderTargetWriteMask", "kept the previous draw's write mask"),
         ("dest-alpha-sources-skip-draw", "nothing was written, when"),
         ("SrcBlend-ZERO-as-INV_BLEND_FACTOR", "SrcBlend ZERO acts as INV_BLEND_FACTOR"),
+        ("factors-cast-unconverted", "13 values of any factor field act as others"),
+        ("a8-by-colour-equation", "alpha was blended as the red of a format without alpha"),
+        ("clear-overwrites-constant", "the clear colour was used in place of the blend constant"),
         ("state-of-previous-target", "used the previous target's blend state"),
     ] {
         let found = diagnoses(&[fault], 400);
@@ -92,6 +96,7 @@ fn faces_that_one_model_predicts_become_one_effect() {
             600,
             "kept an earlier draw's equations, or else the default",
         ),
+        ("new-pass-overtakes-writes", 2000, "the destination was read as it was before the earlier draws"),
         ("coverage-export-shifts-outputs", 1000, "used the previous target's shader output"),
         // These show under other draws too, where the rules leave the pixel below partly open.
         ("zero-constant-masks-channel", 2000, "nothing was written"),
@@ -195,11 +200,11 @@ fn two_faults_on_different_formats_are_two_findings() {
 }
 
 /// A CPU device that draws something else than it is given.
-struct Meddling(Box<dyn Backend>, fn(&ValidCase) -> Image);
+struct Meddling(Box<dyn Backend>, fn(&ValidCase) -> Image, DeviceIdentity);
 
 impl Backend for Meddling {
     fn identity(&self) -> &DeviceIdentity {
-        self.0.identity()
+        &self.2
     }
 
     fn capabilities(&self) -> &Capabilities {
@@ -220,7 +225,14 @@ impl Backend for Meddling {
 }
 
 fn meddling(draw: fn(&ValidCase) -> Image) -> InProcess {
-    InProcess::new(Box::new(Meddling(device_with(&[]).backend, draw)))
+    meddling_under(RuleSet::Direct3d, draw)
+}
+
+fn meddling_under(rules: RuleSet, draw: fn(&ValidCase) -> Image) -> InProcess {
+    let backend = device_with(&[]).backend;
+    let mut identity = backend.identity().clone();
+    identity.rules = rules;
+    InProcess::new(Box::new(Meddling(backend, draw, identity)))
 }
 
 fn replay(device: &mut InProcess, case: &Value, bugs: &[Bug]) -> Replayed {
@@ -305,6 +317,98 @@ fn a_face_in_the_other_term_that_needs_other_company_is_met_by_exploring() {
     let titles = Vec::from_iter(known.bugs().map(Bug::title));
     assert!(titles.iter().any(|title| title.contains("SrcBlend")), "{titles:?}");
     assert_eq!(findings(&device, &known).len(), 1, "{titles:?}");
+}
+
+/// Settles a failing case, and every lead that comes of it.
+fn settled(device: &mut InProcess, case: &Value) -> KnownBugs {
+    let Replayed::Failed { others: mut waiting, .. } = replay(device, case, &[]) else {
+        panic!("{case} passes")
+    };
+    let mut known = KnownBugs::default();
+    while let Some(suspect) = waiting.pop() {
+        waiting.extend(settle(device, &mut known, &suspect));
+    }
+    known
+}
+
+/// What a draw would write to the last sample of one of its pixels, without alpha-to-coverage.
+fn last_sample_of(draw: &Draw, offset: usize) -> Draw {
+    let (mut own, rect) = (draw.clone(), draw.rect);
+    let (x, y) = (rect.x + offset as u32 % rect.width, rect.y + offset as u32 / rect.width);
+    (own.rect, own.blend.AlphaToCoverageEnable) = (Rect { x, y, width: 1, height: 1 }, false.into());
+    own.sample_mask &= 8;
+    for output in own.outputs.iter_mut().flatten() {
+        output.colours = [output.colour_at(rect, offset, 3)].into();
+    }
+    own
+}
+
+#[test]
+fn an_effect_that_needs_a_pixels_samples_to_differ_is_met_by_exploring() {
+    // Like lavapipe 22.3.6: a per-sample shader loses its samples to alpha-to-coverage, unless one lets another through.
+    let mut device = meddling(|case| {
+        drawn_as(case, |case| {
+            for mut draw in std::mem::take(&mut case.draws) {
+                let is_on = draw.blend.AlphaToCoverageEnable.get() && draw.coverage.is_none();
+                let is_hit = is_on && case.samples == 4 && draw.per_sample;
+                let alpha = |offset, sample| {
+                    let output = draw.output(0).filter(|output| output.scalar == Scalar::Float)?;
+                    Some(output.colour_at(draw.rect, offset, sample).floats()[3])
+                };
+                let is_let_through = |&offset: &usize| {
+                    is_hit && [alpha(offset, 0), alpha(offset, 3)] == [Some(1.0), Some(0.0)]
+                };
+                let let_through = (0..draw.rect.area()).filter(is_let_through);
+                case.draws.extend(let_through.map(|offset| last_sample_of(&draw, offset)));
+                draw.sample_mask = if is_hit { 0 } else { draw.sample_mask };
+                case.draws.push(draw);
+            }
+        })
+    });
+    let draw = json!({ "blend": { "AlphaToCoverageEnable": true }, "per_sample": true, "outputs": [[0.6, 0, 0, 1]] });
+    let case = json!({ "samples": 4, "targets": [{ "format": "R8G8B8A8_UNORM" }], "draws": [draw] });
+    let known = settled(&mut device, &case);
+    let titles = Vec::from_iter(known.bugs().filter(|bug| bug.has_case()).map(Bug::title));
+    assert!(
+        titles.iter().any(|title| title.contains("the alpha of the pixel's other samples")),
+        "{titles:?}"
+    );
+    assert_eq!(findings(&device, &known).len(), 1, "{titles:?}");
+}
+
+#[test]
+fn a_bare_symptom_does_not_take_in_a_bug_that_has_a_cause() {
+    // Alpha-to-coverage erases everything under a scissor, and for another reason on integer targets,
+    // where only Vulkan says what should happen.
+    let mut device = meddling_under(RuleSet::Vulkan, |case| {
+        drawn_as(case, |case| {
+            for draw in case.draws.iter_mut().filter(|draw| draw.blend.AlphaToCoverageEnable.get()) {
+                if draw.scissor || draw.output(0).is_some_and(|output| output.scalar != Scalar::Float) {
+                    draw.sample_mask = 0;
+                }
+            }
+        })
+    });
+    let draw =
+        json!({ "blend": { "AlphaToCoverageEnable": true }, "scissor": true, "outputs": [[0.6, 0, 0, 1]] });
+    let known = settled(&mut device, &one_draw("R8G8B8A8_UNORM", draw));
+    let found = Vec::from_iter(findings(&device, &known).into_iter().map(|own| own.diagnosis.summary));
+    let has = |title| found.iter().any(|summary| summary.starts_with(title));
+    assert!(has("nothing was written") && has("alpha-to-coverage was applied to an integer"), "{found:#?}");
+}
+
+#[test]
+fn a_trigger_names_no_earlier_draw_that_one_witness_does_without() {
+    let known = search(&mut device_with(&["DestBlend-INV_SRC_ALPHA-as-ONE"]), 200);
+    let mut bug = known.bugs().next().unwrap().clone();
+    let (alone, mut second) = (bug.to_string(), bug.witnesses[0].clone());
+    let case = second.case.as_mut().unwrap();
+    case.draws.push(case.draws[0].clone());
+    second.site.draw = 1;
+    let earlier = second.condition_mut(Subject::EarlierDraw, Field::Scissor);
+    (earlier.fails, earlier.passes) = (Values::only(0), Values::only(1));
+    bug.witnesses.push(second);
+    assert_eq!(bug.to_string(), alone);
 }
 
 #[test]

@@ -157,6 +157,12 @@ fn operand_changes(case: &Case, site: Site, models: &mut Vec<Model>) {
         models.extend(
             orders().filter(|_| operand != Factor).map(|read_from| Model::Reordered { operand, read_from }),
         );
+        if operand == Constant {
+            models.push(Model::Replaced { operand, by: Clear, exchanged: false });
+        }
+        if is_on(Field::PerSample) && matches!(operand, Source | SecondSource | CoverageOutput) {
+            models.push(Model::WrongSample { operand });
+        }
         for by in [Source, SecondSource, Constant].into_iter().filter(|&by| by != operand) {
             models.extend([false, true].map(|exchanged| Model::Replaced { operand, by, exchanged }));
         }
@@ -254,6 +260,7 @@ impl Model {
         match self {
             Self::Skipped { channels, .. } => part(channels),
             Self::Added { .. } => 0,
+            Self::WrongSample { .. } => 1,
             Self::Stale { fields, from: Earlier::AnyDraw | Earlier::Process } => 3 + breadth(fields),
             Self::Stale { fields, from: Earlier::AnyDrawOrNone } => 6 + breadth(fields),
             Self::WrongSlot { fields, from: OtherSlot::Any | OtherSlot::OwnEntry } => 4 + breadth(fields),
@@ -266,6 +273,7 @@ impl Model {
                     + usize::from(inverse_too)
                     + usize::from(exchanged)
             }
+            Self::Table { fields, table } => 2 + breadth(fields) + table.pairs().count(),
             Self::Default { fields } => 2 + breadth(fields),
             Self::Bits { change: BitChange::ReadFrom(order), .. } => 1 + moved(order),
             Self::Bits { .. } | Self::Replaced { .. } => 2,

@@ -5,7 +5,10 @@
 
 mod candidates;
 mod predict;
+mod table;
 mod wording;
+
+pub use table::{MISREADINGS_OF_A_TABLE, Misreadings};
 
 pub(super) use predict::Scene;
 
@@ -128,6 +131,10 @@ choice! {
         SaturationOfAlpha = "saturation_of_alpha",
         SecondBlend = "second_blend",
         Interpolation = "interpolation",
+        /// A format of alpha alone is kept in one of red alone, and the state is not moved with it.
+        AlphaAsRed = "alpha_as_red",
+        /// The destination is read from a copy that is made before the first draw.
+        StaleDestination = "stale_destination",
     }
 }
 
@@ -233,6 +240,8 @@ pub enum Model {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         exchanged: bool,
     },
+    /// In some fields, several values each act as another.
+    Table { fields: Fields, table: Misreadings },
     /// Some fields act as their defaults.
     Default { fields: Fields },
     /// A mask acts as another.
@@ -243,6 +252,8 @@ pub enum Model {
     Stale { fields: Fields, from: Earlier },
     /// A target uses another slot's fields. `output` stands for its colours, and `start` for its clear.
     WrongSlot { fields: Fields, from: OtherSlot },
+    /// Under per-sample shading, a sample gets the operand that the shader gave another sample of its pixel.
+    WrongSample { operand: ModelOperand },
     /// An operand or the result is put through a function.
     Transformed { operand: ModelOperand, channels: Channels, transform: Transform },
     /// Each channel of an operand or of the result is read from the channel given.
@@ -272,6 +283,17 @@ impl Model {
         matches!(self, Self::Stale { .. })
     }
 
+    /// Whether it says what one sample of a pixel does to another.
+    pub fn is_between_samples(self) -> bool {
+        matches!(self, Self::WrongSample { .. } | Self::Skipped { stage: Stage::SampleShading, .. })
+    }
+
+    /// Whether both keep state from earlier in the process, and this one all that the other keeps.
+    pub fn keeps_all_of(self, other: Self) -> bool {
+        let is_of_process = |model| matches!(model, Self::Stale { from: Earlier::Process, .. });
+        is_of_process(self) && is_of_process(other) && self.fields().and(other.fields()) == self.fields()
+    }
+
     /// Whether it says only how the result looks, as unrelated bugs may too, and names no state.
     pub fn is_bare(self) -> bool {
         use Transform::*;
@@ -295,6 +317,7 @@ impl Model {
             || matches!(
                 self,
                 Self::Added { stage: ExtraStage::AlphaToCoverageOfInteger | ExtraStage::Interpolation }
+                    | Self::WrongSample { operand: ModelOperand::CoverageOutput }
                     | Self::Transformed {
                         transform: FixedPoint { rounding: Rounding::Either, .. }
                             | Float { rounding: Rounding::Either, .. }
@@ -321,6 +344,7 @@ impl Model {
     pub fn fields(self) -> Fields {
         match self {
             Self::ActsAs { fields, .. }
+            | Self::Table { fields, .. }
             | Self::Default { fields }
             | Self::UsesTwin { fields, .. }
             | Self::Stale { fields, .. }

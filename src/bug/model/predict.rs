@@ -15,6 +15,7 @@ use crate::{
     validate::{TargetState, ValidCase},
 };
 use arrayvec::ArrayVec;
+use std::ops::RangeInclusive;
 
 /// How far back a stale value is sought, which keeps the work linear in a batch's size.
 const LOOK_BACK: usize = 32;
@@ -49,6 +50,14 @@ impl Scene<'_> {
         let ((x, y), draw) = (self.case.position(self.spot.pixel), &self.case.draws[draw]);
         let (output, offset) = (draw.output(slot)?, draw.rect.offset_of(x, y).unwrap_or(0));
         Some((output.scalar, output.colour_at(draw.rect, offset, self.spot.sample)))
+    }
+
+    /// What the step would bring, had its shader run for another sample of the pixel.
+    fn shaded_as(self, sample: usize) -> Option<Fragment> {
+        let Step::Draw(draw) = self.step else { return None };
+        let (x, y) = self.case.position(self.spot.pixel);
+        let offset = self.case.draws[draw].rect.offset_of(x, y).unwrap_or(0);
+        Some(Fragment::of(self.case, draw, self.spot.slot, offset, sample))
     }
 
     /// A step's settings for a slot. `lowered` masks off a target that has no output, as backends do.
@@ -325,6 +334,28 @@ impl Prediction<'_> {
         }
     }
 
+    /// The variants turn the samples round by each distance, and then exchange them in each pattern.
+    fn use_sample(&mut self, operand: ModelOperand, variant: usize) {
+        let (scene, own, count) = (self.scene, self.scene.spot.sample, self.scene.case.samples as usize);
+        let other = scene.shaded_as(if variant < count { own + variant } else { own ^ variant } % count);
+        match (operand, other) {
+            (ModelOperand::Source, Some(other)) => self.fragment.source = other.source,
+            (ModelOperand::SecondSource, Some(other)) => self.fragment.second_source = other.second_source,
+            // Which samples an alpha covers is the driver's choice, so only alphas that all agree still settle it.
+            (ModelOperand::CoverageOutput, _) => {
+                let alphas = (0..count)
+                    .filter_map(|sample| Some(scene.shaded_as(sample)?.first_output?.floats()[ALPHA]));
+                let all_in = |range: RangeInclusive<f32>| alphas.clone().all(|alpha| range.contains(&alpha));
+                let all_alike =
+                    alphas.clone().zip(alphas.clone().skip(1)).all(|(a, b)| a.to_bits() == b.to_bits());
+                if !(all_alike || all_in(1.0..=f32::MAX) || all_in(f32::MIN..=0.0)) {
+                    self.fragment.first_output = Some(Colour::from_floats([0.5; 4]));
+                }
+            }
+            _ => {}
+        }
+    }
+
     fn skip(&mut self, stage: Stage, channels: Channels, variant: usize) {
         let settings = &mut self.settings;
         match stage {
@@ -338,12 +369,9 @@ impl Prediction<'_> {
             Stage::ShaderCoverage => settings.coverage = settings.coverage.map(|_| u32::MAX),
             Stage::AlphaToCoverage => settings.alpha_to_coverage = false,
             Stage::SampleShading => {
-                if let Step::Draw(draw) = self.scene.step {
-                    let (case, spot) = (self.scene.case, self.scene.spot);
-                    let (x, y) = case.position(spot.pixel);
-                    let offset = case.draws[draw].rect.offset_of(x, y).unwrap_or(0);
-                    let Fragment { source, second_source, first_output, .. } =
-                        Fragment::of(case, draw, spot.slot, offset, variant);
+                if let Some(Fragment { source, second_source, first_output, .. }) =
+                    self.scene.shaded_as(variant)
+                {
                     *self.fragment = Fragment { source, second_source, first_output, ..*self.fragment };
                 }
             }
@@ -363,6 +391,23 @@ impl Prediction<'_> {
         }
     }
 
+    fn blend_alpha_as_red(&mut self) {
+        let target = self.scene.case.target(self.scene.spot.slot);
+        if target.is_none_or(|target| target.format.encodings()[0].is_some()) {
+            return;
+        }
+        let Fragment { source, second_source, stored_from, dest_from, .. } = self.fragment;
+        source.iter_mut().chain([second_source]).for_each(|colour| colour.0[0] = colour.0[ALPHA]);
+        (stored_from[ALPHA], dest_from[0]) = (0, ALPHA as u8);
+        for factor in [&mut self.settings.colour.src, &mut self.settings.colour.dest] {
+            *factor = match *factor {
+                Factor::DestAlpha => Factor::One,
+                Factor::InvDestAlpha | Factor::SrcAlphaSat => Factor::Zero,
+                other => other,
+            };
+        }
+    }
+
     fn add(&mut self, stage: ExtraStage) {
         match stage {
             ExtraStage::FactorsInMinMax => self.deviate(Deviations::WEIGHTED_MIN_MAX),
@@ -370,6 +415,8 @@ impl Prediction<'_> {
             ExtraStage::AlphaToCoverageWithExport => self.deviate(Deviations::COVERAGES_COMBINED),
             ExtraStage::SaturationOfAlpha => self.deviate(Deviations::SATURATED_ALPHA),
             ExtraStage::Interpolation => self.deviate(Deviations::INTERPOLATED),
+            ExtraStage::AlphaAsRed => self.blend_alpha_as_red(),
+            ExtraStage::StaleDestination => self.deviate(Deviations::STALE_DEST),
             ExtraStage::SecondBlend => self.deviate(Deviations::TWICE),
             // What an integer alpha would cover is anyone's guess, so any coverage fits.
             ExtraStage::AlphaToCoverageOfInteger if self.scene.step != Step::Start => {
@@ -415,12 +462,17 @@ impl Prediction<'_> {
                 pairs.extend(ArrayVec::<_, 2>::from_iter(reversed.filter(|_| exchanged)));
                 self.misread(fields, &pairs);
             }
+            Model::Table { fields, table } => self.misread(
+                fields,
+                &Vec::from_iter(table.pairs().map(|(value, acts_as)| (Some(value), acts_as))),
+            ),
             Model::Default { fields } => self.take(fields, &Settings::plain(self.settings.samples)),
             Model::Bits { field, change } => self.change_bits(field, change),
             Model::UsesTwin { fields, twin } => self.use_twins(fields, twin, variant == 1),
             Model::Stale { fields, from: Earlier::Process } => self.recall_from_process(fields, variant),
             Model::Stale { fields, from } => self.recall(fields, from, variant),
             Model::WrongSlot { fields, from } => self.use_slot(fields, from, variant),
+            Model::WrongSample { operand } => self.use_sample(operand, variant),
             // The 1 that stands for an alpha that the format lacks need not go the way of stored values.
             Model::Transformed { operand: ModelOperand::Dest, transform, .. } if variant == 1 => {
                 self.transform(ModelOperand::Dest, Channels::Colour, transform)
@@ -438,6 +490,16 @@ impl Prediction<'_> {
                     (ModelOperand::Result, _) => self.fragment.stored_from = read_from,
                     _ => {}
                 }
+            }
+            // Each target may have its own clear colour.
+            Model::Replaced { operand, by: ModelOperand::Clear, .. } => {
+                let target = self.scene.case.target(variant).filter(|target| target.start == Start::Clear);
+                let floats =
+                    target.map(|target| target.format.decode(target.dest_at(0)).map(|value| value as f32));
+                self.input(operand)
+                    .into_iter()
+                    .zip(floats)
+                    .for_each(|(own, floats)| *own = Colour::from_floats(floats));
             }
             Model::Replaced { operand, by, exchanged } => {
                 let colours = [operand, by].map(|operand| self.input(operand).copied());
@@ -482,11 +544,13 @@ impl Model {
             Self::Stale { fields, from } => (2 * scene.earlier(from, fields).len().max(1), step),
             Self::WrongSlot { from: OtherSlot::Any, .. } => (2 * scene.case.targets.len(), step),
             Self::WrongSlot { .. } => (2, step),
+            Self::Replaced { by: ModelOperand::Clear, .. } => (scene.case.targets.len(), 1),
             Self::Transformed { operand: ModelOperand::Dest, channels: Channels::All, .. }
                 if scene.lacks_alpha() =>
             {
                 (2, 1)
             }
+            Self::WrongSample { .. } if !self.is_loose() => (2 * scene.case.samples as usize, 1),
             Self::Skipped { stage: Stage::SampleShading, .. } => (scene.case.samples as usize, 1),
             _ => (1, 1),
         };

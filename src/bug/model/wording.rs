@@ -37,6 +37,13 @@ fn noun(fields: Fields) -> String {
     words.join(" and ")
 }
 
+fn any_of(fields: Fields) -> String {
+    match fields {
+        Fields::FACTORS => "any factor field".into(),
+        _ => Vec::from_iter(fields.iter().map(Field::name)).join(" or "),
+    }
+}
+
 fn order(read_from: [u8; 4]) -> String {
     read_from.map(|channel| CHANNELS[usize::from(channel & 3)]).join(", ")
 }
@@ -191,10 +198,7 @@ impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::ActsAs { fields, value, acts_as, inverse_too, exchanged } => {
-                let names = match fields {
-                    Fields::FACTORS => "any factor field".into(),
-                    _ => Vec::from_iter(fields.iter().map(Field::name)).join(" or "),
-                };
+                let names = any_of(fields);
                 match (value, fields.single()) {
                     (None, _) => write!(f, "{names} acts as {} whatever its value", acts_as.0),
                     (Some(value), _) if exchanged => {
@@ -204,6 +208,12 @@ impl fmt::Display for Model {
                     (Some(value), None) => write!(f, "{} in {names} acts as {}", value.0, acts_as.0),
                 }?;
                 f.write_str(if inverse_too { ", and their inverses likewise" } else { "" })
+            }
+            Self::Table { fields, table } => {
+                let first =
+                    table.pairs().take(2).map(|(value, acts_as)| format!("{} as {}", value.0, acts_as.0));
+                let (count, first) = (table.pairs().count(), Vec::from_iter(first).join(" and "));
+                write!(f, "{count} values of {} act as others, such as {first}", any_of(fields))
             }
             Self::Default { fields } => write!(f, "used the default {}", noun(fields)),
             Self::Bits { field, change } => f.write_str(&bits(field, change)),
@@ -222,6 +232,10 @@ impl fmt::Display for Model {
             }
             Self::Stale { fields, from } => f.write_str(&stale(fields, from)),
             Self::WrongSlot { fields, from } => f.write_str(&wrong_slot(fields, from)),
+            Self::WrongSample { operand: ModelOperand::CoverageOutput } => {
+                f.write_str("alpha-to-coverage used the alpha of the pixel's other samples")
+            }
+            Self::WrongSample { operand } => write!(f, "{} came from another sample", operand.noun()),
             Self::Transformed {
                 operand: ModelOperand::Result,
                 channels,
@@ -264,6 +278,8 @@ impl fmt::Display for Model {
                 ExtraStage::SaturationOfAlpha => {
                     "SRC_ALPHA_SAT weighed alpha as it does colour, and not by 1"
                 }
+                ExtraStage::AlphaAsRed => "alpha was blended as the red of a format without alpha",
+                ExtraStage::StaleDestination => "the destination was read as it was before the earlier draws",
                 ExtraStage::SecondBlend => "the draw was blended twice",
                 ExtraStage::Interpolation => {
                     "factors of 1 and 0 were applied as a lerp, which loses precision"

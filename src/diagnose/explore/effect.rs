@@ -138,6 +138,12 @@ impl Explorer<'_, '_> {
         };
         let samples: Vec<_> = tried.iter().filter_map(Tried::sample).collect();
         let mut exact = Model::exact_candidates(&own.drawn.case, own.site);
+        let between_samples = exact.iter().copied().filter(|model| model.is_between_samples());
+        let between_samples = Vec::from_iter(between_samples.filter(|_| witness.has_unlike_samples()));
+        // A model that the device is known to have comes first: one mistake is likelier than two.
+        let is_like = |own: &&Expectation| own.recurs.is_like(self.bug.recurs) && !own.effect.is_vague();
+        let familiar =
+            Vec::from_iter(self.prober.known.iter().filter(is_like).filter_map(|own| own.effect.model()));
         let tiers = if self.bug.recurs == Recurrence::WithHistory {
             // A field can only have been kept if an earlier draw gave it another value.
             let earlier = || {
@@ -153,22 +159,27 @@ impl Explorer<'_, '_> {
             };
             let possible =
                 Model::history_candidates().into_iter().filter(|model| model.fields().iter().any(differs));
-            let (single, several) = possible.partition(|model| model.fields().single().is_some());
+            let (single, several): (Vec<_>, Vec<_>) =
+                possible.partition(|model| model.fields().single().is_some());
+            // State that is kept together shows a field at a time, so a group around a known field comes first.
+            let (wider, several) = several
+                .into_iter()
+                .partition(|model| familiar.iter().any(|&known| model.keeps_all_of(known)));
             // The history is not varied, so a model that fixes the wrong value may fit only this once.
             exact.retain(|model| model.is_bare() && witness.history.is_empty());
-            vec![single, several, exact]
+            vec![wider, single, several, exact]
         } else {
+            exact.extend(self.tables(witness, tried)?);
             vec![exact, Model::loose_candidates(&own.drawn.case, own.site)]
         };
         // Unrelated bugs share bare symptoms, so that one is known speaks for nothing.
         let known = self.prober.known.iter().filter_map(|known| known.effect.model());
         let known = Vec::from_iter(known.filter(|model| !model.is_bare()));
-        // A model that the device is known to have comes first: one mistake is likelier than two.
-        let is_like = |own: &&Expectation| own.recurs.is_like(self.bug.recurs) && !own.effect.is_vague();
-        let familiar = self.prober.known.iter().filter(is_like).filter_map(|own| own.effect.model());
-        for (tier, candidates) in [familiar.collect()].into_iter().chain(tiers).enumerate() {
+        // Only a model that says why the witness needs its samples to differ goes before those.
+        for candidates in [between_samples, familiar.clone()].into_iter().chain(tiers) {
+            let are_familiar = candidates == familiar;
             if let Some(variant) = fit::cheapest(candidates, &known, &own, &samples)
-                && self.holds_up(variant.model(), tier == 0, witness, tried)?
+                && self.holds_up(variant.model(), are_familiar, witness, tried)?
             {
                 return Ok(Some(variant));
             }

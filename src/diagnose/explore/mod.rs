@@ -6,10 +6,12 @@
 //! 3. The probes that failed give the values that the bug reaches, and those that passed give its guards.
 //! 4. Each excluded value is then tried in other company, until that brings no more news. A failure that
 //!    lacks what the witnesses need is another face of the bug, and becomes a witness too.
+//! 5. Failures with other effects, in a [mixture](super::mixture) of values above all, are investigated in their turn.
 
 mod effect;
 mod refute;
 mod survey;
+mod table;
 
 use super::{
     Observation, Past, Probe, Prober, Sought,
@@ -17,7 +19,7 @@ use super::{
     variations::Variation,
 };
 use crate::{
-    bug::{Bug, Drawn, Edit, Effect, Expectation, Kind, Recurrence, Supposition, Witness},
+    bug::{Bug, Drawn, Edit, Effect, Expectation, Kind, Model, Recurrence, Supposition, Witness},
     case::{Case, RuleSet, Spot},
     field::{Field, Site, Value},
     oracle::{Covered, Fragment},
@@ -126,6 +128,8 @@ struct Explorer<'a, 'b> {
     leads: Vec<Suspect>,
     /// Values of needed fields with which the bug showed in other company.
     also_fails: Vec<(Field, Value)>,
+    /// The models of other bugs that proved to leave the same pixels.
+    lookalikes: Vec<Model>,
 }
 
 /// Whether a bug needs a kind of value, and so fails in whichever channel has it.
@@ -133,7 +137,22 @@ fn follows_values(witness: &Witness) -> bool {
     witness.needs().any(|need| need.field.is_input())
 }
 
-impl Explorer<'_, '_> {
+impl<'a, 'b> Explorer<'a, 'b> {
+    fn new(prober: &'a mut Prober<'b>, sought: &'a Sought, effort: Effort, bug: Bug) -> Self {
+        Self {
+            rules: prober.executor.identity().rules,
+            rng: Rng::with_seed(bug.witnesses.len().max(1) as u64),
+            prober,
+            sought,
+            effort,
+            bug,
+            variant: None,
+            leads: Vec::new(),
+            also_fails: Vec::new(),
+            lookalikes: Vec::new(),
+        }
+    }
+
     fn try_all(&mut self, cases: Vec<(Option<Edit>, Case, Site)>) -> Result<Vec<Tried>, Halt> {
         let mut tried = Vec::new();
         if self.prober.tries > 1 && *self.sought == Sought::Mismatch {
@@ -187,19 +206,8 @@ pub fn widen(prober: &mut Prober, bug: Bug) -> Result<Bug, Halt> {
     let device = prober.executor.identity();
     let effort =
         if device.compiles_each_state || !bug.recurs.is_always() { Effort::SPARING } else { Effort::FULL };
-    let (rules, rng) = (device.rules, Rng::with_seed(bug.witnesses.len() as u64));
     prober.tries = bug.recurs.tries_for(100.0);
-    let mut explorer = Explorer {
-        prober,
-        sought: &Sought::Mismatch,
-        rules,
-        effort,
-        rng,
-        bug,
-        variant: None,
-        leads: Vec::new(),
-        also_fails: Vec::new(),
-    };
+    let mut explorer = Explorer::new(prober, &Sought::Mismatch, effort, bug);
     explorer.refute(Vec::new())?;
     Ok(explorer.bug)
 }
@@ -227,19 +235,8 @@ pub(super) fn explore(
         }
         _ => (effect, Effort::FULL),
     };
-    let (rules, rng) = (device.rules, Rng::with_seed(1));
     let bug = Bug { effect, recurs, unexplored: false, witnesses: Vec::new() };
-    let mut explorer = Explorer {
-        prober,
-        sought,
-        rules,
-        effort,
-        rng,
-        bug,
-        variant: None,
-        leads: Vec::new(),
-        also_fails: Vec::new(),
-    };
+    let mut explorer = Explorer::new(prober, sought, effort, bug);
     let mut tried = explorer.survey(&mut witness)?;
     let single = tried.len();
     if *sought == Sought::Mismatch {
@@ -264,5 +261,8 @@ pub(super) fn explore(
     }
     explorer.bug.witnesses.push(witness);
     explorer.refute(tried.split_off(single))?;
+    if *sought == Sought::Mismatch && recurs.is_always() {
+        explorer.seek_other_effects()?;
+    }
     Ok(Explored { bug: explorer.bug, leads: explorer.leads })
 }

@@ -7,11 +7,13 @@ use crate::{
     diagnose::{
         Observation, Probe, Sought,
         fit::{Fit, Sample},
+        mixture,
     },
     field::{DEFAULT, FORMATS, Field, Fields, Site, Value, Values},
     minimize,
     worker::Halt,
 };
+use fastrand::Rng;
 
 const WITNESS_BUDGET: usize = 600;
 /// How many probes seek a face in the other term.
@@ -47,6 +49,16 @@ impl Explorer<'_, '_> {
             ..Witness::new(minimized.generic.0.into_case(), site)
         };
         let tried = self.survey(&mut witness)?;
+        // A model that says nothing of why this fails must not take in what, met first, would have had a cause.
+        let says_little =
+            |own: Model| own.is_bare() || (witness.has_unlike_samples() && !own.is_between_samples());
+        if model.is_some_and(says_little)
+            && let Some(cause) = self.choose_model(&witness, &tried)?.filter(|own| !says_little(own.model()))
+        {
+            self.lookalikes.push(cause.model());
+            self.leads.splice(..0, tried[0].probe.suspects().into_iter().take(1));
+            return Ok(false);
+        }
         let first = self.variant;
         self.variant = model.and_then(|model| tried[0].sample()?.variant_of(model)).or(first);
         let recorded = self.record(&mut witness, &tried);
@@ -117,7 +129,9 @@ impl Explorer<'_, '_> {
             let met = Vec::from_iter(self.bug.trigger().needs().filter(|need| need.is_unusual()).map(is_met));
             2 * met.iter().filter(|&&is_met| is_met).count() >= met.len().max(1)
         };
+        let is_cause = |&model: &Model| tried.sample().is_some_and(|own| own.fit(model) == Fit::Predicts);
         let is_own = match index {
+            None if self.lookalikes.iter().any(is_cause) => false,
             _ if !is_vague => true,
             Some(index) => !self.is_another_bugs(&self.bug.witnesses[index].clone(), tried)?,
             None => *self.sought != Sought::Mismatch || (keeps_core() && self.bug.model().is_some()),
@@ -234,6 +248,16 @@ impl Explorer<'_, '_> {
             others.filter_map(|tried| tried.probe.suspects().into_iter().next()).take(MOST_LEADS),
         );
         self.leads.splice(..0, twins);
+        Ok(())
+    }
+
+    /// Draws the first witness's state with a mixture of values. What the bug does not accept of that is then investigated.
+    pub(super) fn seek_other_effects(&mut self) -> Result<(), Halt> {
+        if let Some(case) =
+            self.bug.witnesses[0].case.as_ref().and_then(|case| mixture::of(case, &mut Rng::with_seed(1)))
+        {
+            self.leads.extend(self.prober.probe(case)?.suspects());
+        }
         Ok(())
     }
 

@@ -11,6 +11,12 @@ use crate::{
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
+/// How many fresh workers of each device must draw a suspect image again. Two builds that are the same pass this
+/// with different images at most once in 4 to the power of it.
+const REDRAWS: usize = 4;
+/// Once so many suspect images have come again, the devices really differ, and the redraws are spared.
+const ENOUGH_STEADY: usize = 4;
+
 /// A channel in which two images differ.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Difference {
@@ -43,6 +49,14 @@ pub(super) struct Images {
 }
 
 impl Images {
+    /// Whether a wrong value differs in a target that both devices got wrong, as it would if both read memory that
+    /// was never set.
+    fn may_be_noise(&self) -> bool {
+        let is_wrong_on_both =
+            |slot| self.drawn.iter().all(|drawn| drawn.judgement.wrong.iter().any(|spot| spot.slot == slot));
+        self.differences.iter().any(|it| it.legal != [true; 2] && is_wrong_on_both(it.spot.slot))
+    }
+
     fn compare(drawn: [Drawn; 2]) -> Self {
         let case = &drawn[0].case;
         let wrong = drawn.each_ref().map(|drawn| FxHashSet::from_iter(drawn.judgement.wrong.iter().copied()));
@@ -95,11 +109,38 @@ pub(super) struct Pair {
     pub workers: [Supervised; 2],
     /// The side that last refused a case. It is asked first, to spare the other a draw that cannot be compared.
     choosier: usize,
+    /// How many images that might have been noise came again.
+    steady: usize,
 }
 
 impl Pair {
     pub fn new(workers: [Supervised; 2]) -> Self {
-        Self { workers, choosier: 0 }
+        Self { workers, choosier: 0, steady: 0 }
+    }
+
+    /// Gives both sides a fresh worker.
+    pub fn restart(&mut self) {
+        self.workers.iter_mut().for_each(Executor::restart);
+    }
+
+    /// Tries a case, but leaves it out if a device does not even agree with itself on it.
+    pub fn try_steadily(&mut self, case: &Case) -> Result<Trial, Halt> {
+        let trial = self.try_case(case)?;
+        let Trial::Compared(images) = &trial else { return Ok(trial) };
+        if self.steady >= ENOUGH_STEADY || !images.may_be_noise() {
+            return Ok(trial);
+        }
+        for _ in 0..REDRAWS {
+            self.restart();
+            let Trial::Compared(again) = self.try_case(case)? else { return Ok(trial) };
+            if let Some(side) = (0..2).find(|&side| again.drawn[side].image != images.drawn[side].image) {
+                let reason =
+                    format!("both are wrong, and {} draws other pixels in another process", SIDES[side]);
+                return Ok(Trial::LeftOut(reason));
+            }
+        }
+        self.steady += 1;
+        Ok(trial)
     }
 
     pub fn try_case(&mut self, case: &Case) -> Result<Trial, Halt> {
@@ -125,6 +166,10 @@ impl Pair {
                     return Ok(Trial::LeftOut(format!("{}: {reason}", SIDES[side])));
                 }
             });
+        }
+        // A worker that died is replaced, so the other must lose its history too.
+        if results.iter().flatten().any(Result::is_err) {
+            self.restart();
         }
         let [first, second] = cases;
         Ok(match results.map(|result| result.expect("both sides were asked")) {

@@ -14,7 +14,7 @@ use crate::{
     case::Case,
     format::Format,
     generate::Plan,
-    worker::{Device, Executor, Halt, Launcher, StateTally, in_parallel},
+    worker::{Device, Halt, Launcher, StateTally, in_parallel},
 };
 use parking_lot::Mutex;
 use std::{
@@ -106,7 +106,7 @@ fn on_every_pair(
         let mut born = Instant::now();
         while halt.lock().is_none() && step(pair).inspect_err(|error| *halt.lock() = Some(error.clone()))? {
             if born.elapsed() > WORKER_LIFE {
-                pair.workers.iter_mut().for_each(Executor::restart);
+                pair.restart();
                 born = Instant::now();
             }
         }
@@ -145,7 +145,7 @@ pub fn compare(
             return Ok(false);
         }
         let Some(case) = plan.case(position) else { return Ok(true) };
-        let trial = pair.try_case(&case)?;
+        let trial = pair.try_steadily(&case)?;
         let mut progress = progress.lock();
         let tally = progress.record(case, trial);
         if let Some(state) = plan.state(position) {

@@ -20,6 +20,7 @@ use crate::{
 use indicatif::HumanCount;
 use parking_lot::Mutex;
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -90,9 +91,7 @@ impl Diff {
             return differs(&format!("--cases {cases}"), recorded);
         }
         let (only, recorded) = (&asked.only, plan.aim.only());
-        if !only.is_empty()
-            && !(only.iter().all(|it| recorded.contains(it)) && recorded.iter().all(|it| only.contains(it)))
-        {
+        if !only.is_empty() && BTreeSet::from_iter(only) != BTreeSet::from_iter(recorded) {
             let recorded = if recorded.is_empty() { "no --only".into() } else { plan.aim.to_string() };
             return differs(&format!("--only {}", only[0]), recorded);
         }

@@ -79,12 +79,16 @@ impl Checker {
 
     /// Drops what only Direct3D demands, and its debug layer's numbers.
     fn keep_shared_rules(&mut self) {
-        let is_vulkan = self.rules.table().has_logic_ops;
-        self.violations.0.retain(|violation| match violation.rule {
-            Rule::BlendWithLogicOp | Rule::LogicOpWithIndependentBlend | Rule::LogicOpOnNonUint => false,
-            Rule::FormatPastTargetCount | Rule::NotInWebGpu => false,
-            _ => true,
-        });
+        let is_vulkan = self.rules != RuleSet::WebGpu;
+        let dropped = [
+            Rule::BlendWithLogicOp,
+            Rule::LogicOpWithIndependentBlend,
+            Rule::LogicOpOnNonUint,
+            Rule::FormatPastTargetCount,
+            // It is reported afresh, for every entry.
+            Rule::NotInWebGpu,
+        ];
+        self.violations.0.retain(|violation| !dropped.contains(&violation.rule));
         for violation in &mut self.violations.0 {
             violation.message_id = None;
             // Vulkan creates the pipeline, and limits the draw by `maxFragmentDualSrcAttachments`, which may be 1.

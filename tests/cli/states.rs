@@ -195,7 +195,7 @@ mod source {
 
     #[test]
     fn every_way_of_writing_a_state_gives_its_values() {
-        for (file, expected) in [("initialisers.cpp", "ooooaa"), ("assignments.cpp", "oaaoaao")] {
+        for (file, expected) in [("initialisers.cpp", "ooooaa"), ("assignments.cpp", "oaaoaaooaa")] {
             for ending in ["\n", "\r\n", " \t\n", "\r"] {
                 assert_eq!(initials(&sample(file).replace('\n', ending)), expected, "{file} with {ending:?}");
             }

@@ -65,3 +65,27 @@ void vulkan() {
     over.colorWriteMask = VK_COLOR_COMPONENT_R_BIT | VK_COLOR_COMPONENT_G_BIT | 12;
     vkCreateGraphicsPipelines(device, cache, 1, &pipeline, nullptr, &made);
 }
+
+typedef D3D12_BLEND_DESC Blending;
+class Pass {
+    void createOverThenAdditive() {
+        mesh.BlendState = CD3DX12_BLEND_DESC(D3D12_DEFAULT);
+        mesh.BlendState.RenderTarget[0].BlendEnable = TRUE;
+        mesh.BlendState.RenderTarget[0].SrcBlend = D3D12_BLEND_SRC_ALPHA;
+        mesh.BlendState.RenderTarget[0].DestBlend = D3D12_BLEND_INV_SRC_ALPHA;
+        create(&mesh);
+        Blending additive = mesh.BlendState;
+        additive.RenderTarget[0].SrcBlend = additive.RenderTarget[0].DestBlend = D3D12_BLEND_ONE;
+    }
+    MeshPipeline mesh;
+};
+
+void oneNameForSeveralStructs() {
+    { D3D11_BUFFER_DESC desc = {}; desc.ByteWidth = 64; device->CreateBuffer(&desc, nullptr, &buffer); }
+    {
+        CD3D11_BLEND_DESC desc(D3D11_DEFAULT);
+        desc.RenderTarget[0].BlendEnable = TRUE;
+        desc.RenderTarget[0].DestBlend = D3D11_BLEND_ONE;
+    }
+    { D3D11_RASTERIZER_DESC desc; ZeroMemory(&desc, sizeof(desc)); desc.ScissorEnable = TRUE; }
+}

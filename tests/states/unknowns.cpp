@@ -60,4 +60,13 @@ void copy() {
     D3D12_BLEND_DESC desc = CommonStates::Opaque; // reported
     desc.RenderTarget[0].RenderTargetWriteMask = 7;
 }
+void misspelt() {
+    D3D11_BLEND_DESC desc = {};
+    desc.RenderTarget[0].LogicOpEnable = TRUE; // reported
+}
+void broken() {
+    D3D11_BLEND_DESC desc = {};
+    desc.RenderTarget[0].RenderTargetWriteMask = 3 desc.RenderTarget[0].BlendEnable = TRUE; // reported
+}
 const EngineBlend wrapped = { TRUE, D3D11_BLEND_ONE, D3D11_BLEND_ONE, D3D11_BLEND_OP_ADD }; // reported
+std::array<D3D11_BLEND_DESC, 1> boxed = {{ { 0, 0, {{ 1, D3D11_BLEND_ONE, 1, D3D11_BLEND_OP_ADD }} } }}; // reported

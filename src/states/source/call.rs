@@ -84,6 +84,11 @@ impl Interpreter {
         self.eval(function);
         let is_creator = CREATORS.contains(&name);
         for (index, &argument) in arguments.iter().enumerate() {
+            // A struct of a type that is not followed may hold a descriptor that is.
+            let holder = format!("{}.", self.source(argument).trim_start_matches('&'));
+            let held =
+                self.memory.variables.iter().filter(|it| it.is_undeclared && it.name.starts_with(&holder));
+            Vec::from_iter(held.map(|it| Place::of(it.id))).iter().for_each(|place| self.tell(place, false));
             if is_creator && let Some(place) = self.place(argument) {
                 self.tell(&place, true);
                 continue;

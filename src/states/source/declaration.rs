@@ -1,14 +1,14 @@
-//! Declarations and initialisers.
+//! Declarations.
 
 use super::{
     Interpreter, children, constants, field,
-    layout::{Role, Type},
-    memory::{Place, Variable},
+    layout::{ENTRY_FIELDS, Type},
+    memory::Variable,
     object::{Cell, Object},
     words,
 };
 use rustc_hash::FxHashMap;
-use std::{collections::VecDeque, rc::Rc};
+use std::rc::Rc;
 use tree_sitter::Node;
 
 /// Larger arrays are not followed.
@@ -65,7 +65,10 @@ impl Interpreter {
     /// The struct that a type names.
     pub(super) fn type_in(&self, node: Node) -> Option<Type> {
         let text = self.source(node);
-        Type::named(words(text).next_back()?).filter(|_| !text.contains(['<', '.', '[']))
+        let name = words(text).next_back()?;
+        Type::named(name)
+            .or_else(|| self.type_aliases.get(name).copied())
+            .filter(|_| !text.contains(['<', '.', '[']))
     }
 
     pub(super) fn is_const(&self, declaration: Node) -> bool {
@@ -88,12 +91,12 @@ impl Interpreter {
         })
     }
 
-    /// Makes a variable of whatever is given a blend factor in some code, such as a member whose class is in a
+    /// Makes a variable of whatever some code fills in as a blend state, such as a member whose class is in a
     /// header. A declaration takes precedence.
     pub(super) fn declare_undeclared(&mut self, code: Node) {
         let mut waiting = children(code);
         while let Some(node) = waiting.pop() {
-            if let Some((holder, of)) = self.holder_of_factor(node) {
+            if let Some((holder, of)) = self.holder_of_blending(node, code) {
                 let name = self.source(holder).to_owned();
                 let cell = Cell::Foreign(self.about(holder, "is declared and filled in elsewhere"));
                 self.memory.variables.retain(|it| !(it.is_undeclared && *it.name == name));
@@ -105,14 +108,36 @@ impl Interpreter {
         }
     }
 
-    fn holder_of_factor<'t>(&self, assignment: Node<'t>) -> Option<(Node<'t>, Type)> {
+    /// What an assignment shows to be a descriptor or an entry, with its struct. Where the value does not tell the
+    /// API, the `code` around it does.
+    fn holder_of_blending<'t>(&self, assignment: Node<'t>, code: Node) -> Option<(Node<'t>, Type)> {
         let left = field(assignment, "left").filter(|_| assignment.kind() == "assignment_expression")?;
-        field(left, "field").filter(|&name| TELLING_FIELDS.contains(&self.source(name)))?;
-        let entry = field(left, "argument")?;
-        let array = field(entry, "argument")
-            .filter(|&it| field(it, "field").is_some_and(|it| self.source(it) == "RenderTarget"));
-        let holder = array.map_or(Some(entry), |array| field(array, "argument"))?;
-        Some((holder, Type::holding(self.source(field(assignment, "right")?), array.is_some())?))
+        let right = field(assignment, "right")?;
+        if let Some(of) = field(right, "function").or(field(right, "type")).and_then(|it| self.type_in(it)) {
+            return (left.kind() != "subscript_expression").then_some((left, of));
+        }
+        let (name, entry) = (self.source(field(left, "field")?), field(left, "argument")?);
+        let is_entries = |it: &Node| field(*it, "field").is_some_and(|it| self.source(it) == "RenderTarget");
+        match field(entry, "argument").filter(is_entries) {
+            Some(entries) if ENTRY_FIELDS.contains(&name) => {
+                let of = Type::holding(self.source(right), true)
+                    .or_else(|| Type::holding(self.source(code), true));
+                Some((field(entries, "argument")?, of?))
+            }
+            _ if TELLING_FIELDS.contains(&name) => Some((entry, Type::holding(self.source(right), false)?)),
+            _ => None,
+        }
+    }
+
+    /// A `typedef` or a `using`.
+    pub(super) fn type_alias(&mut self, node: Node) -> Option<()> {
+        let name =
+            field(node, "name").or(field(node, "declarator")).filter(|it| it.kind() == "type_identifier");
+        let meant = field(node, "type")?;
+        self.run(meant);
+        let of = self.type_in(meant).filter(|_| !self.source(meant).contains(['*', '&']))?;
+        self.type_aliases.insert(self.source(name?).into(), of);
+        Some(())
     }
 
     /// A variable, a member or a parameter.
@@ -230,174 +255,6 @@ impl Interpreter {
         let known = self.signatures.entry(words(name).next_back().unwrap_or_default().into()).or_default();
         known.resize(known.len().max(may_write.len()), false);
         known.iter_mut().zip(may_write).for_each(|(known, own)| *known |= own);
-    }
-
-    /// An object as a constructor's arguments or an initialiser leave it.
-    pub(super) fn constructed(&mut self, mut object: Object, value: Node) -> Object {
-        let is_default = |it: &Node| {
-            words(self.source(*it)).eq(["D3D12_DEFAULT"])
-                || matches!(
-                    words(self.source(*it)).next(),
-                    Some("D3D11_DEFAULT" | "CD3D11_DEFAULT" | "CD3DX12_DEFAULT")
-                )
-        };
-        match (value.kind(), &children(value)[..]) {
-            ("argument_list" | "parameter_list" | "initializer_list", [only])
-                if is_default(only) && matches!(object.role(), Some(Role::Descriptor(_))) =>
-            {
-                object.set_defaults();
-                object
-            }
-            ("argument_list", []) => object.filled(&Cell::Known(0)),
-            ("argument_list", &[only]) => self.initialised(object, only),
-            ("parameter_list", &[only]) => {
-                let copied = self
-                    .memory
-                    .named(self.source(only))
-                    .map(|it| it.alias.clone().unwrap_or(Place::of(it.id)));
-                let copied = copied.map(|place| self.load(&place, only)).filter(|it| object.is_shaped_as(it));
-                copied.unwrap_or_else(|| {
-                    object.filled(&Cell::Foreign(self.about(only, "is filled in elsewhere")))
-                })
-            }
-            ("argument_list", arguments) => {
-                arguments.iter().for_each(|&argument| self.hand_over(argument, value, true));
-                object.filled(&Cell::Foreign(self.about(value, "is not followed")))
-            }
-            _ => self.initialised(object, value),
-        }
-    }
-
-    /// An object of the same shape as `object`, from an expression or a list in braces.
-    pub(super) fn initialised(&mut self, mut object: Object, value: Node) -> Object {
-        if value.kind() != "initializer_list" || object == Object::Other {
-            let result = self.eval(value);
-            return self.fitted(object, result, value);
-        }
-        let items = children(value);
-        if object.role().is_none() && self.has_equation(value)
-            || object.role().is_none() && object.parts().is_empty() && items.len() > 1
-        {
-            self.stray_list(value);
-            return object.filled(&Cell::Unknown(self.about(value, "is not followed")));
-        }
-        if value.has_error() || items.iter().any(|item| item.kind().starts_with("preproc")) {
-            return object.filled(&Cell::Unknown(
-                self.about(value, "has a directive or a macro that cannot be parsed"),
-            ));
-        }
-        object.fill(&Cell::Known(0));
-        let mut items = VecDeque::from_iter(items.into_iter().map(|item| (item, None)));
-        let is_whole = self.descend(value, |this| this.take_parts(&mut object, &mut items, true));
-        if is_whole != Some(true) || !items.is_empty() {
-            let reason =
-                object.first_unknown().unwrap_or_else(|| self.about(value, "does not fit its struct"));
-            return object.filled(&Cell::Unknown(reason));
-        }
-        object
-    }
-
-    /// What an object becomes when a value is assigned to it.
-    fn fitted(&mut self, object: Object, value: Object, node: Node) -> Object {
-        if object.is_shaped_as(&value) {
-            return value;
-        }
-        // The value goes into a type that is not followed.
-        self.tell_object(node.id(), "value", self.line(node), &value, false);
-        let reason = self.about(node, "is filled in elsewhere");
-        if matches!(object.role(), Some(Role::Descriptor(_))) && !self.is_rehearsal {
-            self.notes.push(format!("{reason}, so its state is not read"));
-        }
-        object.filled(&Cell::Foreign(reason))
-    }
-
-    /// Fills an object's parts from the front of a list, and says whether all that it took fits. Only an object
-    /// with braces of its own has designators. An item is kept with its value once that is known.
-    fn take_parts(
-        &mut self,
-        object: &mut Object,
-        items: &mut VecDeque<(Node, Option<Object>)>,
-        has_braces: bool,
-    ) -> bool {
-        let mut next = 0;
-        while let Some((item, value)) = items.front_mut() {
-            let item = *item;
-            if item.kind() == "initializer_pair" {
-                if !has_braces {
-                    break;
-                }
-                items.pop_front();
-                let Some(index) = self.designate(object, item) else { return false };
-                // What follows a nested designator goes on within it, which is not followed.
-                next = if children(item).len() > 2 { usize::MAX } else { index + 1 };
-                continue;
-            }
-            let is_list = item.kind() == "initializer_list";
-            let value =
-                if is_list { None } else { Some(value.get_or_insert_with(|| self.eval(item)).clone()) };
-            // One value in braces may be the whole.
-            if let Some(whole) =
-                value.as_ref().filter(|it| has_braces && next == 0 && object.is_shaped_as(it))
-            {
-                (*object, next) = (whole.clone(), usize::MAX);
-                items.pop_front();
-                continue;
-            }
-            let Some(part) = object.parts_mut().get_mut(next) else { break };
-            next += 1;
-            match value {
-                None => *part = self.initialised(part.clone(), item),
-                Some(value) if part.parts().is_empty() || part.is_shaped_as(&value) => {
-                    *part = self.fitted(part.clone(), value, item);
-                }
-                // It could be the whole part or its first field.
-                Some(Object::Scalar(unknown @ Cell::Unknown(_))) => part.fill(&unknown),
-                // The part's braces are left out.
-                Some(_) if self.take_parts(part, items, false) => continue,
-                Some(_) => return false,
-            }
-            items.pop_front();
-        }
-        true
-    }
-
-    /// Applies `.field[index] = value`, and returns the index of the outermost part.
-    fn designate(&mut self, object: &mut Object, pair: Node) -> Option<usize> {
-        let (mut part, mut outermost) = (object, None);
-        for designator in Vec::from_iter(pair.children_by_field_name("designator", &mut pair.walk())) {
-            let inner = designator.named_child(0).unwrap_or(designator);
-            let index = match designator.kind() {
-                "subscript_designator" => usize::try_from(self.eval(inner).number()?).ok()?,
-                _ if *part == Object::Other => return outermost,
-                _ => part.index_of(self.source(inner))?,
-            };
-            (part, outermost) = (part.parts_mut().get_mut(index)?, outermost.or(Some(index)));
-        }
-        *part = self.initialised(part.clone(), field(pair, "value")?);
-        outermost
-    }
-
-    /// Whether a list's own items name a blend factor and a blend op.
-    fn has_equation(&self, list: Node) -> bool {
-        let values = children(list).into_iter().map(|item| field(item, "value").unwrap_or(item));
-        let names = Vec::from_iter(values.filter(|it| it.kind() == "identifier").map(|it| self.source(it)));
-        let of_blending =
-            || names.iter().filter(|name| name.contains("_BLEND_") && constants::named(name).is_some());
-        of_blending().any(|name| name.contains("_OP_")) && of_blending().any(|name| !name.contains("_OP_"))
-    }
-
-    /// A list in braces whose type is not known. If it spells an equation, a state is being missed.
-    pub(super) fn stray_list(&mut self, list: Node) {
-        if self.has_equation(list) {
-            return self
-                .tell_unreadable(list, "looks like a blend state, but its type is not one that is read");
-        }
-        for item in children(list) {
-            self.give_away(
-                field(item, "value").filter(|_| item.kind() == "initializer_pair").unwrap_or(item),
-                "item",
-            );
-        }
     }
 
     pub(super) fn enumerators(&mut self, list: Node) {

@@ -48,8 +48,16 @@ impl Interpreter {
                 if place.vagueness.is_some() {
                     return Some(place);
                 }
-                let index = self.memory.get(&place)?.index_of(self.source(name))?;
-                Some(place.part(index))
+                // The name of an inferred variable may also be that of another kind of struct in another block.
+                let is_declared = !self.memory.variable_mut(place.variable)?.is_undeclared;
+                let owner = self.memory.get(&place)?;
+                match owner.index_of(self.source(name)) {
+                    Some(index) => Some(place.part(index)),
+                    None => owner.role().filter(|_| is_declared).map(|_| Place {
+                        vagueness: Some(self.about(name, "is no field of the struct")),
+                        ..place
+                    }),
+                }
             }
             "subscript_expression" => {
                 let mut place = self.place(field(node, "argument")?)?;

@@ -2,6 +2,20 @@
 
 use crate::case::Api;
 
+/// The fields of an entry, in the order of [`crate::desc::RenderTargetBlendDesc::numbers`].
+pub(super) const ENTRY_FIELDS: [&str; 10] = [
+    "BlendEnable",
+    "LogicOpEnable",
+    "SrcBlend",
+    "DestBlend",
+    "BlendOp",
+    "SrcBlendAlpha",
+    "DestBlendAlpha",
+    "BlendOpAlpha",
+    "LogicOp",
+    "RenderTargetWriteMask",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Type {
     Scalar,

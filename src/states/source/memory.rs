@@ -27,7 +27,7 @@ pub(super) struct Place {
     pub variable: usize,
     /// Indices of fields and items.
     pub path: Vec<usize>,
-    /// Why it is only known to be somewhere within the path's array, if so.
+    /// Why it is only known to be somewhere within what the path leads to, if so.
     pub vagueness: Option<Rc<str>>,
 }
 

@@ -8,8 +8,10 @@
 
 mod call;
 mod constants;
+mod content;
 mod declaration;
 mod expression;
+mod initialiser;
 mod layout;
 mod memory;
 mod object;
@@ -58,6 +60,8 @@ struct Interpreter {
     constants: FxHashMap<String, Option<i64>>,
     /// The same for the text of macros without parameters.
     macros: FxHashMap<String, Option<String>>,
+    /// The file's own names for the structs.
+    type_aliases: FxHashMap<String, layout::Type>,
     /// The text of lambdas and of macros, which can reach variables that they are not given.
     bodies: FxHashMap<String, String>,
     /// Which parameters each of the file's functions can write through.

@@ -64,6 +64,7 @@ impl Interpreter {
                 self.declaration(node);
             }
             "function_definition" => self.function(node),
+            "type_definition" | "alias_declaration" => self.type_alias(node)?,
             "enumerator_list" => self.enumerators(node),
             "if_statement" => self.scoped(|this| _ = this.branch(node)),
             "switch_statement" => self.scoped(|this| _ = this.switch(node)),
@@ -122,8 +123,9 @@ impl Interpreter {
             let text = self.source(piece).to_owned();
             for word in words(&text) {
                 let named = self.memory.named(word).map(|it| it.alias.clone().unwrap_or(Place::of(it.id)));
-                if let Some(place) = named {
-                    self.memory.forget(&place, self.line(node), reason.clone());
+                let line = self.line(node);
+                if let Some(object) = named.and_then(|place| self.memory.change(&place, line)) {
+                    object.fill(&Cell::Unknown(reason.clone()));
                 }
                 if word.contains("_BLEND_") && constants::named(word).is_some() {
                     self.tell_unreadable(node, "cannot be parsed");

@@ -76,11 +76,18 @@ fn a_library_that_gives_no_device_is_status_3_and_says_what_to_install() {
 
 #[test]
 fn sound_cases_pass_in_the_backend_and_in_their_programs() {
-    for case in [ALPHA_BLEND, DUAL_SOURCE, LOGIC_OP, MULTISAMPLED] {
+    for case in [ALPHA_BLEND, DUAL_SOURCE, MULTISAMPLED] {
         let sandbox = with_case(case);
         sandbox.expect(0, "replay case.json --device d3d12");
         assert!(expect_of_export(&sandbox, 0, "case.json").contains("PASS"));
     }
+}
+
+#[test]
+fn a_logic_op_reaches_the_layer_which_claims_it_and_ignores_it() {
+    let sandbox = with_case(LOGIC_OP);
+    sandbox.expect(1, "replay case.json --device d3d12");
+    assert!(expect_of_export(&sandbox, 1, "case.json").contains("FAIL"));
 }
 
 #[test]

@@ -474,6 +474,7 @@ impl Prediction<'_> {
             Model::WrongSlot { fields, from } => self.use_slot(fields, from, variant),
             Model::WrongSample { operand } => self.use_sample(operand, variant),
             // The 1 that stands for an alpha that the format lacks need not go the way of stored values.
+            Model::Transformed { transform: Transform::UnusedBits, .. } if !self.scene.lacks_alpha() => {}
             Model::Transformed { operand: ModelOperand::Dest, transform, .. } if variant == 1 => {
                 self.transform(ModelOperand::Dest, Channels::Colour, transform)
             }

@@ -44,7 +44,7 @@ pub fn check(case: &ValidCase, api: Api, caps: &Capabilities) -> Result<(), Unsu
             (target.format.decode(target.dest[0]), clear_floats(target.format, target.colour_at(0)));
         // Direct3D fills the low bits of a negative integer beyond 2^24 with ones (§5.2.3.1).
         let is_held = |c: usize| f64::from(floats[c]) == values[c] && values[c] >= -f64::from(1 << 24);
-        if !target.format.is_blendable() && !(0..4).all(is_held) {
+        if !target.format.is_blendable() && !target.format.channels().all(|(channel, _)| is_held(channel)) {
             return Err(Unsupported("Direct3D clears with floats, which cannot hold every integer".into()));
         }
     }

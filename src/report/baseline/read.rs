@@ -62,7 +62,14 @@ fn entry(mut value: Value, is_version_1: bool) -> Result<Entry, String> {
         migration::entry(&mut value)?;
     }
     let entry: Entry = json::from_value(value).map_err(|error| error.to_string())?;
-    let witnesses = entry.effects.iter().flat_map(|bug| &bug.witnesses);
+    // A state that a runtime should have refused is illegal on purpose, and is never drawn with.
+    let (created, drawn): (Vec<_>, Vec<_>) =
+        entry.effects.iter().partition(|bug| bug.effect.disagreement().is_some());
+    let mut trials = created.iter().flat_map(|bug| &bug.witnesses).flat_map(|witness| &witness.case);
+    trials.try_for_each(|trial| {
+        trial.check_shape().map_err(|error| format!("the case is malformed: {error}"))
+    })?;
+    let witnesses = drawn.iter().flat_map(|bug| &bug.witnesses);
     let mut verdicts =
         witnesses.flat_map(|witness| witness.case.iter().chain(&witness.history)).map(validate::case);
     if let Some(violations) = verdicts.find(|violations| violations.verdict() == Verdict::Invalid) {

@@ -49,7 +49,7 @@ pub mod desc;
 #[cfg(feature = "harness")]
 #[doc(hidden)]
 pub mod diagnose;
-#[cfg(feature = "harness")]
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod diff;
 #[doc(hidden)]

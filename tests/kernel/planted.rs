@@ -163,8 +163,9 @@ fn batches(seed: u64, cases: u64) -> impl Iterator<Item = ValidCase> {
 
 #[test]
 fn the_oracle_rejects_every_fault_from_a_fix_commit_on_some_generated_case() {
-    let mut unseen: Vec<_> =
-        from_fix_commits().into_iter().map(|fault| (fault.name.clone(), Planted::new(vec![fault]))).collect();
+    // The generator must not be fitted to the held-out faults. The score says which of them it misses.
+    let tuned_on = from_fix_commits().into_iter().filter(|fault| !fault.name.starts_with("held-out"));
+    let mut unseen: Vec<_> = tuned_on.map(|fault| (fault.name.clone(), Planted::new(vec![fault]))).collect();
     for case in batches(1, 20_000) {
         let (sound, layers) = (kernel::run(&case), Layers::of(&case));
         unseen.retain(|(_, device)| {

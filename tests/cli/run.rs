@@ -79,7 +79,7 @@ fn bad_input_names_its_place_and_cause() {
         (2, "minimize absent.json", "absent.json"),
         (128, "replay --bisect absent.json", "absent.json"),
         (128, "replay --bisect --nonsense", "--nonsense"),
-        (2, "run --device metal", "vulkan, wgpu or cpu"),
+        (2, "run --device metal", "vulkan, wgpu, d3d11, d3d12 or cpu"),
         (2, "run --seed 1 --shard 3/2", "I from 1 to N"),
         (2, "sweep --format R8G8B8A8_UNROM", "R8G8B8A8_UNORM"),
         (3, "run --device cpu:voodoo", "no device matches cpu:voodoo"),

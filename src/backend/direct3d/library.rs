@@ -5,7 +5,11 @@ use super::{
     com::{CallFailed, Com, Convention, Function, Interface, create},
 };
 use crate::{backend::direct3d_loader::LIBRARY_VARIABLE, case::Api};
-use std::{env, ffi::c_void, path::PathBuf};
+use std::{
+    env,
+    ffi::{CStr, c_char, c_void},
+    path::PathBuf,
+};
 
 type CreateFactory = unsafe extern "system" fn(*const GUID, *mut *mut c_void) -> HRESULT;
 
@@ -89,7 +93,7 @@ impl Library {
         else {
             return Ok(vec![Adapter { library: self, dxgi: None }]);
         };
-        start_window_system();
+        start_window_system()?;
         if cfg!(windows) && Self::load("ntdll.dll").is_ok_and(|ntdll| ntdll.has("wine_get_version")) {
             // Releasing Wine's DXGI would unload this under a live Direct3D 12 device.
             drop(Self::load("winevulkan.dll"));
@@ -112,24 +116,34 @@ impl Library {
     }
 }
 
-/// Native DXVK asks SDL for Vulkan's extensions even when it presents nothing, and leaves it to the program to start
-/// SDL2. If that fails, DXVK says why.
-fn start_window_system() {
+/// Native DXVK asks SDL for Vulkan's extensions even when it presents nothing. It leaves it to the program to start
+/// SDL2, and crashes if that has no display.
+fn start_window_system() -> Result<(), String> {
     const SDL_INIT_VIDEO: u32 = 0x20;
-    if env::var_os("DXVK_WSI_DRIVER").is_some_and(|name| name == "SDL2")
-        && let Ok(sdl) = Library::load("libSDL2-2.0.so.0")
-    {
-        // SAFETY: these are the functions' types, and the strings end in NUL. Without the hint, SDL would take over
-        // SIGINT and SIGTERM.
-        unsafe {
-            if let (Ok(set_hint), Ok(start)) = (
-                sdl.function::<unsafe extern "C" fn(*const std::ffi::c_char, *const std::ffi::c_char) -> i32>("SDL_SetHint"),
-                sdl.function::<unsafe extern "C" fn(u32) -> i32>("SDL_InitSubSystem"),
-            ) {
-                set_hint(c"SDL_NO_SIGNAL_HANDLERS".as_ptr(), c"1".as_ptr());
-                start(SDL_INIT_VIDEO);
-            }
+    if env::var_os("DXVK_WSI_DRIVER").is_none_or(|name| name != "SDL2") {
+        return Ok(());
+    }
+    let sdl = Library::load("libSDL2-2.0.so.0")?;
+    // SAFETY: these are the functions' types, and each string ends in NUL. Without the hint, SDL would take over
+    // SIGINT and SIGTERM.
+    unsafe {
+        if let (Ok(set_hint), Ok(start)) = (
+            sdl.function::<unsafe extern "C" fn(*const c_char, *const c_char) -> i32>("SDL_SetHint"),
+            sdl.function::<unsafe extern "C" fn(u32) -> i32>("SDL_InitSubSystem"),
+        ) {
+            set_hint(c"SDL_NO_SIGNAL_HANDLERS".as_ptr(), c"1".as_ptr());
+            start(SDL_INIT_VIDEO);
         }
+        let load_vulkan =
+            sdl.function::<unsafe extern "C" fn(*const c_char) -> i32>("SDL_Vulkan_LoadLibrary")?;
+        if load_vulkan(std::ptr::null()) == 0 {
+            return Ok(());
+        }
+        let error = sdl.function::<unsafe extern "C" fn() -> *const c_char>("SDL_GetError")?();
+        Err(format!(
+            "SDL has no display with Vulkan, so try xvfb-run ({})",
+            CStr::from_ptr(error).to_string_lossy()
+        ))
     }
 }
 

@@ -85,16 +85,21 @@ impl Binary {
         Self(file_holding(address).and_then(|file| std::fs::read(file).ok()).unwrap_or_default())
     }
 
-    /// The string that follows `label` among the file's constants. DXVK and vkd3d-proton tell their versions only
-    /// to their logs.
-    fn string_after(&self, label: &str) -> String {
+    /// The version that lies next to `label` among the file's constants. DXVK and vkd3d-proton tell theirs only to
+    /// their logs.
+    fn version_beside(&self, label: &str) -> &str {
         let label = format!("\0{label}\0");
-        let rest =
-            memchr::memmem::find(&self.0, label.as_bytes()).map(|start| &self.0[start + label.len()..]);
-        let text = rest.and_then(|rest| rest.split(|&byte| byte == 0).find(|text| !text.is_empty()));
+        let Some(start) = memchr::memmem::find(&self.0, label.as_bytes()) else { return "" };
+        let after = self.0[start + label.len()..].split(|&byte| byte == 0).find(|text| !text.is_empty());
+        let before = self.0[..start].rsplit(|&byte| byte == 0).find(|text| !text.is_empty());
         let is_version =
             |text: &&str| text.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
-        text.and_then(|text| str::from_utf8(text).ok()).filter(is_version).unwrap_or_default().into()
+        after
+            .into_iter()
+            .chain(before)
+            .filter_map(|text| str::from_utf8(text).ok())
+            .find(is_version)
+            .unwrap_or_default()
     }
 
     /// The layer, with a digest of the file. A maintainer's builds of one commit all give the same version.
@@ -115,9 +120,11 @@ pub fn identify(adapter: &Adapter, device: &Com) -> Result<DeviceIdentity, Strin
     };
     let (layer, handles) = if let Some(handles) = interop_handles::<DXVK>(device) {
         let binary = binary();
-        (binary.layer("dxvk", &binary.string_after("DXVK: ")), handles)
+        (binary.layer("dxvk", binary.version_beside("DXVK: ")), handles)
     } else if let Some(handles) = interop_handles::<VKD3D_PROTON>(device) {
-        (binary().layer("vkd3d-proton", ""), handles)
+        let binary = binary();
+        let version = binary.version_beside("vkd3d-proton - applicationVersion: %d.%d.%d.\n");
+        (binary.layer("vkd3d-proton", version), handles)
     } else if let Some((handles, version)) = vkd3d(adapter.library, device).or_else(from_wine) {
         (binary().layer("vkd3d", &version), handles)
     } else {

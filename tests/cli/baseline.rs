@@ -248,7 +248,7 @@ fn a_broken_baseline_is_refused_by_entry_and_left_alone() {
         ("[[tested]]", "[[tsted]]", "unknown field `tsted`"),
         ("[[tested]]", "[[tested]", "line"),
         ("\"DestBlend\": \"INV_SRC_ALPHA\"", "\"DestBlend\": 99", "): the case is invalid"),
-        ("device = \"cpu\"", "device = \"metal\"", "vulkan, wgpu or cpu"),
+        ("device = \"cpu\"", "device = \"metal\"", "vulkan, wgpu, d3d11, d3d12 or cpu"),
         (entry, &entry.repeat(2), "found two"),
         ("format_version = 2", "", "format_version"),
     ] {

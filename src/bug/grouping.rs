@@ -246,6 +246,14 @@ pub(super) fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
         let difference = |bug: &Bug| bug.effect.departure().map(|note| note.difference);
         return difference(a) == difference(b);
     }
+    // A broken copy or clear shows under any state, and so would seem to be a face of every bug on its formats.
+    let needs_no_draw = |bug: &Bug| {
+        let case = bug.witnesses.first().and_then(|witness| witness.case.as_ref());
+        bug.effect.is_weak() && case.is_some_and(|case| case.draws.is_empty() && case.samples == 1)
+    };
+    if needs_no_draw(a) != needs_no_draw(b) && !accounts_for(a, b, rules) && !accounts_for(b, a, rules) {
+        return false;
+    }
     let is_explored_mismatch = |bug: &Bug| bug.kind() == Kind::Mismatch && bug.recurs != Recurrence::Never;
     let is_flaky = |bug: &Bug| matches!(bug.recurs, Recurrence::Sometimes(_));
     let are_alike = a

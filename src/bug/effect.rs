@@ -76,6 +76,20 @@ pub struct Death {
 }
 
 impl Death {
+    /// [`Self::how`] for a lost device.
+    pub(crate) const DEVICE_LOST: &str = "device lost";
+
+    /// Whether the process lived, and the device was lost.
+    pub fn is_device_loss(&self) -> bool {
+        self.how.as_deref() == Some(Self::DEVICE_LOST)
+    }
+
+    /// Whether process and device both lived, and a call failed, as when a valid shader does not compile.
+    pub fn is_refusal(&self) -> bool {
+        let ended = |how: &str| how.starts_with("SIG") || how.starts_with("the worker");
+        self.how.as_deref().is_some_and(|how| !ended(how)) && !self.is_device_loss()
+    }
+
     /// Whether a death that was seen is this one.
     pub fn covers(&self, seen: &Self) -> bool {
         self.kind == seen.kind && (self.how.is_none() || self.how == seen.how)

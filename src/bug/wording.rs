@@ -161,6 +161,7 @@ impl Effect {
             Self::Model(model) => model.to_string(),
             Self::Death(death) => match (death.kind, &death.how) {
                 (Kind::Timeout, _) => "the driver hung".into(),
+                (_, Some(how)) if death.is_refusal() => format!("valid work was refused ({how})"),
                 (_, Some(how)) => format!("the driver crashed ({how})"),
                 (_, None) => "the driver crashed".into(),
             },

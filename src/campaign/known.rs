@@ -379,6 +379,9 @@ impl KnownBugs {
                 standing: *standing,
                 kind: entry.kind,
                 signature,
+                title: finding
+                    .as_ref()
+                    .map_or_else(|| crate::report::as_title(&entry.title), |own| own.title().into()),
                 summary,
                 failures,
                 regression,

@@ -238,7 +238,12 @@ impl Minimize {
             if json {
                 say_json(&finding)
             } else {
-                say(format_args!("{}: {}\n{}", finding.kind, finding.diagnosis.summary, case.trim_end()))
+                say(format_args!(
+                    "{}\nCause: {}\n{}",
+                    finding.title(),
+                    finding.diagnosis.summary,
+                    case.trim_end()
+                ))
             }?;
         }
         Ok(Status::Failed)

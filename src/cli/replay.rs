@@ -316,7 +316,7 @@ impl Replay {
     fn render(drawable: &Drawable, trials: &[Trial]) -> String {
         let mut lines = Vec::new();
         if let Drawable::Finding(finding) = drawable {
-            lines.push(format!("{}: {}", finding.kind, finding.diagnosis.summary));
+            lines.extend([finding.title().into(), format!("Cause: {}", finding.diagnosis.summary)]);
             let blame = finding.sightings.iter().find_map(|sighting| sighting.blame.as_ref());
             lines.extend(blame.map(|blame| format!("When it was found: {}", blame.reason)));
             lines.push(String::new());

@@ -82,7 +82,12 @@ fn found(summary: &Summary, device: &DeviceSummary, has_baseline: bool, lines: &
         };
         lines.push(format!("  {label:<12} {}", listing.signature));
         if listing.standing == Standing::New {
-            lines.push(format!("               {} ({} seen)", listing.summary, HumanCount(listing.failures)));
+            lines.push(format!("               {}", listing.title));
+            lines.push(format!(
+                "               cause: {} ({} seen)",
+                listing.summary,
+                HumanCount(listing.failures)
+            ));
             let blame = listing.blame.as_ref().filter(|_| !device.identity.layers.is_empty());
             lines.extend(blame.map(|layer| format!("               at fault: {layer}")));
             let unknown = has_baseline

@@ -57,6 +57,7 @@ fn as_json(merged: &Merged) -> Value {
         });
         json!({
             "signature": group.finding.signature,
+            "title": group.finding.title(),
             "kind": group.finding.kind,
             "standing": group.standing(),
             "fails_the_run": group.is_red(),
@@ -69,7 +70,7 @@ fn as_json(merged: &Merged) -> Value {
         json!({ "signature": listing.signature, "standing": listing.standing, "selector": device.selector() })
     });
     let pending = merged.pending().map(|(file, finding)| {
-        json!({ "file": file.display().to_string(), "kind": finding.kind, "summary": finding.diagnosis.summary })
+        json!({ "file": file.display().to_string(), "kind": finding.kind, "title": finding.title(), "summary": finding.diagnosis.summary })
     });
     json!({
         "format_version": FormatVersion::<1>,
@@ -95,7 +96,8 @@ fn in_full(group: &FindingGroup) -> Vec<String> {
     let finding = &group.finding;
     let mut lines = vec![
         format!("{} {}: {}", label(group.standing()), finding.kind, finding.signature),
-        format!("  {}", finding.diagnosis.summary),
+        format!("  {}", finding.title()),
+        format!("  cause: {}", finding.diagnosis.summary),
     ];
     for (sighting, DeviceOutcome { listing, .. }) in sightings(group) {
         let reproduced = sighting.reproduced;
@@ -139,7 +141,7 @@ fn as_text(merged: &Merged) -> String {
     let gone = losers.map(|device| format!("GONE from {}: {}", device.selector, device.gone.join(", ")));
     let pending = merged.pending().map(|(file, finding)| {
         let minimize = report::drawing_command("minimize", file, finding.devices());
-        format!("{}: {minimize}", finding.diagnosis.summary)
+        format!("{}: {minimize}", finding.title())
     });
     let briefly = |group: &&FindingGroup| {
         let devices: Vec<_> =

@@ -1,6 +1,6 @@
 //! A finding as it is stored: one fault, the case that shows it, and where it was seen.
 
-use super::{Listing, RecordedEmulation, Standing, drawing_command, migration};
+use super::{Listing, RecordedEmulation, Standing, drawing_command, migration, title::title};
 use crate::{
     backend::DeviceIdentity,
     bug::{self, Bug, Drawn, Effect, Kind, Model, Recurrence, Reproduction, Trigger, Witness},
@@ -110,14 +110,17 @@ pub struct Sighting {
 pub struct Finding {
     /// The version of this format.
     pub format_version: FormatVersion<2>,
+    /// The symptom, with its values, in at most 100 characters. It is made afresh whenever the file is read.
+    #[serde(default)]
+    pub(super) title: String,
     /// A name made from the cause. It is the file's name too.
     pub signature: String,
     /// What goes wrong.
     pub kind: Kind,
-    /// Why.
-    pub diagnosis: Diagnosis,
     /// The command that replays it, from the run's folder.
     pub replay: String,
+    /// Why it goes wrong.
+    pub diagnosis: Diagnosis,
     /// The minimized case.
     pub case: Case,
     /// Whether the minimizer finished.
@@ -145,7 +148,7 @@ impl<'de> Deserialize<'de> for Finding {
         if FormatVersion::<1>::is_that_of(&value) {
             migration::finding(&mut value).map_err(serde::de::Error::custom)?;
         }
-        json::from_value(value).map(|Current(finding)| finding).map_err(serde::de::Error::custom)
+        json::from_value(value).map(|Current(finding)| finding.titled()).map_err(serde::de::Error::custom)
     }
 }
 
@@ -241,6 +244,7 @@ impl Finding {
     fn unnamed(kind: Kind, diagnosis: Diagnosis, case: Case, sighting: Sighting) -> Self {
         Self {
             format_version: FormatVersion,
+            title: String::new(),
             signature: String::new(),
             kind,
             diagnosis,
@@ -275,7 +279,7 @@ impl Finding {
         };
         finding.rename(first.signature());
         finding.sightings[0].effects = effects;
-        finding
+        finding.titled()
     }
 
     /// A failure that has not been minimized.
@@ -315,7 +319,28 @@ impl Finding {
         );
         let mut finding = Self::unnamed(suspect.symptom.kind(), diagnosis, suspect.case.clone(), sighting);
         finding.rename(name);
-        finding
+        finding.titled()
+    }
+
+    fn titled(self) -> Self {
+        Self { title: self.title_of(&self.sightings[0]), ..self }
+    }
+
+    /// The symptom, with its values, in at most 100 characters.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// The title, with the values that one of its sightings saw.
+    pub fn title_of(&self, sighting: &Sighting) -> String {
+        title(self.kind, self.case_of(sighting), sighting, &self.diagnosis.summary)
+    }
+
+    /// The text of its file. What only programs read is folded into single lines.
+    pub fn file_text(&self) -> String {
+        let mut folded = vec!["original", "pixels", "conditions", "wrong", "witnesses", "trials"];
+        folded.extend((!self.minimized).then_some("case"));
+        json::to_pretty_folding(self, &folded)
     }
 
     /// Gives the finding another signature.
@@ -341,6 +366,7 @@ impl Finding {
             standing,
             kind: self.kind,
             signature,
+            title: self.title_of(sighting),
             summary,
             failures: sighting.failures,
             regression: None,

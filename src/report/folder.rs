@@ -237,7 +237,7 @@ impl Folder {
             renamed.rename(signature);
             (path, renamed)
         });
-        write_file(&path, &json::to_pretty(&merged)).map(|()| path)
+        write_file(&path, &merged.file_text()).map(|()| path)
     }
 
     /// Makes these the findings of a run's own folder. Those of different devices with the same symptom share
@@ -262,7 +262,7 @@ impl Folder {
         }
         let mut written = self.written.lock();
         for file in &files {
-            let text = json::to_pretty(file);
+            let text = file.file_text();
             if written.get(&file.signature) != Some(&text) {
                 write_file(&self.file_of(FINDINGS, &file.signature), &text)?;
                 written.insert(file.signature.clone(), text);
@@ -291,7 +291,7 @@ impl Folder {
             .map_err(cannot_write(&self.path))?;
         let (path, signature) = self.free_name(PENDING, &finding.signature);
         let replay = drawing_command("replay", format!("{PENDING}/{signature}.json"), finding.devices());
-        write_file(&path, &json::to_pretty(&Finding { signature, replay, ..finding.clone() })).map(|()| path)
+        write_file(&path, &Finding { signature, replay, ..finding.clone() }.file_text()).map(|()| path)
     }
 
     /// Removes a pending failure whose finding has been saved.

@@ -42,7 +42,7 @@ fn cause(DeviceOutcome { device, listing, is_red, .. }: &DeviceOutcome, file: Op
     let replay =
         file.map(|file| format!("\n{}", drawing_command("replay", file, [device]))).unwrap_or_default();
     let remark = listing.regression_remark().map(|remark| format!("\n{remark}")).unwrap_or_default();
-    let message = format!("{label}: {}{remark}{replay}", listing.summary);
+    let message = format!("{label}: {}\ncause: {}{remark}{replay}", listing.title, listing.summary);
     if *is_red {
         failure(&listing.signature, &message)
     } else {
@@ -71,7 +71,7 @@ fn cases_of_devices(merged: &Merged) -> Vec<(&DeviceIdentity, TestCase)> {
     cases.extend(merged.unseen.iter().map(|outcome| (&outcome.device, cause(outcome, None))));
     cases.extend(merged.pending().map(|(file, finding)| {
         let minimize = drawing_command("minimize", file, finding.devices());
-        let message = format!("{}\n{minimize}", finding.diagnosis.summary);
+        let message = format!("{}\n{minimize}", finding.title());
         (&finding.sightings[0].device, failure(&format!("pending {}", finding.signature), &message))
     }));
     cases

@@ -95,14 +95,13 @@ pub fn markdown(merged: &Merged) -> String {
             .filter(move |outcome| outcome.listing.standing == standing && !is_mere_note(outcome));
         chosen.map(|DeviceOutcome { device, listing, .. }| {
             let remark = listing.regression_remark().map(|remark| format!(" ({remark})")).unwrap_or_default();
-            format!("{} on {}: {}{remark}", listing.signature, device.selector(), listing.summary)
+            format!("{} ({} on {}){remark}", listing.title, listing.signature, device.selector())
         })
     };
     let losers = merged.devices.iter().filter(|device| !device.gone.is_empty());
     let gone = losers.map(|device| format!("{}: {}", device.selector, device.gone.join(", ")));
     let unminimized = (merged.unminimized() > 0).then(|| format!("{} failures in all", merged.unminimized()));
-    let pending =
-        merged.pending().map(|(file, finding)| format!("{}: {}", file.display(), finding.diagnosis.summary));
+    let pending = merged.pending().map(|(file, finding)| format!("{}: {}", file.display(), finding.title()));
     let sections = [
         section("Not done", merged.problems.iter().cloned()),
         section("New", standing(Standing::New)),

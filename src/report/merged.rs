@@ -1,7 +1,8 @@
 //! Several runs or shards as one.
 
 use super::{
-    DeviceSummary, Finding, Listing, Run, Sighting, Standing, Status, StoreError, folder::unused_name, shards,
+    DeviceSummary, Finding, Listing, Run, Sighting, Standing, Status, StoreError, as_title,
+    folder::unused_name, shards,
 };
 use crate::{backend::DeviceIdentity, generate::Plan};
 use std::{
@@ -168,7 +169,14 @@ fn unseen(runs: &[Run], problems: &mut Vec<String>) -> Vec<DeviceOutcome> {
                 }
                 let outcome = DeviceOutcome {
                     device: device.identity.clone(),
-                    listing: listing.clone(),
+                    listing: Listing {
+                        title: as_title(if listing.title.is_empty() {
+                            &listing.summary
+                        } else {
+                            &listing.title
+                        }),
+                        ..listing.clone()
+                    },
                     is_red: summary.is_red(listing),
                 };
                 let is_same = |own: &&mut DeviceOutcome| {

@@ -17,6 +17,7 @@ mod run;
 mod shards;
 mod shell;
 mod summary;
+mod title;
 mod working;
 
 #[doc(inline)]
@@ -27,6 +28,7 @@ pub use summary::{Coverage, Creations, DeviceSummary, Listing, Standing, Status,
 
 pub(crate) use finding::{Sighting, Validation, dynamic_in, dynamic_names, emulation_in};
 pub(crate) use shell::{drawing_command, quoted};
+pub(crate) use title::as_title;
 
 #[doc(hidden)]
 pub use self::{

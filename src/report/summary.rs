@@ -68,6 +68,9 @@ pub struct Listing {
     pub kind: Kind,
     /// Its name: that of its file in `findings/` if it showed, and otherwise its baseline entry's.
     pub signature: String,
+    /// The symptom, with its values, in at most 100 characters. Version 0.1.0 wrote none.
+    #[serde(default)]
+    pub title: String,
     /// The cause, in one sentence.
     pub summary: String,
     /// How many failures had this cause.

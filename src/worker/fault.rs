@@ -8,7 +8,6 @@ use crate::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const DEVICE_LOST: &str = "device lost";
 const LONGEST_REASON: usize = 160;
 
 /// How a driver died or hung.
@@ -52,7 +51,7 @@ impl DriverFault {
         let how = match words.clone().find(|word| word.starts_with("SIG")) {
             _ if self.kind == Kind::Timeout => None,
             // Whichever call comes next is the one to report it.
-            _ if words.any(|word| word.eq_ignore_ascii_case("lost")) => Some(DEVICE_LOST.into()),
+            _ if words.any(|word| word.eq_ignore_ascii_case("lost")) => Some(Death::DEVICE_LOST.into()),
             Some(signal @ "SIGABRT") => {
                 let is_complaint = |line: &&str| {
                     ["assert", "panic", "fatal", "error:", "corrupt", "invalid", "unreachable"]
@@ -85,7 +84,7 @@ impl DriverFault {
 
     /// Whether bringing it about again could take a real GPU down for all who use it.
     pub fn is_hazard_on(&self, device: &DeviceIdentity) -> bool {
-        !device.software && (self.kind == Kind::Timeout || self.death().how.as_deref() == Some(DEVICE_LOST))
+        !device.software && (self.kind == Kind::Timeout || self.death().is_device_loss())
     }
 }
 

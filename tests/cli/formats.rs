@@ -281,10 +281,11 @@ fn a_drivers_text_stays_text() {
     );
     assert_eq!(
         [page.matches("a\\|b").count(), page.matches("<b>").count(), page.matches("\n# ").count()],
-        [3, 0, 0]
+        [2, 0, 0]
     );
+    assert!(page.contains(r"is refused: \# \[x\](y)"), "{page}");
 
     sandbox.write("baseline.toml", sandbox.expect(3, "baseline run").stdout);
     let entries = Baseline::read(&sandbox.path("baseline.toml")).unwrap().entries;
-    assert_eq!(entries[0].title, TEXT.replace(char::is_control, " "));
+    assert!(entries[0].title.contains("is refused: # [x](y)"), "{}", entries[0].title);
 }

@@ -135,8 +135,12 @@ fn a_library_users_backend_is_searched_and_gated_under_its_own_name() {
     assert_eq!(search("faulty", faulty(), &baseline), Status::Failed);
 
     baseline.accept(&Merged::read(&[scratch.path().join("faulty")]).unwrap());
-    let entries =
-        Vec::from_iter(baseline.entries.iter().map(|entry| (entry.device.to_string(), &*entry.title)));
+    let entries = Vec::from_iter(
+        baseline
+            .entries
+            .iter()
+            .map(|entry| (entry.device.to_string(), entry.title.split(':').next().unwrap())),
+    );
     assert_eq!(
         entries,
         [("my-rasterizer:0000:0000:tile-blender".into(), "DestBlend INV_SRC_ALPHA acts as ONE")]

@@ -25,6 +25,8 @@ pub use number::Number;
 pub use text::{Document, MAX_BYTES, parse, parse_stream, read_text, to_pretty};
 
 pub(crate) use spelling::member;
+#[cfg(feature = "harness")]
+pub(crate) use text::to_pretty_folding;
 #[doc(hidden)]
 pub use {
     outline::{first_keys, item_lines, starts_as_json},

@@ -247,26 +247,42 @@ impl<'de> DeserializeSeed<'de> for NewKey<'_> {
 ///
 /// If the type has no JSON form, as a map with compound keys has none.
 pub fn to_pretty(value: &impl Serialize) -> String {
+    to_pretty_folding(value, &[])
+}
+
+/// The same, but a member with one of the `folded` keys takes one line, or one for each object that it lists.
+pub(crate) fn to_pretty_folding(value: &impl Serialize, folded: &[&str]) -> String {
     let mut text = String::new();
-    write_pretty(&serde_json::to_value(value).expect("the type has a JSON form"), 0, &mut text);
+    write_pretty(
+        &serde_json::to_value(value).expect("the type has a JSON form"),
+        0,
+        folded,
+        false,
+        &mut text,
+    );
     text
 }
 
-fn write_pretty(value: &Value, depth: usize, text: &mut String) {
+fn write_pretty(value: &Value, depth: usize, folded: &[&str], is_folded: bool, text: &mut String) {
+    if is_folded && !value[0].is_object() {
+        return text.push_str(&value.to_string());
+    }
     if let Some(line) = on_one_line(value) {
         return text.push_str(&line);
     }
     let (brackets, members): (_, Vec<_>) = match value {
-        Value::Array(items) => (['[', ']'], items.iter().map(|item| (String::new(), item)).collect()),
+        Value::Array(items) => (['[', ']'], items.iter().map(|item| (None, item)).collect()),
         _ => {
             let entries = value.as_object().into_iter().flatten();
-            (['{', '}'], entries.map(|(key, item)| (format!("{}: ", Value::from(&**key)), item)).collect())
+            (['{', '}'], entries.map(|(key, item)| (Some(key.as_str()), item)).collect())
         }
     };
     text.push(brackets[0]);
-    for (index, (label, member)) in members.iter().enumerate() {
+    for (index, (key, member)) in members.iter().enumerate() {
+        let label = &key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
         text.extend([if index == 0 { "\n" } else { ",\n" }, &"  ".repeat(depth + 1), label]);
-        write_pretty(member, depth + 1, text);
+        let is_folded = is_folded || key.is_some_and(|key| folded.contains(&key));
+        write_pretty(member, depth + 1, folded, is_folded, text);
     }
     text.extend(["\n", &"  ".repeat(depth)]);
     text.push(brackets[1]);

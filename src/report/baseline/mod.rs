@@ -35,7 +35,7 @@ pub struct Tested {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
-    /// What goes wrong, in a few words.
+    /// The symptom, with its values.
     pub title: String,
     /// What its case should give.
     #[serde(default)]
@@ -68,10 +68,7 @@ pub struct Entry {
 impl Entry {
     /// The entry that accepts a finding on the model, driver and backend of one of its sightings.
     pub fn new(finding: &Finding, sighting: &Sighting) -> Self {
-        let (title, when) = match sighting.effects.first().filter(|bug| !bug.unexplored) {
-            Some(bug) => (bug.title(), bug.circumstances()),
-            None => (finding.diagnosis.summary.clone(), Vec::new()),
-        };
+        let when = sighting.effects.first().map(Bug::circumstances).unwrap_or_default();
         let case = finding.case_of(sighting);
         let (expected, observed) = match (sighting.evidence.wrong.first(), &sighting.evidence.fault) {
             (_, Some(fault)) => {
@@ -94,7 +91,7 @@ impl Entry {
                 .unwrap_or_default(),
         };
         Self {
-            title: title.replace(char::is_control, " "),
+            title: finding.title_of(sighting),
             expected,
             observed,
             driver: sighting.device.driver_build(),
@@ -110,10 +107,11 @@ impl Entry {
 
     /// The entry in one sentence.
     pub fn summary(&self) -> String {
-        if self.when.is_empty() {
-            self.title.clone()
-        } else {
-            format!("{}, when {}", self.title, self.when.join("; "))
+        match (self.effects.first(), &self.when[..]) {
+            (Some(bug), when @ [_, ..]) => format!("{}, when {}", bug.title(), when.join("; ")),
+            (Some(bug), []) if !bug.unexplored => bug.title(),
+            // Format version 1 kept the whole sentence.
+            _ => self.title.clone(),
         }
     }
 

@@ -108,7 +108,8 @@ impl<'a> ExportSubject<'a> {
         };
         let device = &sighting.device;
         let mut paragraphs = vec![
-            format!("A finding of blendfuzz ({}): {}.", finding.kind, finding.diagnosis.summary),
+            format!("{}.", finding.title_of(sighting)),
+            format!("Found by blendfuzz. Its diagnosis: {}.", finding.diagnosis.summary),
             format!("Seen on {}; driver {}; through {}.", device.name, driver(device), route(device)),
         ];
         paragraphs

@@ -1,0 +1,216 @@
+//! A finding's symptom in one line, with its values.
+//!
+//! A title is made from the case and what was seen, so every finding has one, however old its file. No name
+//! is made from a title.
+
+use super::Sighting;
+use crate::{
+    bug::{Bug, Effect, Kind},
+    case::{Case, Colour, ColourSource, Draw, Spot, Start, Target},
+    desc::{ALPHA, Equation, WRITE_ALL},
+    format::{Encoding, Scalar},
+    oracle::{Allowed, show_number},
+    validate::DrawState,
+    worker::{AllowedEntry, DriverFault, WrongChannel},
+};
+
+/// The most characters in a title.
+const LONGEST: usize = 100;
+
+/// The title of what a sighting saw of `case`, or `fallback` if it holds no evidence of that case.
+pub(super) fn title(kind: Kind, case: &Case, sighting: &Sighting, fallback: &str) -> String {
+    let (evidence, bug) = (&sighting.evidence, sighting.effects.first());
+    let wrong = evidence.wrong.first().filter(|wrong| wrong.spot.is_in(case));
+    let wordings = match (&evidence.fault, wrong, bug.and_then(|bug| bug.effect.disagreement())) {
+        (_, _, Some(disagreement)) => {
+            let whole = disagreement.to_string();
+            vec![whole.clone(), whole.split(';').take(1).collect()]
+        }
+        (Some(fault), ..) => of_fault(fault, case),
+        (_, Some(wrong), _) => of_wrong_channel(kind, case, wrong, bug),
+        _ => vec![fallback.into()],
+    };
+    let fitting = wordings.iter().find(|wording| wording.chars().count() <= LONGEST);
+    as_title(fitting.or(wordings.last()).map_or(fallback, String::as_str))
+}
+
+/// Any text as one line that starts with a capital and is no longer than a title.
+pub(crate) fn as_title(text: &str) -> String {
+    let line = text.replace(char::is_control, " ");
+    let mut letters = Vec::from_iter(line.trim().chars());
+    letters.iter_mut().take(1).for_each(char::make_ascii_uppercase);
+    if letters.len() > LONGEST {
+        letters.truncate(letters[..LONGEST].iter().rposition(|&letter| letter == ' ').unwrap_or(LONGEST - 1));
+        letters.push('…');
+    }
+    String::from_iter(letters)
+}
+
+/// What a channel may hold, with "or" between two neighbouring values.
+pub(super) fn expected(allowed: &Allowed, encoding: Encoding) -> String {
+    match *allowed.ranges() {
+        [(low, high)] if low.total_cmp(&high).is_ne() && encoding.distance(low, high) <= 1.0 => {
+            allowed.to_string().replace(" to ", " or ")
+        }
+        _ => allowed.to_string(),
+    }
+}
+
+/// What is out of the ordinary in a case, the most telling first. A minimized case has only what its bug needs.
+fn circumstances(case: &Case, draw: Option<&Draw>, slot: usize) -> Vec<String> {
+    let mut found = Vec::new();
+    let mut note = |holds: bool, words: &str| found.extend(holds.then(|| words.to_owned()));
+    let follows_gap = case.targets.iter().take(slot).any(Option::is_none);
+    note(follows_gap, "a lower slot unbound");
+    if let Some(draw) = draw {
+        let state = DrawState::of(draw);
+        note(state.alpha_to_coverage, "alpha-to-coverage");
+        note(draw.coverage.is_some(), &format!("shader sample mask {:#x}", draw.coverage.unwrap_or(0)));
+        note(draw.sample_mask != u32::MAX, &format!("sample mask {:#x}", draw.sample_mask));
+        note(draw.per_sample, "per-sample shading");
+        if let Some(target) = state.targets.get(slot) {
+            note(target.write_mask != WRITE_ALL, &format!("write mask {:#x}", target.write_mask));
+            let has_factors = [target.colour, target.alpha] != [Equation::REPLACE; 2];
+            let Equation { src, dest, .. } = target.colour;
+            note(!target.blend_enable && has_factors, &format!("unused factors {src}, {dest}"));
+        }
+        note(!draw.dynamic.is_empty(), "dynamic state");
+        note(draw.source == ColourSource::Constant, "a hard-coded colour");
+    }
+    note(case.draws.len() > 1, &format!("{} draws", case.draws.len()));
+    note(case.samples > 1, &format!("{} samples", case.samples));
+    note(slot > 0 && !follows_gap, &format!("the target in slot {slot}"));
+    found
+}
+
+/// A sentence with all the circumstances in its middle, then with one fewer, and so on to none.
+fn with_fewer_and_fewer(start: &str, circumstances: &[String], end: &str) -> Vec<String> {
+    let wording = |count| match &circumstances[..count] {
+        [] => format!("{start}{end}"),
+        [only] => format!("{start} with {only}{end}"),
+        [some @ .., last] => format!("{start} with {} and {last}{end}", some.join(", ")),
+    };
+    (0..=circumstances.len()).rev().map(wording).collect()
+}
+
+fn of_fault(fault: &DriverFault, case: &Case) -> Vec<String> {
+    let (draw, target) = (case.draws.last(), case.bound_targets().next());
+    let slot = target.map_or(0, |(slot, _)| slot);
+    let mut circumstances = circumstances(case, draw, slot);
+    match draw.map(|draw| (draw, DrawState::of(draw))) {
+        Some((draw, _)) if draw.output(slot).is_none() => circumstances.insert(0, "no colour output".into()),
+        Some((_, state)) if state.logic_op_enable => {
+            circumstances.insert(0, format!("logic op {}", state.logic_op));
+        }
+        Some((_, state)) => {
+            let blending = state.targets.get(slot).filter(|target| target.blend_enable);
+            circumstances.splice(..0, blending.map(|target| format!("blend {}", equation(target.colour))));
+        }
+        None => {}
+    }
+    let format = target.map(|(_, target)| format!(" to {}", target.format)).unwrap_or_default();
+    let death = fault.death();
+    let how = death.how.as_deref().unwrap_or_default();
+    if death.is_refusal() {
+        // The cause comes last in a message, after where it was met.
+        let reason = how.rsplit(": ").next().unwrap_or_default();
+        circumstances.truncate(1);
+        let mut wordings = with_fewer_and_fewer("A draw", &circumstances, &format!(" is refused: {reason}"));
+        wordings.truncate(1);
+        return wordings;
+    }
+    let outcome = match how.split(':').next().unwrap_or_default() {
+        _ if fault.kind == Kind::Timeout => " hangs".into(),
+        _ if death.is_device_loss() => " loses the device".into(),
+        signal if signal.starts_with("SIG") => format!(" crashes ({signal})"),
+        _ => " crashes".into(),
+    };
+    with_fewer_and_fewer(&format!("Drawing{format}"), &circumstances, &outcome)
+}
+
+fn equation(Equation { src, dest, op }: Equation) -> String {
+    if op.uses_factors() { format!("{op}({src}, {dest})") } else { op.to_string() }
+}
+
+fn component(colour: Colour, scalar: Scalar, channel: usize) -> String {
+    match scalar {
+        Scalar::Float => show_number(colour.floats()[channel].into()).to_string(),
+        Scalar::Uint => colour.0[channel].to_string(),
+        Scalar::Sint => colour.0[channel].cast_signed().to_string(),
+    }
+}
+
+/// What the last draw that reaches a spot does there.
+fn action(draw: &Draw, offset: usize, target: &Target, spot: Spot) -> Vec<String> {
+    let (format, state) = (target.format, DrawState::of(draw));
+    let (Some(output), Some(own)) = (draw.output(spot.slot), state.targets.get(spot.slot)) else {
+        return vec![format!("A draw that has no output for its {format} target")];
+    };
+    let colour = output.colour_at(draw.rect, offset, spot.sample);
+    let source = component(colour, output.scalar, spot.channel);
+    if state.logic_op_enable {
+        vec![format!("Logic op {} of {source} on {format}", state.logic_op)]
+    } else if own.blend_enable {
+        let equation = equation(own.equation(spot.channel));
+        vec![
+            format!("Blending {source} into {format} by {equation}"),
+            format!("Blending {source} into {format}"),
+        ]
+    } else if state.alpha_to_coverage && spot.channel != ALPHA {
+        let alpha = component(colour, output.scalar, ALPHA);
+        vec![format!("Writing {source} (alpha {alpha}) to {format}"), format!("Writing {source} to {format}")]
+    } else {
+        vec![format!("Writing {source} to {format}")]
+    }
+}
+
+fn of_wrong_channel(kind: Kind, case: &Case, wrong: &WrongChannel, bug: Option<&Bug>) -> Vec<String> {
+    let spot = wrong.spot;
+    let target = case.target(spot.slot).expect("the case has the spot");
+    let (format, observed) = (target.format, show_number(wrong.observed.0));
+    let encoding = format.encodings()[spot.channel].expect("the case has the spot");
+    let allowed = AllowedEntry::set(&wrong.allowed);
+    let expected = expected(&allowed, encoding);
+    let values = match kind {
+        _ if allowed.contains(wrong.observed.0) => {
+            format!("{observed}, but other channels disagree on coverage")
+        }
+        Kind::Portability => format!("{observed}; Direct3D requires {expected}"),
+        _ => format!("{observed}; expected {expected}"),
+    };
+    let mut wordings = match bug.map(|bug| &bug.effect) {
+        Some(Effect::Model(model)) if !model.is_bare() => vec![
+            format!("{model}: {format} stores {values}"),
+            format!("{model}: stores {values}"),
+            format!("{model}: {observed}, not {expected}"),
+        ],
+        _ => Vec::new(),
+    };
+    let (x, y) = case.position(spot.pixel);
+    let reaching = case.draws.iter().rev().find_map(|draw| Some((draw, draw.rect.offset_of(x, y)?)));
+    let (starts, verb) = match (reaching, case.draws.last()) {
+        (Some((draw, offset)), _) => (action(draw, offset, target, spot), "stores"),
+        (None, Some(draw)) => {
+            let bound = if draw.scissor { "scissor" } else { "viewport" };
+            (vec![format!("A pixel outside the {bound} of a draw")], "becomes")
+        }
+        (None, None) => {
+            let start = if target.start == Start::Clear { "A clear of" } else { "An upload to" };
+            let size = format!("{}×{} ", case.width, case.height);
+            (
+                vec![format!("{start} {}{format}", if case.pixel_count() > 1 { &size } else { "" })],
+                "reads back as",
+            )
+        }
+    };
+    let circumstances = circumstances(case, reaching.map(|(draw, _)| draw).or(case.draws.last()), spot.slot);
+    let end = format!(" {verb} {values}");
+    // A circumstance says more of a bug than a detail of the action does.
+    let ladders =
+        Vec::from_iter(starts.iter().map(|start| with_fewer_and_fewer(start, &circumstances, &end)));
+    for rung in 0..=circumstances.len() {
+        wordings.extend(ladders.iter().map(|ladder| ladder[rung].clone()));
+    }
+    wordings.push(format!("{format} stores {values}"));
+    wordings
+}

@@ -80,19 +80,33 @@ impl IntactOutputs {
 pub struct Citations {
     /// The specification's title.
     pub specification: &'static str,
-    /// On pixels that no draw writes.
-    pub unwritten: &'static str,
+    /// The start of its sections' web addresses.
+    pub address: &'static str,
+    /// On pixels outside a draw.
+    pub bounds: &'static [Section],
+    /// On clears.
+    pub clear: &'static [Section],
+    /// On copies to and from a target.
+    pub copy: &'static [Section],
+    /// On targets that a shader has no output for.
+    pub unwritten: &'static [Section],
     /// On sample masks and alpha-to-coverage.
-    pub coverage: &'static str,
+    pub coverage: &'static [Section],
+    /// On shaders that run for each sample.
+    pub sample_shading: &'static [Section],
     /// On write masks.
-    pub write_mask: &'static str,
+    pub write_mask: &'static [Section],
     /// On logic ops.
-    pub logic_op: &'static str,
+    pub logic_op: &'static [Section],
     /// On blending and its precision.
-    pub blending: &'static str,
+    pub blending: &'static [Section],
     /// On converting an output to the target's format.
-    pub conversion: &'static str,
+    pub conversion: &'static [Section],
 }
+
+/// A section's title, and the rest of its web address.
+#[derive(Debug)]
+pub struct Section(pub &'static str, pub &'static str);
 
 const DIRECT3D: Rules = Rules {
     api: "Direct3D",
@@ -112,12 +126,30 @@ const DIRECT3D: Rules = Rules {
     blends_encoded_srgb_at_level_9: true,
     citations: Citations {
         specification: "Direct3D 11.3 functional specification",
-        unwritten: "§17.14 Multiple RenderTargets",
-        coverage: "§17.17 SampleMask and §17.18 Alpha-to-Coverage",
-        write_mask: "§17.15 Output Write Masks",
-        logic_op: "§17.7 Logic Ops",
-        blending: "§17.1 Blend State, §17.5 Blending Precision and §19.1.2 Data Invertability",
-        conversion: "§3.2 Data Conversion and §19.1.2 Data Invertability",
+        address: "https://microsoft.github.io/DirectX-Specs/d3d/archive/D3D11_3_FunctionalSpec.htm",
+        bounds: &[
+            Section("§15.6 Viewport", "#15.6%20Viewport"),
+            Section("§15.7 Scissor Test", "#15.7%20Scissor%20Test"),
+        ],
+        clear: &[Section("§5.2.3 Clearing Views", "#5.2.3%20Clearing%20Views")],
+        copy: &[Section("§5.6 Resource Manipulation", "#5.6%20Resource%20Manipulation")],
+        unwritten: &[Section("§17.14 Multiple RenderTargets", "#17.14%20Multiple%20RenderTargets")],
+        coverage: &[
+            Section("§17.17 SampleMask", "#17.17%20SampleMask"),
+            Section("§17.18 Alpha-to-Coverage", "#17.18%20Alpha-to-Coverage"),
+        ],
+        sample_shading: &[Section("§3.5 Multisampling", "#3.5%20Multisampling")],
+        write_mask: &[Section("§17.15 Output Write Masks", "#17.15%20Output%20Write%20Masks")],
+        logic_op: &[Section("§17.7 Logic Ops", "#17.7%20Logic%20Ops")],
+        blending: &[
+            Section("§17.1 Blend State", "#17.1%20Blend%20State"),
+            Section("§17.5 Blending Precision", "#17.5%20Blending%20Precision"),
+            Section("§19.1.2 Data Invertability", "#19.1.2%20Data%20Invertability"),
+        ],
+        conversion: &[
+            Section("§3.2 Data Conversion", "#3.2%20Data%20Conversion"),
+            Section("§19.1.2 Data Invertability", "#19.1.2%20Data%20Invertability"),
+        ],
     },
 };
 
@@ -139,12 +171,26 @@ const VULKAN: Rules = Rules {
     blends_encoded_srgb_at_level_9: false,
     citations: Citations {
         specification: "Vulkan specification",
-        unwritten: "Fragment Operations",
-        coverage: "Sample Mask Test and Multisample Coverage",
-        write_mask: "Color Write Mask",
-        logic_op: "Logical Operations",
-        blending: "Blending and Floating-Point Computation",
-        conversion: "Fixed-Point Data Conversions and Floating-Point Format Conversions",
+        address: "https://docs.vulkan.org/spec/latest/chapters/",
+        bounds: &[Section("Scissor Test", "fragops.html#fragops-scissor")],
+        clear: &[Section("Render Pass Load Operations", "renderpass.html#renderpass-load-operations")],
+        copy: &[Section("Copy Commands", "copies.html")],
+        unwritten: &[Section("Color Write Mask", "framebuffer.html#framebuffer-color-write-mask")],
+        coverage: &[
+            Section("Sample Mask Test", "fragops.html#fragops-samplemask"),
+            Section("Multisample Coverage", "fragops.html#fragops-covg"),
+        ],
+        sample_shading: &[Section("Sample Shading", "primsrast.html#primsrast-sampleshading")],
+        write_mask: &[Section("Color Write Mask", "framebuffer.html#framebuffer-color-write-mask")],
+        logic_op: &[Section("Logical Operations", "framebuffer.html#framebuffer-logicop")],
+        blending: &[
+            Section("Blending", "framebuffer.html#framebuffer-blending"),
+            Section("Floating-Point Computation", "fundamentals.html#fundamentals-floating-point"),
+        ],
+        conversion: &[
+            Section("Fixed-Point Data Conversions", "fundamentals.html#fundamentals-fixedconv"),
+            Section("Floating-Point Format Conversions", "fundamentals.html#fundamentals-fp-conversion"),
+        ],
     },
 };
 
@@ -168,12 +214,17 @@ const WEBGPU: Rules = Rules {
     blends_encoded_srgb_at_level_9: false,
     citations: Citations {
         specification: "WebGPU specification",
-        unwritten: "Output Merging",
-        coverage: "Sample Masking",
-        write_mask: "Color Target State",
-        logic_op: "Output Merging",
-        blending: "Blend State",
-        conversion: "Output Merging",
+        address: "https://www.w3.org/TR/webgpu/",
+        bounds: &[Section("Rasterization", "#rasterization")],
+        clear: &[Section("Color Attachments", "#color-attachments")],
+        copy: &[Section("Texel Copies", "#texel-copies")],
+        unwritten: &[Section("Output Merging", "#output-merging")],
+        coverage: &[Section("Sample Masking", "#sample-masking")],
+        sample_shading: &[Section("Per-Sample Shading", "#per-sample-shading")],
+        write_mask: &[Section("Color Target State", "#color-target-state")],
+        logic_op: &[Section("Output Merging", "#output-merging")],
+        blending: &[Section("Blend State", "#blend-state")],
+        conversion: &[Section("Output Merging", "#output-merging")],
     },
 };
 

@@ -132,8 +132,8 @@ impl Trial {
     fn explained(mut self, is_wanted: bool) -> Self {
         if is_wanted {
             let wrong = Vec::from_iter(self.evidence.wrong.iter().chain(&self.channels).take(1).cloned());
-            self.working =
-                working_of(&self.case, self.device.rules, &Evidence { wrong, ..Evidence::default() });
+            let evidence = Evidence { wrong, ..self.evidence.clone() };
+            self.working = working_of(&self.case, self.device.rules, &evidence);
         }
         self
     }
@@ -158,7 +158,8 @@ impl Trial {
             format!("  {}: observed {observed}, {allows} {allowed}", channel.spot.describe(&self.case))
         };
         lines.extend(self.evidence.wrong.iter().map(|wrong| line(wrong, allows)));
-        if !self.working.is_empty() {
+        // What the device's own rules allow would read as a second expected value beside Direct3D's.
+        if !self.working.is_empty() && self.differences.is_empty() {
             lines.extend(self.channels.iter().map(|channel| line(channel, "allowed")));
             lines.extend((self.channels.len() == CHANNELS_SHOWN).then(|| "  --json has every pixel".into()));
         }
@@ -166,7 +167,10 @@ impl Trial {
             self.evidence
                 .fault
                 .iter()
-                .map(|fault| format!("  {}\n{}", fault.detail, fault.output.trim_end())),
+                .map(|fault| format!("  {}\n{}", fault.detail, fault.output).trim_end().into()),
+        );
+        lines.extend(
+            self.evidence.fault.iter().flat_map(|fault| &fault.stack).map(|call| format!("    at {call}")),
         );
         if let Some((expected, observed)) =
             self.evidence.answer.as_ref().map(|it| it.expected_and_observed(&self.case))
@@ -316,7 +320,12 @@ impl Replay {
     fn render(drawable: &Drawable, trials: &[Trial]) -> String {
         let mut lines = Vec::new();
         if let Drawable::Finding(finding) = drawable {
-            lines.extend([finding.title().into(), format!("Cause: {}", finding.diagnosis.summary)]);
+            lines.extend([finding.title().into(), format!("Cause: {}", finding.cause())]);
+            let history = finding.sightings[0].history().unwrap_or_default();
+            let draws = history.iter().map(|case| case.draws.len()).sum::<usize>();
+            lines.extend((draws > 0).then(|| {
+                format!("It shows only after {draws} earlier draws in the same process, which `export --to markdown` lists.")
+            }));
             let blame = finding.sightings.iter().find_map(|sighting| sighting.blame.as_ref());
             lines.extend(blame.map(|blame| format!("When it was found: {}", blame.reason)));
             lines.push(String::new());

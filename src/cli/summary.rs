@@ -158,6 +158,9 @@ fn next_steps(summary: &Summary, folder: &Path, baseline: Option<&Path>, lines: 
         lines.push(format!("  see why:     {replay}"));
         lines.push(format!("  browse all:  blendfuzz triage {folder} --html triage.html"));
     }
+    if summary.devices.iter().flat_map(|device| &device.findings).any(|own| own.kind == Kind::Portability) {
+        lines.push(format!("  portability: blendfuzz triage {folder} --portability portability.md"));
+    }
     if summary.devices.iter().any(|device| device.unminimized > 0) {
         lines.push(format!("  minimize:    {minimize}"));
     }

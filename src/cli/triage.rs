@@ -19,6 +19,7 @@ use std::{fs, path::PathBuf};
 Examples:
   blendfuzz triage reports/run-001 --html triage.html
   blendfuzz triage shards/* --junit junit.xml --markdown summary.md
+  blendfuzz triage reports/run-001 --portability portability.md
 
 The exit status is that of the runs together, and 3 if a shard is missing.")]
 pub(super) struct Triage {
@@ -34,6 +35,12 @@ pub(super) struct Triage {
     /// Write a short Markdown summary
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,
+    /// Write a Markdown index of the findings by their titles, with links to their files
+    #[arg(long, value_name = "FILE")]
+    index: Option<PathBuf>,
+    /// Write a Markdown table for each device of how it legally differs from Direct3D
+    #[arg(long, value_name = "FILE")]
+    portability: Option<PathBuf>,
 }
 
 fn sightings(group: &FindingGroup) -> impl Iterator<Item = (&Sighting, &DeviceOutcome)> {
@@ -94,10 +101,11 @@ fn label(standing: Standing) -> &'static str {
 
 fn in_full(group: &FindingGroup) -> Vec<String> {
     let finding = &group.finding;
+    let kind = if finding.sightings[0].is_refusal() { "refusal" } else { finding.kind.name() };
     let mut lines = vec![
-        format!("{} {}: {}", label(group.standing()), finding.kind, finding.signature),
+        format!("{} {kind}: {}", label(group.standing()), finding.signature),
         format!("  {}", finding.title()),
-        format!("  cause: {}", finding.diagnosis.summary),
+        format!("  cause: {}", finding.cause()),
     ];
     for (sighting, DeviceOutcome { listing, .. }) in sightings(group) {
         let reproduced = sighting.reproduced;
@@ -146,7 +154,7 @@ fn as_text(merged: &Merged) -> String {
     let briefly = |group: &&FindingGroup| {
         let devices: Vec<_> =
             group.outcomes.iter().map(|outcome| outcome.device.selector().to_string()).collect();
-        format!("{}, on {}", group.finding.signature, devices.join(", "))
+        format!("{} ({}, on {})", group.finding.title(), group.finding.signature, devices.join(", "))
     };
     let mut blocks = vec![headed("Tested:".into(), tested)];
     blocks.extend(findings.iter().map(|group| in_full(group)));
@@ -168,9 +176,11 @@ impl Triage {
     pub fn execute(self, json: bool) -> Result<Status, Failure> {
         let merged = Merged::read(&self.folders)?;
         if json { say_json(&as_json(&merged)) } else { say(as_text(&merged)) }?;
-        let renderers = [report::html, report::junit, report::markdown];
+        let renderers = [report::html, report::junit, report::markdown, report::index, report::portability];
         let mut status = merged.status();
-        for (file, render) in [self.html, self.junit, self.markdown].into_iter().zip(renderers) {
+        for (file, render) in
+            [self.html, self.junit, self.markdown, self.index, self.portability].into_iter().zip(renderers)
+        {
             // Written in place, since the name may be a pipe's, and the text can be made again.
             if let Some(path) = file
                 && let Err(cause) = fs::write(&path, render(&merged))

@@ -15,11 +15,11 @@ pub use explore::widen;
 pub use prober::{Observation, Past, Probe, Prober, Sought};
 
 use crate::{
-    bug::{self, Bug, Effect, Expectation, Kind, Recurrence, Reproduction, Witness},
+    bug::{self, Bug, Effect, Expectation, Kind, Recurrence, Reproduction, Subject, Witness},
     case::Case,
-    field::Site,
+    field::{FORMATS, Field, Site, Values},
     minimize::{self, Minimized},
-    oracle::Layers,
+    oracle::{Layers, Note},
     validate::ValidCase,
     worker::{Evidence, Executor, Halt, Outcome, Suspect, Symptom},
 };
@@ -273,6 +273,20 @@ fn side_by_side(case: &Case) -> Option<Case> {
     Some(apart)
 }
 
+/// The formats of a note's class on which its example shows it too. Other values may show it on the rest.
+fn formats_showing(prober: &mut Prober, example: &Example, note: Note) -> Result<Values, Halt> {
+    let Some(wrong) = example.evidence.wrong.first() else { return Ok(Values::NONE) };
+    let formats = FORMATS.iter().enumerate().filter(|(_, format)| Some(format.class()) == note.formats);
+    let cases = formats.clone().map(|(_, &format)| {
+        let mut case = example.case.clone();
+        case.set_format(wrong.spot.slot, format);
+        case
+    });
+    let probes = formats.zip(prober.probe_all(cases.collect())?);
+    let showing = probes.filter(|(_, probe)| probe.shows(&Sought::Note(note)).is_some());
+    Ok(showing.map(|((value, _), _)| value).collect())
+}
+
 fn discover(
     prober: &mut Prober,
     suspect: &Suspect,
@@ -321,8 +335,12 @@ fn discover(
         is_minimal: minimized.complete,
     };
     if let &Sought::Note(note) = sought {
-        let bug =
-            Bug::new(Effect::Legal(note), Witness { case: Some(example.case.clone()), ..Witness::default() });
+        let mut witness = Witness { case: Some(example.case.clone()), ..Witness::default() };
+        let formats = formats_showing(prober, &example, note)?;
+        if !formats.is_empty() {
+            witness.condition_mut(Subject::Failing, Field::Format).fails = formats;
+        }
+        let bug = Bug::new(Effect::Legal(note), witness);
         return Ok(Some(Discovery { bug, example, leads: Vec::new() }));
     }
     if let Some(note) = departure {

@@ -204,6 +204,11 @@ impl Sighting {
         }
     }
 
+    /// Whether valid work was refused, and nothing crashed.
+    pub fn is_refusal(&self) -> bool {
+        self.evidence.fault.as_ref().is_some_and(|fault| fault.death().is_refusal())
+    }
+
     /// The effects besides the one that the finding is named for.
     pub fn other_faces(&self) -> &[Bug] {
         self.effects.get(1..).unwrap_or_default()
@@ -336,9 +341,30 @@ impl Finding {
         title(self.kind, self.case_of(sighting), sighting, &self.diagnosis.summary)
     }
 
+    /// The cause in a sentence. A file of format version 1 keeps the words that it had, so its are made afresh.
+    pub fn cause(&self) -> String {
+        let old = self.sightings[0].effects.first().filter(|bug| bug.unexplored);
+        old.map_or_else(|| self.diagnosis.summary.clone(), ToString::to_string)
+    }
+
+    /// Its kind as a report words it. A refusal is stored as a crash, but is none.
+    pub fn kind_in_words(&self, sighting: &Sighting) -> &'static str {
+        match self.kind {
+            _ if sighting.is_refusal() => "refusal",
+            Kind::Crash => "crash",
+            Kind::Timeout => "hang",
+            Kind::Mismatch => "wrong result",
+            Kind::Portability => "legal difference from Direct3D",
+            Kind::Acceptance => "wrong answer to creating a state",
+            Kind::Description => "wrong description of a state",
+            Kind::Unconfirmed => "breaks a rule that is not confirmed on Windows",
+        }
+    }
+
     /// The text of its file. What only programs read is folded into single lines.
     pub fn file_text(&self) -> String {
-        let mut folded = vec!["original", "pixels", "conditions", "wrong", "witnesses", "trials"];
+        let mut folded =
+            vec!["original", "pixels", "conditions", "wrong", "witnesses", "trials", "fields_that_do_not"];
         folded.extend((!self.minimized).then_some("case"));
         json::to_pretty_folding(self, &folded)
     }

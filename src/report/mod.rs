@@ -2,6 +2,7 @@
 //! that are already accepted.
 
 mod baseline;
+mod citation;
 mod comparison;
 mod emulation;
 #[doc(hidden)]
@@ -9,11 +10,13 @@ pub mod export;
 mod finding;
 mod folder;
 mod html;
+mod index;
 mod junit;
 mod markdown;
 mod merged;
 mod migration;
 mod run;
+mod setting;
 mod shards;
 mod shell;
 mod summary;
@@ -38,6 +41,7 @@ pub use self::{
     finding::{Diagnosis, Explanation, Finding, LegalDifference},
     folder::{FINDINGS, PENDING, SUMMARY, read_file, read_findings, read_json, write_file},
     html::html,
+    index::{index, portability},
     junit::junit,
     markdown::{escape_markdown, markdown},
     merged::{DeviceOutcome, FindingGroup, Merged},

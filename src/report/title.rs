@@ -7,9 +7,9 @@ use super::Sighting;
 use crate::{
     bug::{Bug, Effect, Kind},
     case::{Case, Colour, ColourSource, Draw, Spot, Start, Target},
-    desc::{ALPHA, Equation, WRITE_ALL},
-    format::{Encoding, Scalar},
-    oracle::{Allowed, show_number},
+    desc::{ALPHA, Equation, Operand, WRITE_ALL},
+    format::Scalar,
+    oracle::{reads, show_number},
     validate::DrawState,
     worker::{AllowedEntry, DriverFault, WrongChannel},
 };
@@ -19,9 +19,21 @@ const LONGEST: usize = 100;
 
 /// The title of what a sighting saw of `case`, or `fallback` if it holds no evidence of that case.
 pub(super) fn title(kind: Kind, case: &Case, sighting: &Sighting, fallback: &str) -> String {
+    let wordings = wordings(kind, case, sighting, fallback);
+    let fitting = wordings.iter().find(|wording| wording.chars().count() <= LONGEST);
+    as_title(fitting.or(wordings.last()).map_or(fallback, String::as_str))
+}
+
+/// The same with nothing left out, however long that makes it.
+pub(super) fn in_full(kind: Kind, case: &Case, sighting: &Sighting, fallback: &str) -> String {
+    wordings(kind, case, sighting, fallback).swap_remove(0)
+}
+
+/// One or more ways to say it, the fullest first.
+fn wordings(kind: Kind, case: &Case, sighting: &Sighting, fallback: &str) -> Vec<String> {
     let (evidence, bug) = (&sighting.evidence, sighting.effects.first());
     let wrong = evidence.wrong.first().filter(|wrong| wrong.spot.is_in(case));
-    let wordings = match (&evidence.fault, wrong, bug.and_then(|bug| bug.effect.disagreement())) {
+    match (&evidence.fault, wrong, bug.and_then(|bug| bug.effect.disagreement())) {
         (_, _, Some(disagreement)) => {
             let whole = disagreement.to_string();
             vec![whole.clone(), whole.split(';').take(1).collect()]
@@ -29,16 +41,22 @@ pub(super) fn title(kind: Kind, case: &Case, sighting: &Sighting, fallback: &str
         (Some(fault), ..) => of_fault(fault, case),
         (_, Some(wrong), _) => of_wrong_channel(kind, case, wrong, bug),
         _ => vec![fallback.into()],
-    };
-    let fitting = wordings.iter().find(|wording| wording.chars().count() <= LONGEST);
-    as_title(fitting.or(wordings.last()).map_or(fallback, String::as_str))
+    }
+}
+
+/// Words as they start a sentence. A name such as sRGB stays as it is.
+pub(super) fn capitalized(words: &str) -> String {
+    let mut words = words.to_owned();
+    if !words.chars().nth(1).is_some_and(char::is_uppercase) {
+        words.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    }
+    words
 }
 
 /// Any text as one line that starts with a capital and is no longer than a title.
 pub(crate) fn as_title(text: &str) -> String {
     let line = text.replace(char::is_control, " ");
-    let mut letters = Vec::from_iter(line.trim().chars());
-    letters.iter_mut().take(1).for_each(char::make_ascii_uppercase);
+    let mut letters = Vec::from_iter(capitalized(line.trim()).chars());
     if letters.len() > LONGEST {
         letters.truncate(letters[..LONGEST].iter().rposition(|&letter| letter == ' ').unwrap_or(LONGEST - 1));
         letters.push('…');
@@ -47,9 +65,12 @@ pub(crate) fn as_title(text: &str) -> String {
 }
 
 /// What a channel may hold, with "or" between two neighbouring values.
-pub(super) fn expected(allowed: &Allowed, encoding: Encoding) -> String {
-    match *allowed.ranges() {
-        [(low, high)] if low.total_cmp(&high).is_ne() && encoding.distance(low, high) <= 1.0 => {
+pub(super) fn expected(case: &Case, wrong: &WrongChannel) -> String {
+    let (allowed, Spot { slot, channel, .. }) = (AllowedEntry::set(&wrong.allowed), wrong.spot);
+    match (allowed.ranges(), case.target(slot).and_then(|target| *target.format.encodings().get(channel)?)) {
+        (&[(low, high)], Some(encoding))
+            if low.total_cmp(&high).is_ne() && encoding.distance(low, high) <= 1.0 =>
+        {
             allowed.to_string().replace(" to ", " or ")
         }
         _ => allowed.to_string(),
@@ -141,7 +162,7 @@ fn component(colour: Colour, scalar: Scalar, channel: usize) -> String {
 }
 
 /// What the last draw that reaches a spot does there.
-fn action(draw: &Draw, offset: usize, target: &Target, spot: Spot) -> Vec<String> {
+fn action(case: &Case, draw: &Draw, offset: usize, target: &Target, spot: Spot) -> Vec<String> {
     let (format, state) = (target.format, DrawState::of(draw));
     let (Some(output), Some(own)) = (draw.output(spot.slot), state.targets.get(spot.slot)) else {
         return vec![format!("A draw that has no output for its {format} target")];
@@ -152,10 +173,19 @@ fn action(draw: &Draw, offset: usize, target: &Target, spot: Spot) -> Vec<String
         vec![format!("Logic op {} of {source} on {format}", state.logic_op)]
     } else if own.blend_enable {
         let equation = equation(own.equation(spot.channel));
-        vec![
-            format!("Blending {source} into {format} by {equation}"),
-            format!("Blending {source} into {format}"),
-        ]
+        // After another draw, the starting contents are no longer the destination.
+        let dest = show_number(format.decode(target.dest_at(spot.pixel))[spot.channel]);
+        let onto = if case.draws.len() == 1 { format!("onto {dest} in") } else { "into".into() };
+        let inputs = reads(own.equation(spot.channel), spot.channel).into_iter();
+        let constant = inputs.filter(|read| read.0 == Operand::Constant).take(1).map(|(_, channel)| {
+            let value = component(draw.blend_factor, Scalar::Float, channel);
+            format!("Blending {source} into {format} by a blend constant of {value}")
+        });
+        let plainer = [
+            format!("Blending {source} {onto} {format} by {equation}"),
+            format!("Blending {source} {onto} {format}"),
+        ];
+        constant.chain(plainer).collect()
     } else if state.alpha_to_coverage && spot.channel != ALPHA {
         let alpha = component(colour, output.scalar, ALPHA);
         vec![format!("Writing {source} (alpha {alpha}) to {format}"), format!("Writing {source} to {format}")]
@@ -168,9 +198,8 @@ fn of_wrong_channel(kind: Kind, case: &Case, wrong: &WrongChannel, bug: Option<&
     let spot = wrong.spot;
     let target = case.target(spot.slot).expect("the case has the spot");
     let (format, observed) = (target.format, show_number(wrong.observed.0));
-    let encoding = format.encodings()[spot.channel].expect("the case has the spot");
     let allowed = AllowedEntry::set(&wrong.allowed);
-    let expected = expected(&allowed, encoding);
+    let expected = expected(case, wrong);
     let values = match kind {
         _ if allowed.contains(wrong.observed.0) => {
             format!("{observed}, but other channels disagree on coverage")
@@ -189,7 +218,7 @@ fn of_wrong_channel(kind: Kind, case: &Case, wrong: &WrongChannel, bug: Option<&
     let (x, y) = case.position(spot.pixel);
     let reaching = case.draws.iter().rev().find_map(|draw| Some((draw, draw.rect.offset_of(x, y)?)));
     let (starts, verb) = match (reaching, case.draws.last()) {
-        (Some((draw, offset)), _) => (action(draw, offset, target, spot), "stores"),
+        (Some((draw, offset)), _) => (action(case, draw, offset, target, spot), "stores"),
         (None, Some(draw)) => {
             let bound = if draw.scissor { "scissor" } else { "viewport" };
             (vec![format!("A pixel outside the {bound} of a draw")], "becomes")

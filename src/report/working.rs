@@ -1,5 +1,6 @@
 //! One channel's sum, step by step. The numbers are the kernel's own.
 
+use super::setting;
 use crate::{
     case::{Case, RuleSet},
     desc::{ALPHA, BlendOp, Factor, Operand, Weight},
@@ -15,6 +16,8 @@ use crate::{
 use std::fmt::Display;
 
 const CHANNELS: [&str; 4] = ["red", "green", "blue", "alpha"];
+/// In a case of more draws, those that miss the pixel are not mentioned.
+const FEW_DRAWS: usize = 8;
 const SUBTRACTION_NOTE: &str = "SUBTRACT is source − destination, and REV_SUBTRACT the reverse; Microsoft's reference page words them backwards";
 
 /// How a spot gets its value, a line for each step, and then what the rules allow there.
@@ -32,18 +35,49 @@ pub fn working(case: &ValidCase, spot: Spot, observed: Option<f64>) -> Vec<Strin
         held: target.dest_at(spot.pixel),
         lines: vec![format!("{} of {}", spot.describe(case), target.format)],
     };
+    setting::slots(case).iter().for_each(|slots| sum.heading("slots", slots));
     sum.heading("start", format_args!("{}, by {}", sum.held_now(), target.start));
-    layers.at(spot.pixel).iter().for_each(|&draw| sum.draw(draw as usize));
+    for draw in 0..case.draws.len() {
+        if layers.at(spot.pixel).contains(&(draw as u32)) {
+            sum.draw(draw);
+        } else if case.draws.len() <= FEW_DRAWS {
+            let rectangle = setting::rectangle(case, draw);
+            sum.heading(
+                format_args!("draw {draw}"),
+                format_args!("has a {rectangle}, and must not touch this pixel"),
+            );
+            sum.setting(draw);
+        }
+    }
     sum.conclude(observed);
     sum.lines
 }
 
 /// The [`working`] of the first wrong channel. Empty if there is none, as after a crash.
 pub fn working_of(case: &Case, rules: RuleSet, evidence: &Evidence) -> Vec<String> {
-    match (validate::admit(case.clone(), rules), evidence.wrong.first()) {
-        (Ok(case), Some(wrong)) => working(&case, wrong.spot, Some(wrong.observed.0)),
-        _ => Vec::new(),
+    let (Ok(own), Some(wrong)) = (validate::admit(case.clone(), rules), evidence.wrong.first()) else {
+        return Vec::new();
+    };
+    let (spot, observed) = (wrong.spot, wrong.observed.0);
+    let is_legal_difference = spot.is_in(case) && {
+        let layers = Layers::of(&own);
+        let oracle = Oracle::new(&own, &layers);
+        oracle.allowed(spot).contains(observed)
+            && oracle.by_direct3d().is_some_and(|strict| !strict.allowed(spot).contains(observed))
+    };
+    // The device's own rules would lead to a second expected value, or to none.
+    let strict = is_legal_difference.then(|| validate::admit(case.clone(), RuleSet::Direct3d).ok()).flatten();
+    let mut lines = working(strict.as_ref().unwrap_or(&own), spot, Some(observed));
+    if let Some(last) = lines.last_mut().filter(|_| strict.is_some()) {
+        *last += &format!(" by Direct3D, but is by {}", rules.table().api);
     }
+    let samples = evidence.pixels.as_ref().and_then(|image| setting::samples(case, spot, image));
+    lines.extend(samples.map(|samples| line("whole pixel", samples)));
+    lines
+}
+
+fn line(label: impl Display, text: impl Display) -> String {
+    format!("  {:<17} {text}", label.to_string())
 }
 
 fn number(value: f32) -> impl Display {
@@ -109,11 +143,15 @@ struct Sum<'a> {
 
 impl Sum<'_> {
     fn heading(&mut self, label: impl Display, text: impl Display) {
-        self.lines.push(format!("  {:<17} {text}", label.to_string()));
+        self.lines.push(line(label, text));
     }
 
     fn step(&mut self, label: impl Display, text: impl Display) {
         self.heading(format_args!("  {label}"), text);
+    }
+
+    fn setting(&mut self, draw: usize) {
+        setting::of_draw(self.case, draw, self.spot).iter().for_each(|(label, text)| self.step(label, text));
     }
 
     fn held_now(&self) -> String {
@@ -123,7 +161,8 @@ impl Sum<'_> {
     fn draw(&mut self, draw: usize) {
         let (case, spot, label) = (self.case, self.spot, format!("draw {draw}"));
         let Some(merge) = Merge::of(case, draw, &case.states()[draw], spot.slot) else {
-            return self.heading(label, "has no output for this target, and leaves it alone");
+            self.heading(label, "has no output for this target, and leaves it alone");
+            return self.setting(draw);
         };
         let (x, y) = case.position(spot.pixel);
         let offset = merge.rect.offset_of(x, y).expect("the draw covers the pixel");
@@ -140,6 +179,10 @@ impl Sum<'_> {
         coverage(&fragment, spot.sample, case.rules())
             .iter()
             .for_each(|reason| self.step("coverage", reason));
+        if case.draws[draw].rect != case.area() || case.draws[draw].scissor {
+            self.step("rectangle", setting::rectangle(case, draw));
+        }
+        self.setting(draw);
         if !merge.covers(sample) {
             return;
         }

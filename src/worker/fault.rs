@@ -8,6 +8,8 @@ use crate::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// What a worker prints before each call of its stack as it crashes.
+pub(super) const FRAME_MARK: &str = "blendfuzz stack frame: ";
 const LONGEST_REASON: usize = 160;
 
 /// How a driver died or hung.
@@ -19,6 +21,9 @@ pub struct DriverFault {
     pub detail: String,
     /// The end of what the driver printed.
     pub output: String,
+    /// The calls that led to a crash, innermost first, where the system can tell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stack: Vec<String>,
 }
 
 /// The last line of a message, without the paths, positions and addresses that differ between builds.
@@ -42,7 +47,22 @@ fn gist(message: &str) -> String {
 
 impl DriverFault {
     pub(super) fn refusal(detail: impl ToString) -> Self {
-        Self { kind: Kind::Crash, detail: detail.to_string(), output: String::new() }
+        Self { kind: Kind::Crash, detail: detail.to_string(), output: String::new(), stack: Vec::new() }
+    }
+
+    /// The fault of a worker that ended, having printed this.
+    pub(super) fn of_worker(kind: Kind, detail: String, printed: &str) -> Self {
+        let (mut output, mut stack) = (String::new(), Vec::new());
+        for line in printed.split_inclusive('\n') {
+            let (own, frame) = line.split_once(FRAME_MARK).unwrap_or((line, ""));
+            output += own;
+            // The absolute address differs in each process.
+            let call = frame.rsplit_once('[').map_or(frame, |(call, _)| call).trim();
+            stack.extend(
+                (!frame.is_empty()).then(|| if call.is_empty() { "generated code" } else { call }.into()),
+            );
+        }
+        Self { kind, detail, output, stack }
     }
 
     /// What tells this death from others, and stays the same from one case and build to the next.

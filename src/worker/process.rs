@@ -23,7 +23,7 @@ use std::{
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
 /// How much of the end of a driver's output is kept.
-const OUTPUT_BYTES: usize = 4096;
+const OUTPUT_BYTES: usize = 8192;
 /// How many times its timeout a worker gets while it keeps using the processor.
 const BUSY_GRACE: u32 = 8;
 const POLL: Duration = Duration::from_millis(50);
@@ -214,7 +214,7 @@ impl Process {
 
     /// Ends the process, for a fault of its driver.
     pub fn fault(&mut self, kind: Kind, detail: String) -> DriverFault {
-        DriverFault { kind, detail, output: self.last_words() }
+        DriverFault::of_worker(kind, detail, &self.last_words())
     }
 
     /// Ends the process, and returns the end of what it printed.

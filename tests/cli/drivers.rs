@@ -132,4 +132,11 @@ fn a_legal_difference_from_direct3d_neither_passes_nor_fails() {
         .unwrap();
     says_so(on("good.json", &sandbox, 1, &format!("replay {note}")));
     says_so(sandbox.expect(1, &format!("replay --recorded {note}")));
+    let formats_of = |file: &String| {
+        let finding = sandbox.json(file);
+        let formats = finding["trigger"]["conditions"][0]["fails"].as_array().map_or(0, Vec::len);
+        if finding["kind"] == "portability" { formats } else { 0 }
+    };
+    let most = sandbox.files("out/findings").iter().map(formats_of).max();
+    assert!(most > Some(1), "no note was tried on other formats than its own");
 }

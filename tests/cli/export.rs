@@ -297,12 +297,12 @@ fn the_wgpu_program_builds_and_gives_the_same_verdicts() {
 #[test]
 fn a_report_says_what_is_wrong_and_how_to_see_it() {
     let report = export(finding("mismatch", "vulkan", ALPHA_BLEND).to_string(), 0, "--to markdown").stdout;
-    assert!(report.starts_with("# Some GPU: red is wrong\n"));
+    assert!(report.starts_with("# Some GPU: Blending "), "{report}");
     for part in [
         "some driver, 1.2",
         "3 of 3 tries",
-        "| target 0, red | 191 to 192 | 7 |",
-        "Vulkan specification, Blending",
+        "| target 0, red | 191 or 192 | 7 |",
+        "Vulkan specification: [Blending](https://",
     ] {
         assert!(report.contains(part), "no {part} in\n{report}");
     }

@@ -64,6 +64,11 @@ fn a_dying_or_hanging_driver_is_narrowed_to_its_case_and_the_run_goes_on() {
         let fault = &finding["sightings"][0]["fault"];
         assert!(fault["detail"].as_str().unwrap().contains(detail), "{fault}");
         assert_eq!(fault["output"].as_str().unwrap().contains("assertion failed"), mishap == "abort");
+        if cfg!(target_env = "gnu") && detail.starts_with("SIG") {
+            let stack = fault["stack"].as_array().unwrap();
+            assert!(stack.iter().any(|call| call.as_str().unwrap().contains("blendfuzz(+0x")), "{fault}");
+            assert!(!fault["output"].as_str().unwrap().contains("+0x"), "{fault}");
+        }
         assert!(assert_accounted_for(&sandbox, 200)["drawn"].as_u64().unwrap() > 120);
 
         let replay = format!("replay --hang-timeout 2s {}", sandbox.files("out/findings")[0]);

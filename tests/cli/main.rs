@@ -15,6 +15,7 @@ mod formats;
 mod gtest;
 mod memory;
 mod processes;
+mod reports;
 mod run;
 mod shards;
 mod signals;

@@ -35,7 +35,7 @@ pub struct PipelineKey {
 }
 
 impl PipelineKey {
-    fn new(program: &Program, call: &DrawCall) -> Self {
+    pub(crate) fn new(program: &Program, call: &DrawCall) -> Self {
         let targets = program.attachments.iter().zip(&call.state.targets).map(|(attachment, state)| {
             Some(ColourTarget {
                 format: attachment.as_ref()?.format,

@@ -1,20 +1,22 @@
-//! A bug report, ready to paste into a tracker.
+//! A bug report, ready to paste into a tracker. All of it is addressed to whoever receives it.
 
 use super::{
     ExportError, ExportSubject, Language,
+    state::StateListing,
     subject::{driver, route},
 };
 use crate::{
     bug::Kind,
     case::{RuleSet, json},
-    oracle::{Covered, Layers, Oracle, Spot, show_number},
-    report::{Diagnosis, Validation, escape_markdown as escape, working, working_of},
+    oracle::{Spot, show_number},
+    report::{Validation, citation, escape_markdown as escape, title, working, working_of},
     validate::{self, ValidCase},
-    worker::AllowedEntry,
+    worker::WrongChannel,
 };
 use askama::Template;
 
-const LONGEST_TITLE: usize = 120;
+/// The longest program that a report holds. GitHub takes 65,536 characters in all.
+const LONGEST_PROGRAM: usize = 52_000;
 
 #[derive(Template)]
 #[template(path = "export/report.md", escape = "none")]
@@ -24,19 +26,54 @@ struct Report<'a> {
     drawn: Option<ValidCase>,
     /// The rules that the result is held to.
     rules: RuleSet,
+    state: StateListing,
+    program: Option<Program>,
+}
+
+/// A reproducer, and how to run it.
+struct Program {
+    language: Language,
+    file: &'static str,
+    needs: &'static str,
+    commands: &'static str,
+    /// `None` if it is too long to include.
+    source: Option<String>,
+}
+
+impl Program {
+    fn of(subject: &ExportSubject) -> Option<Self> {
+        let language = subject.program_language()?;
+        let (file, needs, commands) = match language {
+            Language::Wgpu => {
+                ("src/main.rs", "wgpu, and its `Cargo.toml` is in its first comment", "cargo run")
+            }
+            Language::D3d11 => (
+                "repro.c",
+                "Direct3D 11",
+                "x86_64-w64-mingw32-gcc repro.c -ld3d11 -ldxgi && wine a.exe         # Windows or Wine\n\
+                 cc repro.c $(pkg-config --cflags --libs dxvk-d3d11) && ./a.out      # native DXVK",
+            ),
+            Language::D3d12 => (
+                "repro.c",
+                "Direct3D 12",
+                "x86_64-w64-mingw32-gcc repro.c -ld3d12 -ldxgi && wine a.exe            # Windows or Wine\n\
+                 cc repro.c $(pkg-config --cflags --libs libvkd3d-utils) && ./a.out     # native vkd3d",
+            ),
+            _ => ("repro.c", "Vulkan", "cc repro.c -lvulkan && ./a.out"),
+        };
+        let source = subject.export(language).ok()?;
+        let syntax = if language == Language::Wgpu { "rust" } else { "c" };
+        let source = (source.len() <= LONGEST_PROGRAM).then(|| fenced(syntax, &source));
+        Some(Self { language, file, needs, commands, source })
+    }
 }
 
 pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
     let own = subject.sighting().map_or(RuleSet::Direct3d, |sighting| sighting.rules);
     let rules = if subject.kind() == Some(Kind::Portability) { RuleSet::Direct3d } else { own };
     let drawn = subject.answer().is_none().then(|| validate::admit(subject.case.clone(), own)).transpose()?;
-    Ok(Report { subject, drawn, rules }.to_string())
-}
-
-/// A cause without its conditions, which the report lists by themselves.
-fn effect(diagnosis: &Diagnosis) -> String {
-    let split = diagnosis.summary.split_once(" when ").filter(|_| !diagnosis.fields_that_matter.is_empty());
-    escape(split.map_or(&diagnosis.summary, |(effect, _)| effect.trim_end_matches(',')))
+    let (state, program) = (StateListing::of(subject), Program::of(subject));
+    Ok(Report { subject, drawn, rules, state, program }.to_string())
 }
 
 /// Text as a code block, in a fence longer than any that it holds.
@@ -47,14 +84,25 @@ fn fenced(language: &str, text: &str) -> String {
 }
 
 impl Report<'_> {
-    fn title(&self) -> String {
+    fn heading(&self) -> String {
         let Some((finding, sighting)) = self.subject.seen else { return "A test of blend state".into() };
-        let title = format!("{}: {}", sighting.device.name, finding.diagnosis.summary);
-        let cut = title.floor_char_boundary(LONGEST_TITLE);
-        match title[..cut].rsplit_once(' ').filter(|_| cut < title.len()) {
-            Some((start, _)) => escape(&format!("{start} …")),
-            None => escape(&title),
-        }
+        escape(&format!("{}: {}", sighting.device.stack_name(), finding.title_of(sighting)))
+    }
+
+    /// What the device does in general, if more is known of that than the values in the heading.
+    fn cause(&self) -> Option<String> {
+        let bug = self.subject.sighting()?.effects.first().filter(|bug| !bug.effect.is_weak())?;
+        let is_known = !matches!(bug.kind(), Kind::Crash | Kind::Timeout);
+        is_known.then(|| escape(&title::capitalized(&bug.title())))
+    }
+
+    fn conditions(&self) -> Vec<String> {
+        let bug = self.subject.sighting().and_then(|sighting| sighting.effects.first());
+        bug.map(|bug| bug.circumstances()).unwrap_or_default()
+    }
+
+    fn expected(&self, wrong: &WrongChannel) -> String {
+        title::expected(self.subject.case, wrong)
     }
 
     fn case_json(&self) -> String {
@@ -65,7 +113,7 @@ impl Report<'_> {
     fn sums(&self) -> Option<String> {
         let case = self.drawn.as_ref()?;
         let lines = match self.subject.sighting() {
-            Some(sighting) => working_of(case, self.rules, &sighting.evidence),
+            Some(sighting) => working_of(case, sighting.rules, &sighting.evidence),
             None => {
                 let (slot, target) = case.bound_targets().next()?;
                 let spots =
@@ -76,40 +124,8 @@ impl Report<'_> {
         (!lines.is_empty()).then(|| fenced("text", &lines.join("\n")))
     }
 
-    /// The rule that the first wrong channel breaks, and where the specification states it.
     fn broken_rule(&self) -> Option<String> {
-        let (case, spot) = (self.drawn.as_ref()?, self.subject.sighting()?.evidence.wrong.first()?.spot);
-        case.target(spot.slot).filter(|_| {
-            spot.pixel < case.pixel_count() && spot.sample < case.samples as usize && spot.channel < 4
-        })?;
-        let layers = Layers::of(case);
-        let last = layers
-            .at(spot.pixel)
-            .last()
-            .map(|&draw| Oracle::new(case, &layers).fragment(draw as usize, spot));
-        let cited = &self.rules.table().citations;
-        let (rule, sections) = match last.filter(|fragment| fragment.source.is_some()) {
-            None => ("A pixel that no draw writes keeps its starting contents", cited.unwritten),
-            Some(fragment) if fragment.covers(spot.sample, self.rules) != Covered::Yes => (
-                "A sample is written only if it is covered, and then in every channel and target alike",
-                cited.coverage,
-            ),
-            Some(fragment) if !fragment.state.writes(spot.channel) => {
-                ("A channel that the write mask leaves out does not change", cited.write_mask)
-            }
-            Some(fragment) if fragment.logic_op.is_some() => {
-                ("A logic op combines the bits of source and destination as its table says", cited.logic_op)
-            }
-            Some(fragment) if fragment.state.blend_enable => (
-                "The result is that of the blend equation, at no less than the target's precision, \
-                 and factors of 1 and 0 are exact",
-                cited.blending,
-            ),
-            Some(_) => (
-                "Without blending, the output is converted to the target's format and stored",
-                cited.conversion,
-            ),
-        };
-        Some(format!("{rule} ({}, {sections}).", cited.specification))
+        let wrong = self.subject.sighting()?.evidence.wrong.first()?;
+        citation::rule_at(self.drawn.as_ref()?, self.rules, wrong.spot)
     }
 }

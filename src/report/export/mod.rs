@@ -17,6 +17,7 @@ mod markdown;
 mod numbered;
 mod reproducer;
 mod spelling;
+mod state;
 mod subject;
 mod target;
 mod text;

@@ -109,7 +109,7 @@ impl<'a> ExportSubject<'a> {
         let device = &sighting.device;
         let mut paragraphs = vec![
             format!("{}.", finding.title_of(sighting)),
-            format!("Found by blendfuzz. Its diagnosis: {}.", finding.diagnosis.summary),
+            format!("Found by blendfuzz. Its diagnosis: {}.", finding.cause()),
             format!("Seen on {}; driver {}; through {}.", device.name, driver(device), route(device)),
         ];
         paragraphs

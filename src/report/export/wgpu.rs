@@ -11,10 +11,10 @@ use crate::{
     case::{Boundary, Colour, RuleSet},
     format::{Format, Scalar},
     lower::{
-        Address, DrawCall, Feature, Shader,
+        Address, Capabilities, DrawCall, Feature, Program, Shader,
         webgpu::{self, Command, FETCH_GROUP_SIDE, Limits, PipelineKey},
     },
-    validate,
+    validate::{self, ValidCase},
 };
 use askama::Template;
 use wgpu::{BlendComponent, BlendState, ColorTargetState, ColorWrites, MultisampleState};
@@ -53,7 +53,8 @@ impl Module {
     }
 }
 
-pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
+/// The subject's case, and how wgpu draws it.
+pub(super) fn lowered(subject: &ExportSubject) -> Result<(ValidCase, Capabilities, Program), ExportError> {
     let case = validate::admit(subject.case.clone(), RuleSet::WebGpu)?;
     let mut capabilities =
         subject.capabilities(&webgpu::EMULATIONS, |format| conv::texture_format(format).is_some());
@@ -61,6 +62,11 @@ pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
     capabilities.max_dual_source_targets = 1;
     // The program checks its adapter's own limits.
     let program = webgpu::lower(&case, &capabilities, Limits { bytes_per_sample: u32::MAX, side: u32::MAX })?;
+    Ok((case, capabilities, program))
+}
+
+pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
+    let (case, capabilities, program) = lowered(subject)?;
     let repro = &Reproducer::new(subject, &case, &capabilities, program);
     let program = &repro.program;
     let (mut shaders, mut pipelines, mut commands) = (Numbered::new(), Numbered::new(), Vec::new());
@@ -110,15 +116,15 @@ impl Source<'_> {
     }
 }
 
-fn format_name(format: &Format) -> String {
+pub(super) fn format_name(format: &Format) -> String {
     conv::texture_format(*format).map(|format| format!("TextureFormat::{format:?}")).unwrap_or_default()
 }
 
-fn components(blend: &BlendState) -> [(&'static str, BlendComponent); 2] {
+pub(super) fn components(blend: &BlendState) -> [(&'static str, BlendComponent); 2] {
     [("color", blend.color), ("alpha", blend.alpha)]
 }
 
-fn write_mask(mask: &ColorWrites) -> String {
+pub(super) fn write_mask(mask: &ColorWrites) -> String {
     let names: Vec<_> = mask.iter_names().map(|(name, _)| format!("ColorWrites::{name}")).collect();
     if names.is_empty() { "ColorWrites::empty()".into() } else { names.join(" | ") }
 }

@@ -47,10 +47,74 @@ pub fn would_refuse(bytes: usize) -> bool {
     }
 }
 
-/// Makes a crash first check whether memory is short.
+/// Prints the crashing thread's calls from a signal handler.
+///
+/// Unwinding may fault on a broken stack, or wait for a lock that the driver holds. So a copy of the process
+/// does it, with a time limit, and the worker still dies of its own signal whatever becomes of the copy.
+#[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod stack {
+    use crate::worker::fault::FRAME_MARK;
+    use std::ptr::null_mut;
+
+    const MOST_FRAMES: usize = 24;
+    /// `print`, the handler, and the system's entry to it.
+    const OWN_FRAMES: usize = 3;
+
+    /// The first `backtrace` loads the unwinder, which a signal handler must not do.
+    pub fn prepare() {
+        // SAFETY: the buffer has room for the one frame asked for.
+        unsafe { libc::backtrace(&mut null_mut(), 1) };
+    }
+
+    #[inline(never)]
+    pub fn print() {
+        let mut frames = [null_mut(); OWN_FRAMES + MOST_FRAMES];
+        // SAFETY: the raw `clone` is a `fork` that runs no handlers and takes no locks. The copy allocates nothing
+        // and never returns, and each buffer is passed with its own length.
+        unsafe {
+            match libc::syscall(
+                libc::SYS_clone,
+                libc::c_long::from(libc::SIGCHLD),
+                0usize,
+                0usize,
+                0usize,
+                0usize,
+            ) {
+                0 => {
+                    libc::prctl(libc::PR_SET_DUMPABLE, 0usize);
+                    libc::signal(libc::SIGALRM, libc::SIG_DFL);
+                    libc::alarm(1);
+                    let count = libc::backtrace(frames.as_mut_ptr(), frames.len() as libc::c_int);
+                    for frame in frames.iter().take(count as usize).skip(OWN_FRAMES) {
+                        libc::write(libc::STDERR_FILENO, FRAME_MARK.as_ptr().cast(), FRAME_MARK.len());
+                        libc::backtrace_symbols_fd(frame, 1, libc::STDERR_FILENO);
+                    }
+                    libc::_exit(0)
+                }
+                ..0 => {}
+                copy => _ = libc::waitpid(copy as libc::pid_t, null_mut(), 0),
+            }
+        }
+    }
+}
+
+/// Other systems have no unwinder that a signal handler can use.
+#[cfg(not(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
+mod stack {
+    pub fn prepare() {}
+    pub fn print() {}
+}
+
+/// Makes a crash first check whether memory is short, and print its stack.
 pub fn check_memory_on_crash() {
+    stack::prepare();
     extern "C" fn on_crash(signal: libc::c_int) {
         crate::worker::memory::exit_if_short();
+        stack::print();
         // SAFETY: the call has no preconditions. `SA_RESETHAND` has made the signal fatal again.
         unsafe { libc::raise(signal) };
     }

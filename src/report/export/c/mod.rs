@@ -142,11 +142,11 @@ fn significant(addresses: &[Address]) -> &[Address] {
     &addresses[..=addresses.iter().rposition(|&address| address != Address::default()).unwrap_or(0)]
 }
 
-fn format_name(format: &Format) -> String {
+pub(super) fn format_name(format: &Format) -> String {
     format!("VK_FORMAT_{:?}", conv::format(*format).unwrap_or_default())
 }
 
-fn flag(value: &bool) -> &'static str {
+pub(super) fn flag(value: &bool) -> &'static str {
     if *value { "VK_TRUE" } else { "VK_FALSE" }
 }
 

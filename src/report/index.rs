@@ -37,7 +37,7 @@ fn link(text: &str, file: &Path) -> String {
 /// A device with its layers and its driver's build.
 fn device_name(device: &DeviceIdentity) -> String {
     let build = device.bare_driver().as_ref().unwrap_or(device).driver_build();
-    escape(&format!("{}, {build}", device.stack_name()).trim_end_matches([',', ' ']))
+    escape(format!("{}, {build}", device.stack_name()).trim_end_matches([',', ' ']))
 }
 
 /// Every finding by its title, under its device, with a link to its file. Portability notes are left out.

@@ -2,7 +2,6 @@
 
 use super::progress::Spinner;
 use crate::worker::Halt;
-use signal_hook::consts::{SIGINT, SIGTERM};
 use std::{
     io, panic,
     sync::{
@@ -27,19 +26,34 @@ fn is_ignored(signal: libc::c_int) -> bool {
     }
 }
 
-/// A flag that SIGINT, SIGTERM and SIGHUP, or Ctrl-C and Ctrl-Break, set from now on, instead of ending the process.
+/// A flag that SIGINT, SIGTERM and SIGHUP set from now on, instead of ending the process.
+#[cfg(unix)]
 pub(super) fn stop_flag() -> io::Result<Arc<AtomicBool>> {
     let stop = Arc::new(AtomicBool::new(false));
     let register = |signal| signal_hook::flag::register(signal, Arc::clone(&stop));
-    register(SIGINT)?;
-    register(SIGTERM)?;
-    #[cfg(windows)]
-    register(signal_hook::consts::SIGBREAK)?;
-    #[cfg(unix)]
+    register(libc::SIGINT)?;
+    register(libc::SIGTERM)?;
     if !is_ignored(libc::SIGHUP) {
         register(libc::SIGHUP)?;
     }
     Ok(stop)
+}
+
+/// A flag that Ctrl-C and Ctrl-Break set from now on, instead of ending the process. `signal_hook` would ask the C
+/// runtime for `SIG_GET`, which Wine's takes for a handler's address.
+#[cfg(windows)]
+#[allow(unsafe_code)]
+pub(super) fn stop_flag() -> io::Result<Arc<AtomicBool>> {
+    static STOP: std::sync::LazyLock<Arc<AtomicBool>> = std::sync::LazyLock::new(Arc::default);
+    extern "system" fn on_event(_: u32) -> i32 {
+        STOP.store(true, Ordering::Relaxed);
+        1
+    }
+    // SAFETY: the handler lives as long as the process, and runs on a thread of its own.
+    match unsafe { windows_sys::Win32::System::Console::SetConsoleCtrlHandler(Some(on_event), 1) } {
+        0 => Err(io::Error::last_os_error()),
+        _ => Ok(Arc::clone(&STOP)),
+    }
 }
 
 /// Waits for work that may compute for long, and shows its `progress` meanwhile. Once `stop` is set it waits no

@@ -87,7 +87,10 @@ fn is_confirmed(trial: &Case, violation: &Violation) -> bool {
         Rule::InvalidSrcBlendAlpha | Rule::InvalidDestBlendAlpha => {
             governs_a_target && entry.alpha().op.uses_factors()
         }
-        Rule::DualSourceBeyondTargetZero => desc.RenderTarget[0].is_dual_source() && index <= 1,
+        // The tests that pass on Windows give the shader both its sources.
+        Rule::DualSourceBeyondTargetZero => {
+            desc.RenderTarget[0].is_dual_source() && index <= 1 && trial.draws[0].output(1).is_some()
+        }
         Rule::FormatPastTargetCount | Rule::FormatNotBlendable | Rule::LogicOpOnNonUint => true,
         _ => governs_a_target,
     }

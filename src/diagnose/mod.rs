@@ -17,6 +17,7 @@ pub use prober::{Observation, Past, Probe, Prober, Sought};
 use crate::{
     bug::{self, Bug, Effect, Expectation, Kind, Recurrence, Reproduction, Subject, Witness},
     case::Case,
+    desc::ALPHA,
     field::{FORMATS, Field, Site, Values},
     minimize::{self, Minimized},
     oracle::{Layers, Note},
@@ -279,6 +280,15 @@ fn formats_showing(prober: &mut Prober, example: &Example, note: Note) -> Result
     let formats = FORMATS.iter().enumerate().filter(|(_, format)| Some(format.class()) == note.formats);
     let cases = formats.clone().map(|(_, &format)| {
         let mut case = example.case.clone();
+        // A format that lacks the example's channel gets its values and its equation in red.
+        if format.encodings()[wrong.spot.channel].is_none() {
+            case.swap_channels(0, wrong.spot.channel);
+            let entries = case.draws.iter_mut().flat_map(|draw| &mut draw.blend.RenderTarget);
+            for entry in entries.filter(|_| wrong.spot.channel == ALPHA) {
+                (entry.SrcBlend, entry.DestBlend, entry.BlendOp) =
+                    (entry.SrcBlendAlpha, entry.DestBlendAlpha, entry.BlendOpAlpha);
+            }
+        }
         case.set_format(wrong.spot.slot, format);
         case
     });

@@ -217,5 +217,10 @@ pub fn main() -> ExitCode {
         memory::exit_if_short();
         Status::NotDone
     });
+    if cfg!(windows) {
+        // Under Wine, a thread that ends while the process exits in the usual way can turn its status into 0.
+        let _ = std::io::Write::flush(&mut std::io::stdout());
+        crate::worker::exit_now(code(status));
+    }
     code(status).into()
 }

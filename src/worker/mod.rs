@@ -29,6 +29,8 @@ pub use process::Launcher;
 pub use repeat::Repeated;
 pub use serve::serve;
 pub use supervised::Supervised;
+#[cfg(feature = "cli")]
+pub(crate) use system::exit_now;
 
 use crate::{
     backend::{Backend, DeviceIdentity, DrawError},

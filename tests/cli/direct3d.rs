@@ -103,12 +103,12 @@ fn a_layers_bug_is_named_blamed_on_it_and_exported() {
     ] {
         let sandbox = with_case(case);
         sandbox.expect(1, "minimize case.json --device d3d12 --out out");
-        let [file] = &sandbox.files("out/findings")[..] else { panic!("expected one finding") };
-        let sighting = &sandbox.json(file)["sightings"][0];
-        assert_eq!(
-            (&sighting["effects"][0]["effect"], &sighting["blame"]["layer"]),
-            (&effect, &json!("vkd3d"))
-        );
+        // Trying other formats may meet the layer's other bugs.
+        let effects = |file: &String| sandbox.json(file)["sightings"][0]["effects"].clone();
+        let files = sandbox.files("out/findings");
+        let file = files.iter().find(|file| effects(file)[0]["effect"] == effect).unwrap();
+        assert_eq!(effects(file).as_array().unwrap().len(), 1);
+        assert_eq!(sandbox.json(file)["sightings"][0]["blame"]["layer"], "vkd3d");
         sandbox.expect(1, &format!("replay {file}"));
         assert!(expect_of_export(&sandbox, 1, file).contains("FAIL"));
     }

@@ -5,4 +5,4 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
-pub(super) use platform::*;
+pub(crate) use platform::*;

@@ -265,6 +265,10 @@ impl KnownBugs {
     /// Gives up on models for a fault with too many unlike faces. They become one bare kind of error, whose
     /// witnesses can then be pooled, and so the search stops meeting further faces. Returns its index.
     fn give_up_on_models(&mut self, executor: &mut dyn Executor, index: usize) -> Result<usize, Halt> {
+        // A translation layer has many bugs at once, so there unlike faces are no sign of one fault.
+        if executor.identity().installed_layers().next().is_some() {
+            return Ok(index);
+        }
         let is_like = |&other: &usize| self.records[other].bug.recurs.is_like(self.records[index].bug.recurs);
         let found = Vec::from_iter(self.found().into_iter().filter(is_like));
         let sets: Vec<_> =

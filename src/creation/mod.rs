@@ -58,7 +58,7 @@ pub struct Disagreement {
     pub conduct: Conduct,
     /// The rule that the state breaks, the field that is misreported, or else the fields that a legal state sets.
     pub about: String,
-    /// The illegal values or formats that are accepted.
+    /// The illegal values or formats that are accepted, or the legal values that are not.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub values: BTreeSet<String>,
     /// Whether a Microsoft document or a test that passes on Windows bears the validator out. If not, it is a note.
@@ -111,6 +111,16 @@ fn is_known_to_be_accepted(desc: &BlendDesc) -> bool {
 impl Disagreement {
     fn new(conduct: Conduct, about: impl ToString, confirmed: bool) -> Self {
         Self { conduct, about: about.to_string(), values: BTreeSet::new(), confirmed }
+    }
+
+    /// It keeps the fields' values, so that accepting the refusal of one factor does not accept another's.
+    fn of_legal(conduct: Conduct, trial: &Case, confirmed: bool) -> Self {
+        let default = RenderTargetBlendDesc::default();
+        let values = trial.draws[0].blend.RenderTarget.iter().flat_map(|entry| {
+            let set = ENTRY_FIELDS.iter().filter(|field| (field.get)(entry) != (field.get)(&default));
+            set.map(|field| format!("{} {}", field.name, (field.get)(entry)))
+        });
+        Self { values: values.collect(), ..Self::new(conduct, shrink::fields_set(trial), confirmed) }
     }
 
     fn accepted(trial: &Case, violation: &Violation) -> Self {
@@ -172,18 +182,12 @@ impl Disagreement {
             }
             (Answer::Created(Some(described)), _) => Self::misreported(&draw.blend, described),
             (Answer::Refused(_), Verdict::Valid) => {
-                vec![Self::new(
-                    Conduct::Refuses,
-                    shrink::fields_set(trial),
-                    is_known_to_be_accepted(&draw.blend),
-                )]
+                vec![Self::of_legal(Conduct::Refuses, trial, is_known_to_be_accepted(&draw.blend))]
             }
-            (Answer::Died(_), _) => {
-                let about = invalid
-                    .next()
-                    .map_or_else(|| shrink::fields_set(trial), |violation| violation.rule.to_string());
-                vec![Self::new(Conduct::Dies, about, true)]
-            }
+            (Answer::Died(_), _) => vec![match invalid.next() {
+                Some(violation) => Self::new(Conduct::Dies, violation.rule, true),
+                None => Self::of_legal(Conduct::Dies, trial, true),
+            }],
             (Answer::Created(None) | Answer::Refused(_), _) => Vec::new(),
         }
     }

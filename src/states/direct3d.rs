@@ -40,6 +40,12 @@ fn content(
     count: &Value,
     samples: &Value,
 ) -> Result<Content, String> {
+    if !(formats.is_null() || formats.is_array()) {
+        return Err("RTVFormats: expected a list of formats".into());
+    }
+    if !(samples.is_null() || samples.is_object()) {
+        return Err(r#"SampleDesc: expected an object such as { "Count": 4 }"#.into());
+    }
     pipeline.num_render_targets = number(count, "NumRenderTargets")?;
     pipeline.samples = number(&samples["Count"], "SampleDesc.Count")?;
     if formats.is_null() {

@@ -70,11 +70,29 @@ fn take_name(value: &mut Value) -> Option<String> {
     }
 }
 
+/// The members of `D3D12_GRAPHICS_PIPELINE_STATE_DESC` and of `VkPipelineColorBlendStateCreateInfo`.
+const PIPELINE_KEYS: &str = "pRootSignature VS PS DS HS GS StreamOutput BlendState SampleMask RasterizerState \
+    DepthStencilState InputLayout IBStripCutValue PrimitiveTopologyType NumRenderTargets RTVFormats DSVFormat \
+    SampleDesc NodeMask CachedPSO Flags";
+const COLOUR_BLEND_KEYS: &str =
+    "sType pNext flags logicOpEnable logicOp attachmentCount pAttachments attachments blendConstants";
+
+/// A misspelt member would silently get its default.
+fn check_keys(value: &Value, members: &str) -> Result<(), String> {
+    let mut keys = value.as_object().into_iter().flat_map(|object| object.keys());
+    match keys.find(|&key| members.split(' ').all(|member| member != key)) {
+        Some(key) => Err(format!("unknown field {key:?}; expected one of {}", members.replace(' ', ", "))),
+        None => Ok(()),
+    }
+}
+
 fn content(value: Value) -> Result<Content, String> {
     if value.get("BlendState").is_some() {
+        check_keys(&value, PIPELINE_KEYS)?;
         return direct3d::pipeline(&value);
     }
     if vulkan::is_colour_blend_state(&value) {
+        check_keys(&value, COLOUR_BLEND_KEYS)?;
         return vulkan::colour_blend_state(&value);
     }
     if let Some(key) = value.as_object().filter(|_| !Finding::is_meant_by(&value)).and_then(json::foreign_key)

@@ -65,7 +65,9 @@ impl State {
 
     /// Its line and its name, as far as it has them.
     pub fn label(&self) -> Option<String> {
-        let parts = self.line.map(|line| format!("line {line}")).into_iter().chain(self.name.clone());
+        // A line break in a name would pass for another state's line.
+        let name = self.name.as_ref().map(|name| name.replace(['\n', '\r'], " "));
+        let parts = self.line.map(|line| format!("line {line}")).into_iter().chain(name);
         parts.reduce(|line, name| format!("{line}: {name}"))
     }
 }

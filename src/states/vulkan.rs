@@ -111,7 +111,10 @@ fn entry(index: usize, attachment: &Value) -> Result<RenderTargetBlendDesc, Obst
             Err(Obstacle::Inexpressible(format!("only Vulkan has the advanced blend op {op}")))
         }
         // Programs leave anything in the fields that are ignored.
-        Err(_) if !flag(attachment, "blendEnable")? && attachment.get("colorWriteMask").is_some() => {
+        Err(_)
+            if ["blendEnable", "colorWriteMask"].iter().all(|key| attachment.get(key).is_some())
+                && !flag(attachment, "blendEnable")? =>
+        {
             json::from_value(serde_json::json!({ "colorWriteMask": attachment["colorWriteMask"] }))
                 .map_err(Obstacle::in_member(&format!("attachment {index}")))
         }

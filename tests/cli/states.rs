@@ -246,3 +246,33 @@ mod source {
         assert!(matches!(&read(&deep).unwrap()[0].content, Content::Unreadable(it) if it.contains("nests")));
     }
 }
+
+#[test]
+fn what_cannot_be_known_is_reported_and_not_guessed() {
+    let mut texts = vec![
+        r#"{ "pAttachments": [{ "BlendEnable": true, "srcAlphaBlendFactor": "SRC_COLR", "colorWriteMask": 15 }] }"#,
+        r#"{ "pAttachments": [{ "blendEnable": false, "colorWriteMask": 15 }], "logicOpEnabled": true }"#,
+        r#"{ "BlendState": {}, "RtvFormats": ["R8G8B8A8_UINT"] }"#,
+        r#"{ "BlendState": {}, "RTVFormats": "R8G8B8A8_UINT" }"#,
+        r#"{ "BlendState": {}, "SampleDesc": 4 }"#,
+    ];
+    if cfg!(feature = "c-source") {
+        texts.extend([
+            "void f() { CD3D11_BLEND_DESC d(D3D11_DEFAULT); Fill(&d); device->CreateBlendState(&d, &s); }",
+            "void Pick(D3D11_BLEND &factor);
+             void f() {
+                 CD3D11_BLEND_DESC d(D3D11_DEFAULT);
+                 d.RenderTarget[0].BlendEnable = TRUE;
+                 Pick(d.RenderTarget[0].SrcBlend);
+                 device->CreateBlendState(&d, &s);
+             }",
+            "static D3D11_BLEND_DESC g;
+             void init() { Fill(&g); }
+             void f() { g.RenderTarget[0].BlendEnable = TRUE; device->CreateBlendState(&g, &s); }",
+        ]);
+    }
+    for text in texts {
+        let last = read(text).map(|mut states| states.pop().unwrap().content);
+        assert!(matches!(last, Ok(Content::Unreadable(_)) | Err(_)), "{text}: {last:?}");
+    }
+}

@@ -551,3 +551,9 @@ fn wrong_alpha_that_a_later_draw_turns_into_wrong_colour_is_reported_in_alpha() 
         findings_of(draw, &[case]).into_iter().map(|finding| finding.signature).collect();
     assert_eq!(signatures, ["srcblendalpha-zero-acts-as-one"]);
 }
+
+#[test]
+fn outputs_that_pass_through_float16_are_one_finding_about_precision() {
+    let found = diagnoses(&["output-truncated-to-float16"], 1500);
+    assert!(found.len() == 1 && found[0].contains("truncated"), "{found:#?}");
+}

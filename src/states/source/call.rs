@@ -67,7 +67,10 @@ impl Interpreter {
     ) {
         let Some(place) = self.place(target) else { return };
         let value = self.memory.get(&place).cloned().and_then(|object| make(self, object));
-        match value.filter(|_| size.kind() == "sizeof_expression") {
+        let measured = field(size, "value").and_then(|measured| self.place(measured));
+        let is_own_size =
+            measured.is_none_or(|it| it.variable != place.variable || it.path.len() == place.path.len());
+        match value.filter(|_| size.kind() == "sizeof_expression" && is_own_size) {
             Some(value) => self.store(&place, call, value),
             None => {
                 let array = Place { path: place.path[..place.path.len().min(1)].into(), ..place };
@@ -91,11 +94,20 @@ impl Interpreter {
             Vec::from_iter(held.map(|it| Place::of(it.id))).iter().for_each(|place| self.tell(place, false));
             if is_creator && let Some(place) = self.place(argument) {
                 self.tell(&place, true);
+                if self.memory.get(&place).is_some_and(|it| it.role().is_some() && it.content(true).is_none())
+                {
+                    self.tell_unreadable(argument, "is filled in by code that is not followed");
+                }
                 continue;
             }
-            let is_const =
-                self.signatures.get(name).is_some_and(|may_write| may_write.get(index) == Some(&false));
-            self.hand_over(argument, node, !(is_const || READERS.contains(&name)));
+            let may_write = self.signatures.get(name).and_then(|may_write| may_write.get(index).copied());
+            self.hand_over(argument, node, may_write != Some(false) && !READERS.contains(&name));
+            // Here even a field that is passed without its address is passed by reference.
+            if (may_write == Some(true) || name == "swap")
+                && let Some(place) = self.place(argument)
+            {
+                self.memory.forget(&place, self.line(node), self.about(node, "may change it"));
+            }
         }
         // Vulkan's entries reach the call through pointers in other structs.
         let body = self.bodies.get(name).cloned().unwrap_or_default();

@@ -162,10 +162,22 @@ impl Interpreter {
         self.result = returned.map(|of| (name, Object::zeroed(of)));
         // A lambda runs later, when what it captured may have changed.
         let captured = Cell::Foreign(self.about(node, "may run at any time"));
+        // So may a global descriptor that other code names.
+        let shared = Cell::Foreign(self.about(node, "shares it with other functions"));
+        let (file, body) = (self.text.clone(), self.source(node).to_owned());
+        let uses = |text: &str, name: &str| super::words(text).filter(|&word| word == name).count();
         for variable in &mut self.memory.variables {
             variable.has_changed = false;
+            let is_shared = || {
+                let is_declared = !variable.is_undeclared && variable.object.role().is_some();
+                is_declared
+                    && variable.object.content(false).is_none()
+                    && uses(&file, &variable.name) > uses(&body, &variable.name) + 1
+            };
             if node.kind() == "lambda_expression" && !variable.is_const {
                 variable.object = Rc::new(Object::clone(&variable.object).filled(&captured));
+            } else if !variable.is_const && is_shared() {
+                variable.object = Rc::new(Object::clone(&variable.object).filled(&shared));
             }
         }
         self.blocks += 1;

@@ -94,7 +94,13 @@ impl Interpreter {
             Vec::from_iter(held.map(|it| Place::of(it.id))).iter().for_each(|place| self.tell(place, false));
             if is_creator && let Some(place) = self.place(argument) {
                 self.tell(&place, true);
-                if self.memory.get(&place).is_some_and(|it| it.role().is_some() && it.content(true).is_none())
+                // What was reported of it earlier must not pass for the state that is created.
+                let was_told = self.told.iter().any(|(owner, ..)| *owner == place.variable);
+                if was_told
+                    && self
+                        .memory
+                        .get(&place)
+                        .is_some_and(|it| it.role().is_some() && it.content(true).is_none())
                 {
                     self.tell_unreadable(argument, "is filled in by code that is not followed");
                 }

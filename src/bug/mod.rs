@@ -32,6 +32,7 @@ pub use model::Model;
 pub(crate) use notation::fill;
 pub use trigger::{Condition, Subject, Trigger};
 pub use witness::{Edit, Witness};
+pub use wording::{adjective, noun};
 
 use crate::{
     field::{DEFAULT, Field, Values},

@@ -10,6 +10,7 @@ use crate::{
 use std::fmt;
 
 const LONGEST_NAME: usize = 64;
+const LONGEST_MODEL_NAME: usize = 96;
 /// How many conditions a sentence has besides the bug's needs.
 const MOST_EXCLUSIONS: usize = 3;
 
@@ -27,8 +28,21 @@ fn either(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     }
 }
 
+/// The clause for several ways to a bug, each a list of needs. A way that only adds to another is left out.
+fn any_of(mut ways: Vec<Vec<String>>) -> Option<String> {
+    ways.sort_by_key(Vec::len);
+    let mut kept: Vec<Vec<String>> = Vec::new();
+    for way in ways {
+        if !kept.iter().any(|shorter| shorter.iter().all(|need| way.contains(need))) {
+            kept.push(way);
+        }
+    }
+    let words = Vec::from_iter(kept.iter().map(|needs| needs.join(" and "))).join(", or ");
+    (!kept.is_empty()).then(|| if kept.len() > 1 { format!("either {words}") } else { words })
+}
+
 /// What a condition calls its field.
-fn noun(field: Field) -> &'static str {
+pub fn noun(field: Field) -> &'static str {
     match field {
         Field::Samples => "the sample count",
         Field::Targets => "the number of slots",
@@ -49,8 +63,26 @@ fn noun(field: Field) -> &'static str {
     }
 }
 
+/// What a condition calls some values. Two neighbours that are simpler to say together become one.
+fn adjectives(field: Field, names: &[String]) -> Vec<String> {
+    const PAIRS: [([&str; 2], &str); 4] = [
+        (["all", "every_sample"], "set for every sample"),
+        (["zero", "no_sample"], "clear for every sample"),
+        (["above_one", "huge"], "above 1"),
+        (["below_minus_one", "huge_negative"], "below -1"),
+    ];
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    let pair_of =
+        |name| PAIRS.iter().find(|(pair, _)| pair.contains(name) && pair.iter().all(|it| names.contains(it)));
+    let words = names.iter().filter_map(|name| match pair_of(name) {
+        Some((pair, words)) => (pair[0] == *name).then(|| (*words).into()),
+        None => Some(adjective(field, name)),
+    });
+    words.collect()
+}
+
 /// What a condition calls a value.
-fn adjective(field: Field, name: &str) -> String {
+pub fn adjective(field: Field, name: &str) -> String {
     let words = match (field, name) {
         (Field::SampleMask | Field::Coverage, "all") => "all ones",
         (_, "zero") => "0",
@@ -141,6 +173,7 @@ impl fmt::Display for Condition {
         let (field, default) = (self.field, Values::only(DEFAULT));
         f.write_str(match self.subject {
             Subject::Failing => "",
+            Subject::EarlierDraw if field == Field::Boundary => "",
             Subject::EarlierDraw => "in an earlier draw ",
             Subject::OtherTarget => "for another target ",
         })?;
@@ -151,7 +184,9 @@ impl fmt::Display for Condition {
         let (values, are_failing) = self.stated();
         let names = notation::words(field, values);
         let verb = if are_failing { "is" } else { "is not" };
-        write!(f, "{} {verb} {}", noun(field), either(names.iter().map(|name| adjective(field, name))))
+        let is_of_earlier_draw = (self.subject, field) == (Subject::EarlierDraw, Field::Boundary);
+        let noun = if is_of_earlier_draw { "an earlier draw" } else { noun(field) };
+        write!(f, "{noun} {verb} {}", either(adjectives(field, &names)))
     }
 }
 
@@ -161,7 +196,11 @@ impl Effect {
             Self::Model(model) => model.to_string(),
             Self::Death(death) => match (death.kind, &death.how) {
                 (Kind::Timeout, _) => "the driver hung".into(),
-                (_, Some(how)) if death.is_refusal() => format!("valid work was refused ({how})"),
+                (_, Some(how)) if death.is_refusal() => {
+                    // A long message has lost its start, and its cause comes last.
+                    let start = how.rmatch_indices(": ").nth(1).map_or(0, |(index, _)| index + 2);
+                    format!("valid work was refused ({})", &how[start..])
+                }
                 (_, Some(how)) => format!("the driver crashed ({how})"),
                 (_, None) => "the driver crashed".into(),
             },
@@ -238,11 +277,8 @@ impl Bug {
         });
         conditions.truncate(conditions.iter().filter(|own| own.is_needed()).count() + MOST_EXCLUSIONS);
         let mut clauses: Vec<_> = conditions.iter().map(ToString::to_string).collect();
-        let all_of =
-            |needs: &Vec<Condition>| Vec::from_iter(needs.iter().map(ToString::to_string)).join(" and ");
-        if !alternatives.is_empty() {
-            clauses.push(format!("either {}", Vec::from_iter(alternatives.iter().map(all_of)).join(", or ")));
-        }
+        let ways = alternatives.iter().map(|needs| Vec::from_iter(needs.iter().map(ToString::to_string)));
+        clauses.extend(any_of(ways.collect()));
         clauses.extend(needs_unlike_samples.then(|| "a pixel's samples get different colours".into()));
         let earlier = self.witnesses.iter().map(|witness| witness.site.draw).min().unwrap_or(0);
         if earlier > 0 && !self.model().is_some_and(|model| model.is_between_draws()) {
@@ -275,7 +311,16 @@ impl Bug {
                 return slug(&format!("{prefix} {} {}", own.conduct, own.about));
             }
             // Such a bug has many minimal cases, and which one a search meets must not rename it.
-            Effect::Model(model) if !model.is_bare() => return slug(&model.to_string()),
+            Effect::Model(Model::Table { fields, .. }) => {
+                return slug(&format!(
+                    "wrong table of {}",
+                    Vec::from_iter(fields.iter().map(Field::name)).join(" ")
+                ));
+            }
+            Effect::Model(model) if !model.is_bare() => {
+                let name = String::from_iter(slug(&model.to_string()).chars().take(LONGEST_MODEL_NAME));
+                return name.trim_end_matches('-').into();
+            }
             Effect::Model(model) => model.to_string(),
             _ => self.kind().to_string(),
         };
@@ -313,5 +358,18 @@ impl fmt::Display for Bug {
             [] => f.write_str(&self.title()),
             clauses => write!(f, "{}, when {}", self.title(), clauses.join("; ")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_way_that_only_adds_to_another_is_left_out() {
+        let any_of = |ways: &[&[&str]]| {
+            super::any_of(ways.iter().map(|way| way.iter().map(ToString::to_string).collect()).collect())
+        };
+        assert_eq!(any_of(&[&["a", "b"], &["a"], &["c"], &["a"]]).unwrap(), "either a, or c");
+        assert_eq!(any_of(&[&["a"], &["a", "b"]]).unwrap(), "a");
+        assert_eq!(any_of(&[]), None);
     }
 }

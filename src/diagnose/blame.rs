@@ -21,6 +21,15 @@ choice! {
 }
 
 impl StateSetting {
+    /// How state is set, for people.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Recorded => "as in the case",
+            Self::Baked => "baked into pipelines",
+            Self::Dynamic => "set dynamically",
+        }
+    }
+
     /// The case, with its state set this way.
     pub fn apply(self, case: &Case) -> Case {
         let mut case = case.clone();
@@ -131,7 +140,7 @@ fn culprit(device: &DeviceIdentity, trials: &[Trial]) -> (Layer, String) {
         (device.layers.last(), in_stack(TrialOutcome::Differs).any(|trial| height(trial) == 0))
     {
         let reason = format!(
-            "{} passes on a difference between the APIs: raw {api} also departs from Direct3D here, in a way that {api} allows.",
+            "{} does not make up for a difference between the APIs: raw {api} also departs from Direct3D here, in a way that {api} allows.",
             layer.name
         );
         return (Layer::Named(layer.name.clone()), reason);
@@ -148,13 +157,13 @@ fn culprit(device: &DeviceIdentity, trials: &[Trial]) -> (Layer, String) {
         });
     let reason = match (suspects, highest_pass) {
         ([], _) => format!(
-            "The evidence does not tell: raw {api} did not draw the case on this driver, or did not fail again."
+            "It is not known who is at fault: raw {api} did not draw the case on this driver, or did not fail again."
         ),
         (_, None) => format!(
             "Could be {names} or the {api} driver: the case could not be judged on that driver alone."
         ),
         _ if passes_on_another_driver => format!(
-            "The evidence does not tell: {below} passes on this driver and {names} passes on another, so it takes {names} and this driver together."
+            "Could be {names} or the driver, since it takes both: {below} passes on this driver, and {names} passes on another."
         ),
         ([_], _) => {
             let reason = format!("{names} is the likely culprit: the same driver passes through {below}.");

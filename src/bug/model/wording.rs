@@ -200,7 +200,7 @@ impl fmt::Display for Model {
             Self::ActsAs { fields, value, acts_as, inverse_too, exchanged } => {
                 let names = any_of(fields);
                 match (value, fields.single()) {
-                    (None, _) => write!(f, "{names} acts as {} whatever its value", acts_as.0),
+                    (None, _) => write!(f, "{names} acts as {}", acts_as.0),
                     (Some(value), _) if exchanged => {
                         write!(f, "{} and {} are exchanged in {names}", value.0, acts_as.0)
                     }

@@ -96,14 +96,6 @@ impl DeviceIdentity {
         self.layers.iter().filter(|layer| layer.name != self.backend)
     }
 
-    /// The device's name, after the layers that lie over its driver.
-    #[doc(hidden)]
-    pub fn stack_name(&self) -> String {
-        let layers =
-            self.layers.iter().map(|layer| format!("{} {}", layer.name, layer.version).trim().to_owned());
-        Vec::from_iter(layers.chain([self.name.clone()])).join(" on ")
-    }
-
     /// What tells this build of the driver, and of any layers installed on it, from others.
     pub fn driver_build(&self) -> String {
         let parts = match self.driver_info.as_str() {

@@ -36,7 +36,10 @@ use device::DeviceSearch;
 use parking_lot::Mutex;
 use queue::WorkQueue;
 use regression::OldBuilds;
-use std::time::{Duration, Instant};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant, SystemTime},
+};
 
 /// How often the summary is saved while a run goes on, so that a killed run leaves its progress.
 const SAVE_EVERY: Duration = Duration::from_secs(10);
@@ -54,6 +57,8 @@ pub struct Options {
     pub time: Option<Duration>,
     /// The accepted findings.
     pub baseline: Baseline,
+    /// The file that they came from, for the summary to name.
+    pub baseline_file: Option<PathBuf>,
     /// Devices with the driver that the baseline was made with. They are not searched; each new finding is
     /// drawn on them to learn whether it is a regression.
     #[doc(hidden)]
@@ -84,6 +89,7 @@ impl Options {
             selectors: Vec::new(),
             time: None,
             baseline: Baseline::default(),
+            baseline_file: None,
             baseline_devices: Vec::new(),
             replays_guards: true,
             corpus: Vec::new(),
@@ -201,6 +207,8 @@ fn conduct(
         format_version: FormatVersion,
         blendfuzz_version: crate::VERSION.into(),
         generator: Some(options.plan.generator_fingerprint()),
+        started: Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string()),
+        baseline: options.baseline_file.as_ref().map(|file| file.display().to_string()),
         plan: options.plan.clone(),
         fail_on_portability: options.fail_on_portability,
         complete: false,

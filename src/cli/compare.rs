@@ -8,7 +8,7 @@ use super::{
 use crate::{
     backend::{DeviceIdentity, OpenOptions, Selector},
     campaign,
-    report::{Compared, Comparison, Entry, Fate, Merged, Standing, Status},
+    report::{Compared, Comparison, Entry, Fate, Merged, Standing, Status, counted},
     worker::{Halt, Launcher},
 };
 use std::path::PathBuf;
@@ -82,12 +82,17 @@ fn render(comparison: &Comparison) -> String {
         lines.push(model[0].entry.device.to_string());
         for Compared { fate, summary, entry } in model {
             lines.push(format!("  {:<13} {}", label(*fate) + ":", entry.signature));
-            lines.extend((*fate == Fate::New).then(|| format!("                {summary}")));
+            if *fate == Fate::New {
+                lines.push(format!("                {}", entry.title));
+                lines.push(format!("                cause: {summary}"));
+            }
         }
     }
     if comparison.unminimized > 0 {
-        lines
-            .push(format!("The second run has {} failures that were not minimized.", comparison.unminimized));
+        lines.push(format!(
+            "The second run has {} not yet minimized.",
+            counted(comparison.unminimized, "failure")
+        ));
     }
     let counts = Fate::ALL.iter().map(|&fate| format!("{} {}", comparison.count(fate), label(fate)));
     lines.push(Vec::from_iter(counts).join(", ") + ".");

@@ -15,9 +15,8 @@ use crate::{
     case::json,
     diff::{self, Comparison, FormatComparison, Part, Recording, SIDES},
     generate::{Shard, Sweep},
-    report::{Folder, SUMMARY, Status, StoreError, quoted, write_file},
+    report::{Folder, SUMMARY, Status, StoreError, counted, quoted, write_file},
 };
-use indicatif::HumanCount;
 use parking_lot::Mutex;
 use std::{
     collections::BTreeSet,
@@ -204,22 +203,22 @@ fn render(comparison: &Comparison, folder: &Path) -> String {
     let mut lines =
         Vec::from_iter(sides.map(|((side, device), remark)| format!("{side}: {}{remark}", describe(device))));
     lines.push(format!(
-        "  compared:    {} channels on {} formats, from {} cases",
-        HumanCount(comparison.channels()),
-        comparison.formats.len(),
-        HumanCount(comparison.compared)
+        "  compared:    {} on {}, from {}",
+        counted(comparison.channels(), "channel"),
+        counted(comparison.formats.len(), "format"),
+        counted(comparison.compared, "case")
     ));
     lines.push(format!(
-        "  left out:    {} cases, and {} channels where anything was allowed",
-        HumanCount(comparison.left_out.values().sum()),
-        HumanCount(comparison.formats.iter().map(|format| format.undefined).sum()),
+        "  left out:    {}, and {} where the rules allow any value",
+        counted(comparison.left_out.values().sum::<u64>(), "case"),
+        counted(comparison.formats.iter().map(|format| format.undefined).sum::<u64>(), "channel"),
     ));
     list_reasons(&comparison.left_out, RESULT, &mut lines);
     comparison.differing().for_each(|format| render_format(format, &mut lines));
     for death in &comparison.deaths {
         lines.push(String::new());
         lines.push(format!(
-            "{} died or hung where the other did not ({} seen): {}",
+            "{} crashed, hung or refused where the other did not ({} seen): {}",
             death.device, death.cases, death.fault.detail
         ));
     }

@@ -109,6 +109,7 @@ impl Gtest {
         let options = Options {
             selectors: self.devices.clone(),
             baseline: baseline.clone(),
+            baseline_file: self.baseline.clone(),
             // A guard that fails would fail every test.
             replays_guards: matches!(test, Test::Corpus),
             corpus,

@@ -14,7 +14,7 @@ use crate::{
     case::{Case, json::Number},
     creation::Disagreement,
     oracle::{Note, show_number},
-    report::{Finding, Sighting, Status, working_of},
+    report::{Finding, Sighting, Status, counted, working_of},
     validate,
     worker::{AllowedEntry, Device, Evidence, Halt, Launcher, WrongChannel},
 };
@@ -142,7 +142,7 @@ impl Trial {
         let verdict = match self.verdict {
             Verdict::Passes => "passes".into(),
             Verdict::Differs => {
-                format!("differs from Direct3D in a way that the {} rules allow", self.device.rules)
+                format!("differs from Direct3D in a way that {} allows", self.device.rules.table().api)
             }
             Verdict::Fails => "FAILS".into(),
             Verdict::Untested => "not tested".into(),
@@ -324,7 +324,10 @@ impl Replay {
             let history = finding.sightings[0].history().unwrap_or_default();
             let draws = history.iter().map(|case| case.draws.len()).sum::<usize>();
             lines.extend((draws > 0).then(|| {
-                format!("It shows only after {draws} earlier draws in the same process, which `export --to markdown` lists.")
+                format!(
+                    "It shows only after {} in the same process, which `export --to markdown` lists.",
+                    counted(draws, "earlier draw")
+                )
             }));
             let blame = finding.sightings.iter().find_map(|sighting| sighting.blame.as_ref());
             lines.extend(blame.map(|blame| format!("When it was found: {}", blame.reason)));

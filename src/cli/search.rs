@@ -162,6 +162,7 @@ impl Search {
             selectors: self.devices.clone(),
             time: self.cases.time_for(&plan),
             baseline: super::baseline::read_for_search(self.baseline.as_deref())?,
+            baseline_file: self.baseline.clone(),
             baseline_devices: self.baseline_devices.clone(),
             fail_on_portability: self.fail_on == Some(FailOn::Portability),
             budget: self.budget as usize,

@@ -3,23 +3,26 @@
 use super::{baseline::has_contents, devices::describe, own_states};
 use crate::{
     bug::Kind,
-    report::{DeviceSummary, FINDINGS, PENDING, SUMMARY, Standing, Status, Summary, drawing_command, quoted},
+    report::{
+        DeviceSummary, FINDINGS, PENDING, Reason, SUMMARY, Standing, Status, Summary, counted,
+        drawing_command, quoted,
+    },
 };
 use indicatif::HumanCount;
-use std::{cmp::Reverse, collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
-const REASONS_SHOWN: usize = 3;
+const REASONS_SHOWN: usize = 5;
 const USUAL_BASELINE: &str = "baseline.toml";
 
 fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
     let (counts, total) = (&device.counts, device.counts.total());
     lines.push(format!(
-        "  tested:      {} states and {} pixels on {} formats, from {} of {} cases, in {:.1} s",
-        HumanCount(device.states),
-        HumanCount(device.pixels),
-        counts.formats.values().filter(|tally| tally.pixels > 0).count(),
+        "  tested:      {} and {} on {}, from {} of {}, in {:.1} s",
+        counted(device.states, "state"),
+        counted(device.pixels, "pixel"),
+        counted(counts.formats.values().filter(|tally| tally.pixels > 0).count(), "format"),
         HumanCount(counts.drawn),
-        HumanCount(counts.cases),
+        counted(counts.cases, "case"),
         device.seconds,
     ));
     if let Some(coverage) = device.coverage {
@@ -33,7 +36,7 @@ fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
     }
     if let Some(creations) = &device.creations {
         lines.push(format!(
-            "  created:     {} legal and {} illegal states, to compare with the validator",
+            "  created:     {} legal and {} illegal states, to see which the runtime accepts",
             creations.legal, creations.illegal
         ));
         lines.extend(
@@ -45,10 +48,13 @@ fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
         );
     }
     lines.push(format!(
-        "  not tested:  {} cases that the validator turned away, {} unsupported, {:.1}% of channels where anything was allowed",
-        HumanCount(counts.rejected),
+        "  not judged:  {:.1}% of channels, where the rules allow any value",
+        total.inconclusive_share() * 100.0
+    ));
+    lines.push(format!(
+        "  not tested:  {} that the API forbids or leaves undefined, and {} that the device cannot draw",
+        counted(counts.rejected, "case"),
         HumanCount(counts.unsupported),
-        total.inconclusive_share() * 100.0,
     ));
     list_reasons(&counts.unsupported_reasons, SUMMARY, lines);
     let features = counts.features.iter().map(|(feature, &count)| format!("{} {feature}", HumanCount(count)));
@@ -59,16 +65,11 @@ fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
 
 /// Lists the commonest reasons for leaving cases out. All of them are in `file`.
 pub(super) fn list_reasons(reasons: &BTreeMap<String, u64>, file: &str, lines: &mut Vec<String>) {
-    let mut reasons = Vec::from_iter(reasons);
-    reasons.sort_by_key(|&(_, count)| Reverse(count));
-    lines.extend(
-        reasons
-            .iter()
-            .take(REASONS_SHOWN)
-            .map(|(reason, count)| format!("               {}: {reason}", HumanCount(**count))),
-    );
-    if reasons.len() > REASONS_SHOWN {
-        lines.push(format!("               and {} more reasons in {file}", reasons.len() - REASONS_SHOWN));
+    let reasons = Reason::grouped(reasons);
+    let (shown, rest) = reasons.split_at(reasons.len().min(REASONS_SHOWN));
+    lines.extend(shown.iter().map(|reason| format!("               {}: {reason}", HumanCount(reason.cases))));
+    if !rest.is_empty() {
+        lines.push(format!("               and {} in {file}", counted(rest.len(), "more reason")));
     }
 }
 
@@ -90,8 +91,9 @@ fn found(summary: &Summary, device: &DeviceSummary, has_baseline: bool, lines: &
             ));
             let blame = listing.blame.as_ref().filter(|_| !device.identity.layers.is_empty());
             lines.extend(blame.map(|layer| format!("               at fault: {layer}")));
-            let unknown = has_baseline
-                .then_some("not known to be a regression: its case was not judged on the baseline's driver");
+            let unknown = has_baseline.then_some(
+                "may or may not be a regression: its case was not judged on the baseline's driver",
+            );
             lines.extend(
                 listing.regression_remark().or(unknown).map(|remark| format!("               {remark}")),
             );
@@ -103,23 +105,29 @@ fn found(summary: &Summary, device: &DeviceSummary, has_baseline: bool, lines: &
         .filter(|listing| listing.kind == Kind::Portability && !summary.fail_on_portability)
         .count();
     if notes > 0 {
-        lines.push(format!("  portability: {notes} notes of legal differences from Direct3D"));
+        lines.push(format!(
+            "  portability: {} where this API allows what Direct3D does not",
+            counted(notes, "note")
+        ));
     }
     let unconfirmed = device.findings.iter().filter(|listing| listing.kind == Kind::Unconfirmed).count();
     if unconfirmed > 0 {
-        lines.push(format!("  unconfirmed: {unconfirmed} notes of disagreements with rules that nothing from Windows confirms"));
+        lines.push(format!(
+            "  unconfirmed: {} where the runtime breaks a rule that is not confirmed on Windows",
+            counted(unconfirmed, "note")
+        ));
     }
     if device.unminimized > 0 {
         lines.push(format!(
-            "  UNMINIMIZED: {} failures; the first are in {PENDING}/",
-            HumanCount(device.unminimized)
+            "  UNMINIMIZED: {} not yet narrowed down; see {PENDING}/",
+            counted(device.unminimized, "failure")
         ));
     }
     if !device.gone.is_empty() {
         lines.push(format!("  GONE:        {}", device.gone.join(", ")));
     }
     if device.worker_restarts > 0 {
-        lines.push(format!("  restarts:    {} workers were replaced", device.worker_restarts));
+        lines.push(format!("  restarts:    {} replaced", counted(device.worker_restarts, "worker")));
     }
 }
 
@@ -152,7 +160,7 @@ fn next_steps(summary: &Summary, folder: &Path, baseline: Option<&Path>, lines: 
         (Status::Failed, 0) => format!("Failed. Results are in {folder}."),
         (Status::Failed, 1) => format!("1 new finding. Results are in {folder}."),
         (Status::Failed, count) => format!("{count} new findings. Results are in {folder}."),
-        _ => format!("The test was not done in full. What there is, is in {folder}."),
+        _ => format!("The test was not done in full. The results so far are in {folder}."),
     });
     if let Some(replay) = first {
         lines.push(format!("  see why:     {replay}"));

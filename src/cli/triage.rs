@@ -141,7 +141,9 @@ fn as_text(merged: &Merged) -> String {
     let tested = merged
         .devices
         .iter()
-        .map(|device| format!("{}: {} states", describe(&device.identity), HumanCount(device.states)));
+        .map(|device| format!("{}: {}", describe(&device.identity), report::counted(device.states, "state")));
+    let unknown = merged.without_summary().into_iter();
+    let tested = tested.chain(unknown.map(|folder| format!("not known for {folder}, which has no summary")));
     let unseen = merged.unseen.iter().map(|DeviceOutcome { device, listing, .. }| {
         format!("{}: {} on {}", label(listing.standing), listing.signature, device.selector())
     });

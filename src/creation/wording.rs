@@ -40,16 +40,23 @@ pub(super) fn family(about: &str) -> &str {
 }
 
 impl Disagreement {
+    /// Its values, with numbers in their order.
+    pub fn values_in_order(&self) -> Vec<String> {
+        // "22 or more" would read badly after the "or" of a list.
+        let mut values = Vec::from_iter(self.values.iter().map(|value| value.replace(" or more", " and up")));
+        values.sort_by_key(|value| (value.len(), value.clone()));
+        values
+    }
+
     /// The state that it is about.
     fn state(&self) -> String {
         let Some(&rule) = Rule::ALL.iter().find(|rule| rule.name() == self.about) else {
             return format!("a legal state with {}", self.about);
         };
-        let mut values = Vec::from_iter(self.values.iter().cloned());
-        values.sort_by_key(|value| (value.len(), value.clone()));
+        let mut values = self.values_in_order();
         if values.len() > MOST_VALUES {
             let more = values.len() + 1 - MOST_VALUES;
-            values.splice(MOST_VALUES - 1.., [format!("{more} more values")]);
+            values.splice(MOST_VALUES - 1.., [format!("{more} others")]);
         }
         let what = match (rule, subject(rule), &values[..]) {
             (_, Some(subject), [only]) => format!("{subject} {only}"),
@@ -69,9 +76,9 @@ impl Disagreement {
 impl fmt::Display for Disagreement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.conduct {
-            Conduct::Accepts => write!(f, "the runtime accepts {}", self.state()),
-            Conduct::Refuses => write!(f, "the runtime refuses {}", self.state()),
-            Conduct::Dies => write!(f, "the runtime crashes or hangs on creating {}", self.state()),
+            Conduct::Accepts => write!(f, "accepts {}", self.state()),
+            Conduct::Refuses => write!(f, "refuses {}", self.state()),
+            Conduct::Dies => write!(f, "crashes or hangs on creating {}", self.state()),
             Conduct::Misreports => write!(f, "GetDesc1 returns the wrong {}", self.about),
         }?;
         f.write_str(if self.confirmed { "" } else { "; what Windows does is not confirmed" })
@@ -84,7 +91,10 @@ impl Answer {
         let call = if trial.api == Api::D3d12 { "CreateGraphicsPipelineState" } else { "CreateBlendState1" };
         let broken = violations(trial).0.into_iter().find(|violation| violation.verdict == Verdict::Invalid);
         let expected = match &broken {
-            Some(violation) => format!("{call} returns E_INVALIDARG, because of {violation}"),
+            Some(violation) => {
+                let why = violation.to_string();
+                format!("{call} returns E_INVALIDARG, for {}", why.trim_start_matches("draws[0].blend."))
+            }
             None => format!("{call} succeeds"),
         };
         match (self, trial.draws.first().filter(|_| broken.is_none())) {

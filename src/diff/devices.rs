@@ -14,6 +14,7 @@ use crate::{
     case::Case,
     format::Format,
     generate::Plan,
+    report::counted,
     worker::{Device, Halt, Launcher, StateTally, in_parallel},
 };
 use parking_lot::Mutex;
@@ -152,9 +153,9 @@ pub fn compare(
             progress.result.own_states.entry(state.name.clone()).or_default().add(&tally);
         }
         tell(&format!(
-            "{} cases compared, {} formats differ",
-            progress.result.compared,
-            progress.examples.len()
+            "{} compared, with differences on {}",
+            counted(progress.result.compared, "case"),
+            counted(progress.examples.len(), "format")
         ));
         Ok(true)
     });

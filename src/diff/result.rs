@@ -6,7 +6,7 @@ use crate::{
     case::{Case, json::FormatVersion},
     format::Format,
     generate::Plan,
-    report::Status,
+    report::{Status, counted},
     worker::{DriverFault, Stage, StateTally},
 };
 use indicatif::HumanCount;
@@ -215,13 +215,6 @@ impl Comparison {
         self.formats.iter().map(|format| format.channels).sum()
     }
 
-    /// The reasons for leaving cases out, commonest first.
-    pub fn reasons(&self) -> Vec<(&String, u64)> {
-        let mut reasons = Vec::from_iter(self.left_out.iter().map(|(reason, &count)| (reason, count)));
-        reasons.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        reasons
-    }
-
     /// The exit status.
     pub fn status(&self) -> Status {
         let differs = self.differing().next().is_some() || !self.deaths.is_empty();
@@ -233,7 +226,9 @@ impl Comparison {
         match (self.status(), self.differing().count()) {
             (Status::Clean, _) => format!("Every bit agrees, in {} channels.", HumanCount(self.channels())),
             (Status::Failed, 0) => "One device died where the other did not.".into(),
-            (Status::Failed, count) => format!("They differ on {count} of {} formats.", self.formats.len()),
+            (Status::Failed, count) => {
+                format!("They differ on {count} of {}.", counted(self.formats.len(), "format"))
+            }
             _ if self.channels() == 0 => "Nothing could be compared.".into(),
             _ => "No bit differs in what was compared, but the comparison was not done in full.".into(),
         }

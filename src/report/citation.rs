@@ -1,14 +1,101 @@
-//! The rule that a wrong channel breaks, and where a specification states it.
+//! The rule that a finding breaks, and where it is stated.
 
+use super::{Finding, Sighting};
 use crate::{
-    case::{RuleSet, Spot, Start},
+    bug::Kind,
+    case::{Api, Case, RuleSet, Spot, Start},
+    creation::{self, Answer},
     oracle::{Covered, Layers, Oracle},
     rules::Section,
-    validate::ValidCase,
+    validate::{self, Rule, ValidCase, Verdict},
 };
 
-/// The rule of `rules` that settles a spot, as a Markdown sentence with links. `None` if the case has no such spot.
-pub(super) fn rule_at(case: &ValidCase, rules: RuleSet, spot: Spot) -> Option<String> {
+const REFERENCE: &str = "https://learn.microsoft.com/en-us/windows/win32/api/";
+
+/// A rule, and where to read it.
+pub(super) struct Citation {
+    /// A sentence, without its full stop.
+    pub rule: &'static str,
+    /// The document's title.
+    pub source: &'static str,
+    /// Its sections' titles and addresses.
+    pub links: Vec<(&'static str, String)>,
+}
+
+impl Citation {
+    /// The rule that a sighting's first wrong channel, or its answer to creating a state, breaks.
+    pub fn of(finding: &Finding, sighting: &Sighting) -> Option<Self> {
+        let case = finding.case_of(sighting);
+        if let Some(answer) = &sighting.evidence.answer {
+            return Some(of_creation(case, answer));
+        }
+        let rules = if finding.kind == Kind::Portability { RuleSet::Direct3d } else { sighting.rules };
+        let spot = sighting.evidence.wrong.first()?.spot;
+        of_spot(&validate::admit(case.clone(), sighting.rules).ok()?, rules, spot)
+    }
+
+    fn in_specification(rules: RuleSet, rule: &'static str, sections: &[Section]) -> Self {
+        let cited = &rules.table().citations;
+        let links =
+            sections.iter().map(|Section(title, place)| (*title, format!("{}{place}", cited.address)));
+        Self { rule, source: cited.specification, links: links.collect() }
+    }
+
+    fn in_reference(rule: &'static str, Section(title, place): Section) -> Self {
+        Self { rule, source: "Direct3D API reference", links: vec![(title, format!("{REFERENCE}{place}"))] }
+    }
+}
+
+/// The rule that settles whether a state is created. `docs/validation.md` has all the rules.
+fn of_creation(case: &Case, answer: &Answer) -> Citation {
+    let pipeline =
+        Section("D3D12_GRAPHICS_PIPELINE_STATE_DESC", "d3d12/ns-d3d12-d3d12_graphics_pipeline_state_desc");
+    let entry = if case.api == Api::D3d12 {
+        Section("D3D12_RENDER_TARGET_BLEND_DESC", "d3d12/ns-d3d12-d3d12_render_target_blend_desc")
+    } else {
+        Section("D3D11_RENDER_TARGET_BLEND_DESC1", "d3d11_1/ns-d3d11_1-d3d11_render_target_blend_desc1")
+    };
+    let cited = &RuleSet::Direct3d.table().citations;
+    let specified = |rule, sections| Citation::in_specification(RuleSet::Direct3d, rule, sections);
+    let broken = creation::violations(case).0.into_iter().find(|it| it.verdict == Verdict::Invalid);
+    match broken.map(|violation| violation.rule) {
+        None if matches!(answer, Answer::Created(_)) => Citation::in_reference(
+            "GetDesc1 returns the description of the state that was created",
+            Section("ID3D11BlendState1::GetDesc1", "d3d11_1/nf-d3d11_1-id3d11blendstate1-getdesc1"),
+        ),
+        None => Citation::in_reference("A state whose fields all have legal values is created", entry),
+        Some(
+            Rule::InvalidSrcBlend | Rule::InvalidDestBlend | Rule::InvalidBlendOp | Rule::InvalidBlendOpAlpha,
+        ) => specified(
+            "A factor or an op must be one of those listed, and no reserved number",
+            &cited.blending[..1],
+        ),
+        Some(Rule::InvalidSrcBlendAlpha | Rule::InvalidDestBlendAlpha) => Citation::in_reference(
+            "A factor for alpha must be a listed one that does not end in _COLOR",
+            entry,
+        ),
+        Some(Rule::BlendWithLogicOp | Rule::LogicOpWithIndependentBlend | Rule::LogicOpOnNonUint) => {
+            specified(
+                "A logic op needs UINT targets, with blending and independent blending off",
+                cited.logic_op,
+            )
+        }
+        Some(Rule::DualSourceBeyondTargetZero) => specified(
+            "Dual-source blending allows only target 0",
+            &[Section("§17.6 Dual Source Color Blending", "#17.6%20Dual%20Source%20Color%20Blending")],
+        ),
+        Some(Rule::FormatNotBlendable | Rule::SharedExponentMask | Rule::FormatPastTargetCount) => {
+            Citation::in_reference(
+                "The runtime checks that the blend state suits the targets' formats",
+                pipeline,
+            )
+        }
+        Some(_) => Citation::in_reference("Each field must hold a value of its type", entry),
+    }
+}
+
+/// The rule of `rules` that settles a spot. `None` if the case has no such spot.
+fn of_spot(case: &ValidCase, rules: RuleSet, spot: Spot) -> Option<Citation> {
     let target = case.target(spot.slot).filter(|_| spot.is_in(case))?;
     let layers = Layers::of(case);
     let last =
@@ -53,6 +140,5 @@ pub(super) fn rule_at(case: &ValidCase, rules: RuleSet, spot: Spot) -> Option<St
             ("Without blending, the output is converted to the target's format and stored", cited.conversion)
         }
     };
-    let links = sections.iter().map(|Section(title, place)| format!("[{title}]({}{place})", cited.address));
-    Some(format!("{rule} ({}: {}).", cited.specification, Vec::from_iter(links).join(", ")))
+    Some(Citation::in_specification(rules, rule, sections))
 }

@@ -3,7 +3,7 @@
 use super::{Listing, RecordedEmulation, Standing, drawing_command, migration, title::title};
 use crate::{
     backend::DeviceIdentity,
-    bug::{self, Bug, Drawn, Effect, Kind, Model, Recurrence, Reproduction, Trigger, Witness},
+    bug::{self, Bug, Drawn, Effect, Kind, Model, Recurrence, Reproduction, Subject, Trigger, Witness},
     case::{
         Case, DynamicState, RuleSet,
         json::{self, FormatVersion},
@@ -341,10 +341,9 @@ impl Finding {
         title(self.kind, self.case_of(sighting), sighting, &self.diagnosis.summary)
     }
 
-    /// The cause in a sentence. A file of format version 1 keeps the words that it had, so its are made afresh.
+    /// The cause in a sentence, in today's words. A pending failure has only those that were stored.
     pub fn cause(&self) -> String {
-        let old = self.sightings[0].effects.first().filter(|bug| bug.unexplored);
-        old.map_or_else(|| self.diagnosis.summary.clone(), ToString::to_string)
+        self.sightings[0].effects.first().map_or_else(|| self.diagnosis.summary.clone(), ToString::to_string)
     }
 
     /// Its kind as a report words it. A refusal is stored as a crash, but is none.
@@ -383,6 +382,22 @@ impl Finding {
     /// The minimized case of a sighting.
     pub fn case_of<'a>(&'a self, sighting: &'a Sighting) -> &'a Case {
         sighting.case.as_ref().unwrap_or(&self.case)
+    }
+
+    /// The formats on which a sighting is known to show, its own case's first.
+    pub fn formats_of(&self, sighting: &Sighting) -> Vec<String> {
+        let case = self.case_of(sighting);
+        let own = match sighting.evidence.wrong.first() {
+            Some(wrong) => case.target(wrong.spot.slot),
+            None => case.bound_targets().next().map(|(_, target)| target),
+        };
+        let mut formats = Vec::from_iter(own.map(|target| target.format.to_string()));
+        let witnesses = sighting.effects.iter().flat_map(|bug| &bug.witnesses);
+        let tried = witnesses.filter_map(|witness| witness.condition(Subject::Failing, Field::Format));
+        for name in tried.flat_map(|condition| condition.fails.names(Field::Format)) {
+            formats.extend((!formats.iter().any(|listed| listed == name)).then(|| name.to_owned()));
+        }
+        formats
     }
 
     /// A sighting as a summary lists it.

@@ -1,10 +1,9 @@
 //! Two Markdown tables over all of some runs' findings: an index by title, and each device's portability.
 
-use super::{Finding, Merged, Sighting, escape_markdown as escape, title};
+use super::{DeviceLabel, Finding, Merged, Sighting, escape_markdown as escape, title};
 use crate::{
     backend::DeviceIdentity,
-    bug::{Kind, Subject},
-    field::Field,
+    bug::Kind,
     oracle::{Difference, Note},
 };
 use std::{collections::BTreeMap, path::Path};
@@ -34,10 +33,10 @@ fn link(text: &str, file: &Path) -> String {
     format!("[{}]({})", escape(text), String::from_iter(address))
 }
 
-/// A device with its layers and its driver's build.
+/// A device with its layers and its driver's version.
 fn device_name(device: &DeviceIdentity) -> String {
-    let build = device.bare_driver().as_ref().unwrap_or(device).driver_build();
-    escape(format!("{}, {build}", device.stack_name()).trim_end_matches([',', ' ']))
+    let path = device.path.as_ref().map(|path| format!(", from {path}")).unwrap_or_default();
+    escape(&format!("{}{path}", DeviceLabel::of(device)))
 }
 
 /// Every finding by its title, under its device, with a link to its file. Portability notes are left out.
@@ -54,9 +53,11 @@ pub fn index(merged: &Merged) -> String {
             .push(format!("| {title} | {kind} | {blame} |\n"));
     }
     let tables = by_device.iter().map(|(device, rows)| {
-        format!("### {device}\n\n| Finding | Kind | At fault |\n|---|---|---|\n{}", rows.concat())
+        format!("## {device}\n\n| Finding | Kind | At fault |\n|---|---|---|\n{}", rows.concat())
     });
-    if by_device.is_empty() { "No findings.\n".into() } else { Vec::from_iter(tables).join("\n") }
+    let body =
+        if by_device.is_empty() { "There are none.\n".into() } else { Vec::from_iter(tables).join("\n") };
+    format!("# Every finding, by device\n\nWritten by `blendfuzz triage --index`.\n\n{body}")
 }
 
 /// What Direct3D requires, and what a device that shows the difference does in its place.
@@ -94,20 +95,14 @@ fn contrast(difference: Difference) -> [&'static str; 2] {
     }
 }
 
-/// The formats on which a note's example showed. Older files know only the example's own.
-fn formats(seen: Seen) -> Vec<String> {
-    let witnesses = seen.sighting.effects.iter().flat_map(|bug| &bug.witnesses);
-    let tried = witnesses.filter_map(|witness| witness.condition(Subject::Failing, Field::Format));
-    let case = seen.finding.case_of(seen.sighting);
-    let own = seen.sighting.evidence.wrong.first().and_then(|wrong| case.target(wrong.spot.slot));
-    let tried = tried.flat_map(|condition| condition.fails.names(Field::Format)).map(String::from);
-    own.map(|target| target.format.to_string()).into_iter().chain(tried).collect()
-}
-
 fn portability_row(difference: Difference, notes: &[(Note, Seen)]) -> String {
     let (mut names, mut examples) = (Vec::new(), BTreeMap::new());
     for &(note, seen) in notes {
-        names.extend(if note.formats.is_some() { formats(seen) } else { vec!["any".into()] });
+        names.extend(if note.formats.is_some() {
+            seen.finding.formats_of(seen.sighting)
+        } else {
+            vec!["any".into()]
+        });
         examples.entry(note.formats).or_insert_with(|| {
             let (case, sighting) = (seen.finding.case_of(seen.sighting), seen.sighting);
             link(

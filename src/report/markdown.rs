@@ -1,6 +1,6 @@
 //! A short Markdown summary, for a CI page.
 
-use super::{DeviceOutcome, DeviceSummary, Merged, Standing, Status};
+use super::{DeviceOutcome, DeviceSummary, Merged, Standing, Status, counted};
 use std::collections::BTreeSet;
 
 /// The most items in a list, since CI pages limit a summary's size.
@@ -100,7 +100,8 @@ pub fn markdown(merged: &Merged) -> String {
     };
     let losers = merged.devices.iter().filter(|device| !device.gone.is_empty());
     let gone = losers.map(|device| format!("{}: {}", device.selector, device.gone.join(", ")));
-    let unminimized = (merged.unminimized() > 0).then(|| format!("{} failures in all", merged.unminimized()));
+    let unminimized =
+        (merged.unminimized() > 0).then(|| counted(merged.unminimized(), "failure") + " in all");
     let pending = merged.pending().map(|(file, finding)| format!("{}: {}", file.display(), finding.title()));
     let sections = [
         section("Not done", merged.problems.iter().cloned()),

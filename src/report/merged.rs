@@ -259,6 +259,12 @@ impl Merged {
         self.runs.iter().flat_map(|run| &run.pending)
     }
 
+    /// The folders that do not say what was tested.
+    pub fn without_summary(&self) -> Vec<String> {
+        let runs = self.runs.iter().filter(|run| run.summary.is_none());
+        runs.map(|run| run.path.display().to_string()).collect()
+    }
+
     /// How many failures were not minimized, whether or not they have a file.
     pub fn unminimized(&self) -> u64 {
         let counted = self.devices.iter().map(|device| device.unminimized).sum::<u64>();

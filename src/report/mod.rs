@@ -9,18 +9,20 @@ mod emulation;
 pub mod export;
 mod finding;
 mod folder;
-mod html;
+pub(crate) mod html;
 mod index;
 mod junit;
 mod markdown;
 mod merged;
 mod migration;
+mod reasons;
 mod run;
 mod setting;
 mod shards;
 mod shell;
 mod summary;
 mod title;
+mod words;
 mod working;
 
 #[doc(inline)]
@@ -45,8 +47,10 @@ pub use self::{
     junit::junit,
     markdown::{escape_markdown, markdown},
     merged::{DeviceOutcome, FindingGroup, Merged},
+    reasons::Reason,
     run::Run,
     shell::device_options,
     summary::abilities,
+    words::{DeviceLabel, counted, thousands},
     working::{working, working_of},
 };

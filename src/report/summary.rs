@@ -280,6 +280,12 @@ pub struct Summary {
     /// wrote none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub generator: Option<String>,
+    /// When the search began, in UTC as RFC 3339 writes it. Version 0.1.0 wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started: Option<String>,
+    /// The file of the baseline that it was held to, as that was named. Version 0.1.0 wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
     /// The seed, the shard and the cases.
     #[serde(flatten)]
     pub plan: Plan,

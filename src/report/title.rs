@@ -16,6 +16,8 @@ use crate::{
 
 /// The most characters in a title.
 const LONGEST: usize = 100;
+/// A circumstance adds nothing to a model that speaks of the same one of these.
+const TOPICS: [&str; 5] = ["alpha-to-coverage", "sample", "mask", "draw", "slot"];
 
 /// The title of what a sighting saw of `case`, or `fallback` if it holds no evidence of that case.
 pub(super) fn title(kind: Kind, case: &Case, sighting: &Sighting, fallback: &str) -> String {
@@ -114,6 +116,12 @@ fn with_fewer_and_fewer(start: &str, circumstances: &[String], end: &str) -> Vec
     (0..=circumstances.len()).rev().map(wording).collect()
 }
 
+/// The first wording of each list, then the second of each, and so on.
+fn interleaved(lists: Vec<Vec<String>>) -> Vec<String> {
+    let longest = lists.iter().map(Vec::len).max().unwrap_or(0);
+    (0..longest).flat_map(|index| lists.iter().filter_map(move |list| list.get(index).cloned())).collect()
+}
+
 fn of_fault(fault: &DriverFault, case: &Case) -> Vec<String> {
     let (draw, target) = (case.draws.last(), case.bound_targets().next());
     let slot = target.map_or(0, |(slot, _)| slot);
@@ -138,6 +146,7 @@ fn of_fault(fault: &DriverFault, case: &Case) -> Vec<String> {
         circumstances.truncate(1);
         let mut wordings = with_fewer_and_fewer("A draw", &circumstances, &format!(" is refused: {reason}"));
         wordings.truncate(1);
+        wordings.extend(circumstances.iter().map(|only| format!("{only} is refused: {reason}")));
         return wordings;
     }
     let outcome = match how.split(':').next().unwrap_or_default() {
@@ -207,14 +216,6 @@ fn of_wrong_channel(kind: Kind, case: &Case, wrong: &WrongChannel, bug: Option<&
         Kind::Portability => format!("{observed}; Direct3D requires {expected}"),
         _ => format!("{observed}; expected {expected}"),
     };
-    let mut wordings = match bug.map(|bug| &bug.effect) {
-        Some(Effect::Model(model)) if !model.is_bare() => vec![
-            format!("{model}: {format} stores {values}"),
-            format!("{model}: stores {values}"),
-            format!("{model}: {observed}, not {expected}"),
-        ],
-        _ => Vec::new(),
-    };
     let (x, y) = case.position(spot.pixel);
     let reaching = case.draws.iter().rev().find_map(|draw| Some((draw, draw.rect.offset_of(x, y)?)));
     let (starts, verb) = match (reaching, case.draws.last()) {
@@ -233,13 +234,25 @@ fn of_wrong_channel(kind: Kind, case: &Case, wrong: &WrongChannel, bug: Option<&
         }
     };
     let circumstances = circumstances(case, reaching.map(|(draw, _)| draw).or(case.draws.last()), spot.slot);
+    let mut wordings = Vec::new();
+    if let Some(Effect::Model(model)) = bug.map(|bug| &bug.effect)
+        && !model.is_bare()
+    {
+        let model = model.to_string();
+        let is_news = |words: &&String| !TOPICS.iter().any(|it| words.contains(it) && model.contains(it));
+        let news = Vec::from_iter(circumstances.iter().filter(is_news).cloned());
+        // A circumstance says more of a bug than the format does.
+        let ends = [
+            format!(": {format} stores {values}"),
+            format!(": stores {values}"),
+            format!(": {observed}, not {expected}"),
+        ];
+        wordings = interleaved(ends.map(|end| with_fewer_and_fewer(&model, &news, &end)).into());
+    }
     let end = format!(" {verb} {values}");
     // A circumstance says more of a bug than a detail of the action does.
-    let ladders =
-        Vec::from_iter(starts.iter().map(|start| with_fewer_and_fewer(start, &circumstances, &end)));
-    for rung in 0..=circumstances.len() {
-        wordings.extend(ladders.iter().map(|ladder| ladder[rung].clone()));
-    }
+    let ladders = starts.iter().map(|start| with_fewer_and_fewer(start, &circumstances, &end));
+    wordings.extend(interleaved(ladders.collect()));
     wordings.push(format!("{format} stores {values}"));
     wordings
 }

@@ -335,7 +335,7 @@ impl Sum<'_> {
     fn conclude(&mut self, observed: Option<f64>) {
         let allowed = self.oracle.allowed(self.spot);
         self.heading("expected", self.held_now());
-        self.heading("allowed", format_args!("{allowed}, by {} rules", self.case.rules()));
+        self.heading("allowed", format_args!("{allowed}, by {}'s rules", self.case.rules().table().api));
         let Some(observed) = observed else { return };
         let by_direct3d = self.oracle.by_direct3d().map(|oracle| oracle.allowed(self.spot));
         let verdict = match by_direct3d.filter(|strict| !strict.contains(observed)) {

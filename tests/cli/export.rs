@@ -316,7 +316,7 @@ fn foreign_text_stays_text() {
     for (language, marker) in [("c", "//"), ("wgpu", "//"), ("cpp", "//"), ("vkrunner", "#")] {
         let text = export(&finding, 0, &format!("--to {language}")).stdout;
         let header = text.split_once("\n\n").unwrap().0;
-        assert_eq!(header.matches("BOOM").count(), 7, "{header}");
+        assert_eq!(header.matches("BOOM").count(), 6, "{header}");
         assert!(header.lines().all(|line| line.starts_with(marker) && !line.ends_with('\\')), "{header}");
         assert!(!header.contains("??") && !text.contains('\u{202e}'), "{header}");
     }

@@ -148,14 +148,13 @@ fn a_run_of_version_1_adds_its_variants_to_a_baseline_that_lacks_them() {
 
 #[test]
 fn real_findings_of_version_1_keep_their_variants_and_unlike_crashes_stay_apart() {
-    let folders = ["lavapipe-22.3.6", "wgpu-gl"]
-        .map(|name| Path::new(env!("CARGO_MANIFEST_DIR")).join("reports").join(name));
-    for (file, finding) in folders.iter().flat_map(|folder| Run::read(folder).unwrap().findings) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/v1/real");
+    for (file, finding) in Run::read(&folder).unwrap().findings {
         let stored = json::parse(&fs::read_to_string(&file).unwrap()).unwrap();
         let variants = stored["sightings"][0]["variants"].as_array().map_or(0, Vec::len);
         assert!(finding.sightings[0].effects.len() > variants, "{}", file.display());
     }
-    let listed = finish(1, Sandbox::planting("").command("triage --json").args(&folders)).stdout;
+    let listed = finish(1, Sandbox::planting("").command("triage --json").arg(&folder)).stdout;
     let listed = json::parse(&listed).unwrap();
     assert_eq!(
         listed["findings"].as_array().unwrap().iter().filter(|finding| finding["kind"] == "crash").count(),

@@ -2,6 +2,8 @@
 
 mod aim;
 mod baseline;
+#[cfg(target_os = "linux")]
+mod browser;
 mod builds;
 mod diff;
 mod direct3d;

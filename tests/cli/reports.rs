@@ -121,6 +121,7 @@ fn each_real_finding_has_a_short_title_and_a_file_that_leads_with_it() {
     for (file, finding) in findings {
         let (title, text) = (finding.title(), finding.file_text());
         assert!(title.chars().count() <= 100 && !title.contains("no model"), "{}: {title}", file.display());
+        assert!(!title.ends_with('…'), "{}: {title}", file.display());
         assert!(text.lines().nth(2).unwrap().starts_with("  \"title\": "), "{text}");
         assert!(text.lines().rev().nth(1).unwrap().starts_with("  \"original\": {"), "{text}");
         assert_eq!(read(json::parse(&text).unwrap()).file_text(), text);
@@ -143,7 +144,10 @@ fn a_report_has_the_state_in_the_failing_apis_names_and_links_to_the_rule() {
     );
     assert!(!on_vulkan.contains("Attach the") && !on_vulkan.contains("export FILE"), "{on_vulkan}");
     #[cfg(feature = "wgpu")]
-    assert_has(&report(&lost_clear()), &["# wgpu 9 on Some GPU: ", "color_attachments[0] = None", "R8Unorm"]);
+    assert_has(
+        &report(&lost_clear()),
+        &["# wgpu 9 on Vulkan (Some GPU): ", "color_attachments[0] = None", "R8Unorm"],
+    );
 
     let mut through_a_layer = overflow("mismatch", json!([65504, 65504]), "NaN");
     let sighting = &mut through_a_layer["sightings"][0];
@@ -155,7 +159,61 @@ fn a_report_has_the_state_in_the_failing_apis_names_and_links_to_the_rule() {
     sighting["device"].as_object_mut().unwrap().extend(layered.as_object().unwrap().clone());
     assert_has(
         &report(&through_a_layer),
-        &["# dxvk 2.7 on Some GPU: Writing", "SrcBlend = D3D11_BLEND_ONE", "#3.2%20Data%20Conversion)"],
+        &[
+            "# dxvk 2.7 on Vulkan (Some GPU): Writing",
+            "SrcBlend = D3D11_BLEND_ONE",
+            "#3.2%20Data%20Conversion)",
+        ],
+    );
+}
+
+fn real_report(file: &str) -> String {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("reports").join(file);
+    report(&json::parse(&fs::read_to_string(path).unwrap()).unwrap())
+}
+
+#[test]
+fn a_layers_report_says_how_to_run_on_that_layer() {
+    let on_gl = real_report("wined3d-10.0-gl/findings/srgb-was-neither-decoded-nor-encoded.json");
+    assert_has(
+        &on_gl,
+        &[
+            "# wined3d 10.0 on GL (llvmpipe): sRGB was neither decoded nor encoded with a lower slot unbound",
+            "WINE_D3D_CONFIG=renderer=gl wine a.exe",
+            "replay case.json --device d3d11:wined3d:gl`",
+            "It also showed with other choices of: the sample count, ",
+        ],
+    );
+    assert!(!on_gl.split("<summary>repro.c").next().unwrap().contains("dxvk"), "{on_gl}");
+}
+
+#[test]
+fn a_program_for_a_lost_clear_does_not_expect_the_zeros_of_new_memory() {
+    let report = real_report("wined3d-10.0-vulkan/findings/mismatch-start-clear-91a771.json");
+    assert_has(
+        &report,
+        &[
+            "| target 0, pixel (0, 0), red | 0 | 255 |",
+            "not with the zeros",
+            r#"{ "34", "119", "68", "204" }"#,
+        ],
+    );
+}
+
+#[test]
+fn a_report_on_creating_a_state_links_to_the_rule_and_lists_every_value() {
+    assert_has(
+        &real_report("vkd3d-2.1/findings/accepts-format_not_blendable.json"),
+        &[
+            "**The rule broken.**",
+            "ns-d3d12-d3d12_graphics_pipeline_state_desc)",
+            "R8_SINT, R8_UINT, ",
+            "R16G16_UINT",
+        ],
+    );
+    assert_has(
+        &real_report("dxvk-3.1.1/findings/accepts-invalid_dest_blend.json"),
+        &["#17.1%20Blend%20State)"],
     );
 }
 
@@ -193,7 +251,7 @@ fn a_devices_portability_is_one_table_with_one_expected_value() {
         json!({ "name": "legal", "difference": "overflow", "formats": "small_float" });
     assert_has(
         &report(&note),
-        &["expected 65504 allowed 65504, by d3d rules", "by Direct3D, but is by Vulkan"],
+        &["expected 65504 allowed 65504, by Direct3D's rules", "by Direct3D, but is by Vulkan"],
     );
 
     let sandbox = Sandbox::planting("");
@@ -205,7 +263,7 @@ fn a_devices_portability_is_one_table_with_one_expected_value() {
     assert_has(
         &table,
         &[
-            "## Some GPU, 1.2",
+            "## Vulkan, Some GPU, 1.2",
             "if it was blended | Stores another value | R16G16B16A16_FLOAT | [Writing 1000000",
             "stores Inf; Direct3D requires 65504](my%20run/findings/note.json)",
         ],

@@ -64,7 +64,7 @@ fn a_sweeps_page_marks_the_fields_and_factors_that_fail() {
     let cells = page.split("<td style=\"--shade: ").skip(1).map(|cell| cell.split_once('>').unwrap().0);
     let shaded: Vec<_> = cells.filter(|cell| !cell.starts_with("0%")).collect();
     assert!(!shaded.is_empty() && shaded.iter().all(|cell| cell.contains(", INV_SRC_ALPHA: ")), "{shaded:?}");
-    assert!(!page.contains("://"), "the page must need no network");
+    assert!(!page.contains(" src=") && !page.contains("<link"), "the page must need no network");
 }
 
 #[test]
@@ -78,7 +78,9 @@ fn markup_from_a_driver_or_a_file_stays_text() {
     for name in ["name", "driver_name", "driver_version", "driver_info"] {
         (sighting["device"][name], summary["devices"][0][name]) = (json!(MARKUP), json!(MARKUP));
     }
-    sighting["fault"] = json!({ "kind": "crash", "detail": MARKUP, "output": MARKUP });
+    sighting["fault"] = json!({ "kind": "crash", "detail": MARKUP, "output": MARKUP, "stack": [MARKUP] });
+    (summary["started"], summary["baseline"]) = (json!(MARKUP), json!(MARKUP));
+    summary["devices"][0]["unsupported_reasons"] = json!({ MARKUP: 1 });
     sighting["validation"] = json!({ "messages": [MARKUP] });
     sighting["blame"] = json!({ "layer": "driver", "reason": MARKUP, "trials": [] });
     (sighting["emulation"], sighting["dynamic_state"]) = (json!([MARKUP]), json!([MARKUP]));

@@ -86,7 +86,7 @@ impl Backend for Troubled {
     fn supports(&self, case: &ValidCase) -> Result<(), Unsupported> {
         match case.bound_targets().find(|(_, target)| !self.capabilities.formats.contains_key(&target.format))
         {
-            Some((_, target)) => Err(Unsupported(format!("no {}", target.format))),
+            Some((_, target)) => Err(Unsupported(format!("the device cannot render to {}", target.format))),
             None => Ok(()),
         }
     }

@@ -6,10 +6,14 @@ use super::{
     subject::{driver, route},
 };
 use crate::{
+    backend::DeviceIdentity,
     bug::Kind,
     case::{RuleSet, json},
     oracle::{Spot, show_number},
-    report::{Validation, citation, escape_markdown as escape, title, working, working_of},
+    report::{
+        DeviceLabel, Validation, citation::Citation, escape_markdown as escape, title, words::field_in_words,
+        working, working_of,
+    },
     validate::{self, ValidCase},
     worker::WrongChannel,
 };
@@ -35,31 +39,51 @@ struct Program {
     language: Language,
     file: &'static str,
     needs: &'static str,
-    commands: &'static str,
+    commands: String,
     /// `None` if it is too long to include.
     source: Option<String>,
 }
 
+/// How to build a Direct3D program and run it on the runtime that showed the bug.
+fn direct3d_commands(library: &str, device: Option<&DeviceIdentity>) -> String {
+    let build = format!("x86_64-w64-mingw32-gcc repro.c -l{library} -ldxgi");
+    let native = |package| format!("cc repro.c $(pkg-config --cflags --libs {package}) && ./a.out");
+    let overridden = |libraries| format!("{build} && WINEDLLOVERRIDES={libraries}=n wine a.exe");
+    let layer = device.and_then(|device| Some((device.layers.first()?.name.as_str(), &device.api)));
+    match layer {
+        Some(("dxvk", _)) => format!(
+            "# Natively:\n{}\n# Or under Wine, with DXVK's DLLs beside the program:\n{}",
+            native("dxvk-d3d11"),
+            overridden("d3d11,dxgi")
+        ),
+        Some(("vkd3d", _)) => {
+            format!(
+                "# Natively:\n{}\n# Or on Wine's own vkd3d:\n{build} && wine a.exe",
+                native("libvkd3d-utils")
+            )
+        }
+        Some(("vkd3d-proton", _)) => format!(
+            "# With vkd3d-proton's DLLs and DXVK's dxgi.dll beside the program:\n{}",
+            overridden("d3d12,d3d12core,dxgi")
+        ),
+        Some(("wined3d", api)) => {
+            let renderer = if api == "gl" { "gl" } else { "vulkan" };
+            format!("{build} && WINE_D3D_CONFIG=renderer={renderer} wine a.exe")
+        }
+        _ => format!("{build} && ./a.exe"),
+    }
+}
+
 impl Program {
     fn of(subject: &ExportSubject) -> Option<Self> {
-        let language = subject.program_language()?;
+        let (language, device) = (subject.program_language()?, subject.sighting().map(|seen| &seen.device));
         let (file, needs, commands) = match language {
             Language::Wgpu => {
-                ("src/main.rs", "wgpu, and its `Cargo.toml` is in its first comment", "cargo run")
+                ("src/main.rs", "wgpu, and its `Cargo.toml` is in its first comment", "cargo run".into())
             }
-            Language::D3d11 => (
-                "repro.c",
-                "Direct3D 11",
-                "x86_64-w64-mingw32-gcc repro.c -ld3d11 -ldxgi && wine a.exe         # Windows or Wine\n\
-                 cc repro.c $(pkg-config --cflags --libs dxvk-d3d11) && ./a.out      # native DXVK",
-            ),
-            Language::D3d12 => (
-                "repro.c",
-                "Direct3D 12",
-                "x86_64-w64-mingw32-gcc repro.c -ld3d12 -ldxgi && wine a.exe            # Windows or Wine\n\
-                 cc repro.c $(pkg-config --cflags --libs libvkd3d-utils) && ./a.out     # native vkd3d",
-            ),
-            _ => ("repro.c", "Vulkan", "cc repro.c -lvulkan && ./a.out"),
+            Language::D3d11 => ("repro.c", "Direct3D 11", direct3d_commands("d3d11", device)),
+            Language::D3d12 => ("repro.c", "Direct3D 12", direct3d_commands("d3d12", device)),
+            _ => ("repro.c", "Vulkan", "cc repro.c -lvulkan && ./a.out".into()),
         };
         let source = subject.export(language).ok()?;
         let syntax = if language == Language::Wgpu { "rust" } else { "c" };
@@ -86,19 +110,49 @@ fn fenced(language: &str, text: &str) -> String {
 impl Report<'_> {
     fn heading(&self) -> String {
         let Some((finding, sighting)) = self.subject.seen else { return "A test of blend state".into() };
-        escape(&format!("{}: {}", sighting.device.stack_name(), finding.title_of(sighting)))
+        let DeviceLabel { name, route, .. } = DeviceLabel::of(&sighting.device);
+        let place = if sighting.device.layers.is_empty() { name } else { format!("{route} ({name})") };
+        escape(&format!("{place}: {}", finding.title_of(sighting)))
     }
 
     /// What the device does in general, if more is known of that than the values in the heading.
     fn cause(&self) -> Option<String> {
         let bug = self.subject.sighting()?.effects.first().filter(|bug| !bug.effect.is_weak())?;
-        let is_known = !matches!(bug.kind(), Kind::Crash | Kind::Timeout);
+        let is_known = !matches!(bug.kind(), Kind::Crash | Kind::Timeout) && self.drawn.is_some();
         is_known.then(|| escape(&title::capitalized(&bug.title())))
     }
 
     fn conditions(&self) -> Vec<String> {
         let bug = self.subject.sighting().and_then(|sighting| sighting.effects.first());
         bug.map(|bug| bug.circumstances()).unwrap_or_default()
+    }
+
+    /// The fields that were varied to no effect. The pieces of dynamic state are one item.
+    fn irrelevant(&self) -> Vec<String> {
+        let Some((finding, sighting)) = self.subject.seen else { return Vec::new() };
+        let fields = sighting.effects.first().map(|bug| bug.irrelevant_fields());
+        let fields = fields.unwrap_or_else(|| finding.diagnosis.fields_that_do_not.clone());
+        let (dynamic, rest): (Vec<_>, Vec<_>) =
+            fields.into_iter().partition(|field| field.name().starts_with("dynamic."));
+        let which = if sighting.dynamic_state.is_empty() { "which state" } else { "which other state" };
+        let can_be_dynamic = !dynamic.is_empty() && sighting.device.layers.is_empty();
+        let dynamic = can_be_dynamic.then(|| format!("{which} is dynamic"));
+        rest.into_iter().map(field_in_words).chain(dynamic).collect()
+    }
+
+    /// All the values that a runtime answers wrongly for, where there are several.
+    fn values(&self) -> Option<String> {
+        let values = self.subject.sighting()?.effects.first()?.effect.disagreement()?.values_in_order();
+        (values.len() > 1).then(|| escape(&values.join(", ")))
+    }
+
+    /// The `--device` that reaches the same API in the same way, on any machine.
+    fn device_option(&self) -> Option<String> {
+        let device =
+            self.subject.sighting().map(|seen| &seen.device).filter(|it| it.registration().is_some())?;
+        let model = device.model().to_string();
+        let route = 1 + device.installed_layers().count() + usize::from(device.api != device.backend);
+        Some(Vec::from_iter(model.split(':').take(route)).join(":"))
     }
 
     fn expected(&self, wrong: &WrongChannel) -> String {
@@ -125,7 +179,9 @@ impl Report<'_> {
     }
 
     fn broken_rule(&self) -> Option<String> {
-        let wrong = self.subject.sighting()?.evidence.wrong.first()?;
-        citation::rule_at(self.drawn.as_ref()?, self.rules, wrong.spot)
+        let (finding, sighting) = self.subject.seen?;
+        let Citation { rule, source, links } = Citation::of(finding, sighting)?;
+        let links = Vec::from_iter(links.iter().map(|(title, address)| format!("[{title}]({address})")));
+        Some(format!("{} ({source}: {}).", escape(rule), links.join(", ")))
     }
 }

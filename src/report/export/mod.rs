@@ -72,6 +72,9 @@ impl ExportSubject<'_> {
     /// The text of one file.
     pub fn export(&self, language: Language) -> Result<String, ExportError> {
         self.setting_for(language)?;
+        if let Some(telling) = self.with_telling_contents().filter(|_| language != Language::Markdown) {
+            return telling.export(language);
+        }
         match language {
             #[cfg(feature = "vulkan")]
             Language::C => c::export(self),

@@ -88,6 +88,20 @@ impl<'a> ExportSubject<'a> {
         })
     }
 
+    /// What a program says of [`Self::with_telling_contents`].
+    pub(super) const OTHER_CONTENTS: &'static str = "The program fills its targets with other values, and not with the zeros that new memory holds anyway.";
+
+    /// The same with its bug's witness for a case, if it only clears or uploads zeros. In a new process those are
+    /// read back even if they are lost.
+    pub(super) fn with_telling_contents(&self) -> Option<Self> {
+        let is_blank = |case: &Case| {
+            case.bound_targets().flat_map(|(_, target)| &target.dest).all(|texel| texel.0 == [0; 4])
+        };
+        let case = self.sighting()?.effects.first()?.witnesses.first()?.case.as_ref()?;
+        let are_undrawn = self.case.draws.is_empty() && case.draws.is_empty();
+        (are_undrawn && is_blank(self.case) && !is_blank(case)).then_some(Self { case, ..*self })
+    }
+
     pub(super) fn sighting(&self) -> Option<&'a Sighting> {
         Some(self.seen?.1)
     }
@@ -119,6 +133,7 @@ impl<'a> ExportSubject<'a> {
              `blendfuzz replay` draws them."
                 .into()
         }));
+        paragraphs.extend((self.case != finding.case_of(sighting)).then(|| Self::OTHER_CONTENTS.into()));
         paragraphs.extend(sighting.blame.iter().map(|blame| blame.reason.clone()));
         paragraphs
     }
@@ -143,6 +158,7 @@ pub(super) fn route(device: &DeviceIdentity) -> String {
         return format!("the {} backend", device.backend);
     }
     let layers = device.installed_layers().map(|layer| format!("{} {}", layer.name, layer.version));
-    let api = (device.api != device.backend).then(|| device.api.clone());
+    let api = (device.api != device.backend)
+        .then(|| registry::api_title(&device.api).unwrap_or(&device.api).to_owned());
     Vec::from_iter([device.backend_version.clone()].into_iter().chain(layers).chain(api)).join(" on ")
 }

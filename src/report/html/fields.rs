@@ -1,15 +1,15 @@
 //! A failing draw's fields, with those that matter marked.
 
 use crate::{
-    bug::{Bug, Condition, Subject},
+    bug::{Bug, Condition, Subject, adjective},
     field::{DEFAULT, Field, Fields as FieldSet, Site, Values},
     oracle::Spot,
-    report::{Finding, Sighting},
+    report::{Finding, Sighting, words::field_in_words},
 };
 
 pub(super) struct FieldRow {
-    pub field: Field,
-    pub value: &'static str,
+    pub field: String,
+    pub value: String,
     pub matters: bool,
     /// What varying the field showed.
     pub effect: String,
@@ -23,8 +23,13 @@ pub(super) struct Fields {
 
 fn effect(condition: &Condition) -> String {
     let (fails, passes) = (condition.fails, condition.passes);
-    let list = |values: Values| values.names(condition.field).join(", ");
-    if !passes.is_empty() && passes.len() < fails.len() {
+    let list = |values: Values| {
+        let names = values.names(condition.field).into_iter();
+        Vec::from_iter(names.map(|name| adjective(condition.field, name))).join(", ")
+    };
+    if condition.field.value_names().len() == 2 {
+        format!("fails only when {condition}")
+    } else if !passes.is_empty() && passes.len() < fails.len() {
         format!("passes only with {}", list(passes))
     } else {
         format!("fails with {}", list(fails))
@@ -53,8 +58,8 @@ impl Fields {
                 let is_set = field == Field::Format || (value != DEFAULT && !field.is_input());
                 let no_effect = finding.diagnosis.fields_that_do_not.contains(&field);
                 (condition.is_some() || (is_failing && (in_descriptor || is_set))).then(|| FieldRow {
-                    field,
-                    value: field.value_names()[value],
+                    field: field_in_words(field),
+                    value: adjective(field, field.value_names()[value]),
                     matters: condition.is_some(),
                     effect: condition.map_or(if no_effect { "no difference" } else { "" }.into(), effect),
                 })

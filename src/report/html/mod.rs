@@ -1,100 +1,21 @@
 //! The triage page: one file that needs no network. The templates escape all text.
 
 mod fields;
-mod map;
+pub(crate) mod parts;
 mod pixel;
+mod row;
+mod tested;
 
-use super::{Finding, FindingGroup, Merged, Sighting, Standing, Status, Validation, working_of};
-use crate::case::json;
+use super::{
+    DeviceLabel, DeviceOutcome, Merged, Standing, Status, Validation, counted, folder::unused_name, quoted,
+    thousands,
+};
+use crate::generate::Shard;
 use askama::Template;
-use fields::Fields;
-use map::FactorMap;
-use pixel::Pixel;
-use std::path::Path;
-
-/// A case longer than this, in bytes, is left in its file.
-const LONGEST_CASE: usize = 8000;
-
-/// A finding as one device showed it.
-struct Seen<'a> {
-    sighting: &'a Sighting,
-    pixel: Option<Pixel>,
-    fields: Vec<Fields>,
-    working: Vec<String>,
-    /// What a Direct3D runtime should have done with the state, and what it did.
-    answer: Option<(String, String)>,
-    case: Option<String>,
-}
-
-impl<'a> Seen<'a> {
-    fn of(finding: &Finding, sighting: &'a Sighting) -> Self {
-        let case = finding.case_of(sighting);
-        Self {
-            sighting,
-            pixel: Pixel::first_wrong(finding, sighting),
-            fields: Fields::of(finding, sighting),
-            working: working_of(case, sighting.rules, &sighting.evidence),
-            answer: sighting.evidence.answer.as_ref().map(|answer| answer.expected_and_observed(case)),
-            case: Some(json::to_pretty(case)).filter(|text| text.len() <= LONGEST_CASE),
-        }
-    }
-}
-
-/// A row of the table, and what it opens into.
-struct Row<'a> {
-    finding: &'a Finding,
-    /// `new`, `known`, `pending` or `note`.
-    status: &'static str,
-    seen: Vec<Seen<'a>>,
-    commands: Vec<(&'static str, String)>,
-}
-
-impl<'a> Row<'a> {
-    fn new(finding: &'a Finding, status: &'static str, file: &Path) -> Self {
-        let drawing = |action| super::drawing_command(action, file, finding.devices());
-        let file = super::quoted(file);
-        let mut commands = vec![
-            ("Draw it again", drawing("replay --explain")),
-            ("Judge the stored pixels", format!("blendfuzz replay --recorded --explain {file}")),
-            ("Print a reproducer", format!("blendfuzz export {file}")),
-            ("Print a bug report", format!("blendfuzz export {file} --to markdown")),
-        ];
-        commands.extend((!finding.minimized).then(|| ("Minimize it", drawing("minimize"))));
-        let seen = finding.sightings.iter().map(|sighting| Seen::of(finding, sighting)).collect();
-        Self { finding, status, seen, commands }
-    }
-
-    fn of_group(group: &'a FindingGroup) -> Self {
-        let status = match group.standing() {
-            _ if group.is_note() => "note",
-            Standing::New => "new",
-            _ => "known",
-        };
-        Self::new(&group.finding, status, &group.files[0])
-    }
-
-    /// Where the status sorts: the most pressing first.
-    fn rank(&self) -> usize {
-        ["new", "pending", "known"].iter().take_while(|status| **status != self.status).count()
-    }
-
-    fn failures(&self) -> u64 {
-        self.finding.sightings.iter().fold(0, |sum, sighting| sum.saturating_add(sighting.failures))
-    }
-
-    fn is_flaky(&self) -> bool {
-        self.finding.sightings.iter().any(|sighting| sighting.reproduced.is_flaky())
-    }
-
-    /// The layers that its sightings blame.
-    fn blame(&self) -> String {
-        let blames = self.finding.sightings.iter().filter_map(|sighting| sighting.blame.as_ref());
-        let mut layers: Vec<_> = blames.map(|blame| blame.layer.to_string()).collect();
-        layers.sort();
-        layers.dedup();
-        layers.join(", ")
-    }
-}
+use parts::{Command, byline, to_the_minute};
+use row::Row;
+use std::collections::BTreeSet;
+use tested::Tested;
 
 #[derive(Template)]
 #[template(path = "triage/page.html")]
@@ -102,19 +23,59 @@ struct Page<'a> {
     merged: &'a Merged,
     verdict: &'static str,
     rows: Vec<Row<'a>>,
-    maps: Vec<FactorMap>,
+    tested: Vec<Tested<'a>>,
+    /// The way to the folder that the commands' relative paths start from.
+    change_folder: Option<Command>,
 }
 
-/// The triage page of some runs.
+impl Page<'_> {
+    fn count(&self, status: &str) -> usize {
+        self.rows.iter().filter(|row| row.status == status).count()
+    }
+
+    /// The devices that show any finding.
+    fn devices(&self) -> BTreeSet<&DeviceLabel> {
+        self.rows.iter().flat_map(|row| &row.seen).map(|seen| &seen.label).collect()
+    }
+
+    /// The baselines that the runs were held to.
+    fn baselines(&self) -> BTreeSet<&str> {
+        self.merged.runs.iter().filter_map(|run| run.summary.as_ref()?.baseline.as_deref()).collect()
+    }
+
+    /// When the latest of the runs began.
+    fn last_start(&self) -> Option<String> {
+        let starts = self.merged.runs.iter().filter_map(|run| run.summary.as_ref()?.started.as_deref());
+        starts.max().map(to_the_minute)
+    }
+
+    /// What links call a finding that no longer shows, unless they lead to a row or an earlier entry.
+    fn anchor_of_unseen(&self, outcome: &DeviceOutcome) -> Option<String> {
+        let signature = &outcome.listing.signature;
+        let first = self.merged.unseen.iter().find(|other| other.listing.signature == *signature)?;
+        let anchor = format!("finding-{signature}");
+        (std::ptr::eq(first, outcome) && self.rows.iter().all(|row| row.anchor != anchor)).then_some(anchor)
+    }
+}
+
+/// The triage page of some runs. Its commands run from this process's working folder.
 pub fn html(merged: &Merged) -> String {
-    let pending = merged.pending().map(|(file, finding)| Row::new(finding, "pending", file));
-    let mut rows: Vec<_> = merged.groups.iter().map(Row::of_group).chain(pending).collect();
+    let mut rows = Vec::from_iter(merged.groups.iter().map(|group| Row::of_group(merged, group)));
+    let mut names = Vec::new();
+    for stored in merged.pending() {
+        let name = unused_name(&stored.1.signature, |name| names.iter().any(|used| used == name));
+        rows.push(Row::of_pending(stored, &name));
+        names.push(name);
+    }
     rows.sort_by_key(Row::rank);
     let verdict = match merged.status() {
         Status::Clean => "nothing new",
         Status::Failed => "failed",
         Status::BadInput | Status::NotDone => "not done in full",
     };
-    let maps = merged.devices.iter().flat_map(FactorMap::of).collect();
-    Page { merged, verdict, rows, maps }.to_string()
+    let tested = merged.devices.iter().map(|device| Tested::of(merged, device)).collect();
+    let change_folder = std::env::current_dir()
+        .ok()
+        .map(|folder| Command { purpose: "Go to that folder", line: format!("cd {}", quoted(&folder)) });
+    Page { merged, verdict, rows, tested, change_folder }.to_string()
 }

@@ -191,6 +191,17 @@ impl Drawn {
         Some(Self::judged(validate::admit(case, self.case.rules()).ok()?, image))
     }
 
+    /// A case with no draws, that uploads to a slot what the draws should have left there. It must have one sample.
+    pub(super) fn result_as_upload(&self, slot: usize) -> Case {
+        let (mut case, mut right) = (self.case.with_draws([]), kernel::run(&self.case));
+        case.targets.truncate(slot + 1);
+        case.targets[..slot].fill(None);
+        if let Some(target) = &mut case.targets[slot] {
+            (target.start, target.dest) = (Start::Upload, right.targets.swap_remove(slot));
+        }
+        case
+    }
+
     /// One draw by itself, on one pixel.
     pub fn alone(&self, draw: usize, pixel: usize) -> Case {
         let (x, y) = self.case.position(pixel);

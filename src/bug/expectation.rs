@@ -28,6 +28,9 @@ pub(super) struct Region {
     /// Whether the witness needs such draws or more than one pixel, or fails only now and then. Its
     /// fields then say too little, and a failure must also go away when its draw is made alone.
     pub needs_more_than_its_draw: bool,
+    /// Whether the witness only copies a target in and out, and no model says how that goes wrong. It then
+    /// says nothing of any draw.
+    is_plain_copy: bool,
 }
 
 /// What to expect of a known bug.
@@ -80,6 +83,7 @@ impl Region {
             limits: fields.filter(is_own).filter_map(limit).collect(),
             earlier_draws,
             needs_more_than_its_draw: earlier_draws > 0 || (has_pixels && !is_told) || is_flaky,
+            is_plain_copy: by_evidence && witness.is_plain_copy(),
         }
     }
 
@@ -133,7 +137,9 @@ impl Region {
 
     pub fn holds(&self, case: &Case, step: Step, spot: Spot) -> bool {
         let draw = if let Step::Draw(draw) = step { draw } else { 0 };
-        self.outside(case, step, spot).next().is_none() && self.has_company(case, Site { draw, spot })
+        (step == Step::Start || !self.is_plain_copy)
+            && self.outside(case, step, spot).next().is_none()
+            && self.has_company(case, Site { draw, spot })
     }
 
     /// The changes that would bring a site into the region: a field is put back to its default, or given the value
@@ -153,7 +159,8 @@ impl Region {
             self.outside(case, Step::Draw(site.draw), site.spot).map(change).collect::<Option<_>>()?;
         // With several values from earlier draws, any failure in a long batch would find a way in.
         let borrowed = fields.iter().filter(|(_, value)| *value != DEFAULT).count();
-        (!fields.is_empty() && borrowed <= 1 && self.has_company(case, site)).then_some(fields)
+        (!fields.is_empty() && !self.is_plain_copy && borrowed <= 1 && self.has_company(case, site))
+            .then_some(fields)
     }
 }
 
@@ -188,6 +195,14 @@ impl Expectation {
     pub fn reaches(&self, case: &Case, site: Site) -> bool {
         let step = if site.draw < case.draws.len() { Step::Draw(site.draw) } else { Step::Start };
         self.region_at(case, step, site.spot).is_some()
+    }
+
+    /// Whether it was seen to spoil a mere copy to a target like a spot's.
+    pub(super) fn breaks_copies_to(&self, case: &Case, spot: Spot) -> bool {
+        let has_format = |region: &Region| {
+            region.outside(case, Step::Start, spot).all(|limit| limit.field != Field::Format)
+        };
+        case.samples == 1 && self.regions.iter().any(|region| region.is_plain_copy && has_format(region))
     }
 
     /// Whether it reaches any draw and target of a case.

@@ -11,12 +11,12 @@
 //! An effect that names no state, such as "nothing was written", counts only together with related needs.
 
 use super::{
-    Bug, Condition, Drawn, Effect, Expectation, Kind, Model, Recurrence, Supposition, Witness,
+    Bug, Condition, Drawn, Effect, Expectation, Kind, Model, Recurrence, Subject, Supposition, Witness,
     model::{MISREADINGS_OF_A_TABLE, OtherSlot, Stage, ValueName},
 };
 use crate::{
     case::RuleSet,
-    field::{DEFAULT, Fields, Site, Values},
+    field::{DEFAULT, Field, Fields, Site, Values},
 };
 
 /// With this many unlike effects, one fault that no model fits is simpler than all of them.
@@ -207,7 +207,13 @@ pub fn has_same_symptom(a: &Bug, b: &Bug) -> bool {
     let says_enough = a.note().is_some() || is_never(a) || a.model().is_some_and(|model| !model.is_bare());
     (a.effect.covers(&b.effect) || b.effect.covers(&a.effect))
         && is_never(a) == is_never(b)
-        && (says_enough || have_related_needs(a, b))
+        && (says_enough || (have_related_needs(a, b) && share_a_format(a, b)))
+}
+
+/// Whether some format failed for both, as far as each recorded its formats.
+fn share_a_format(a: &Bug, b: &Bug) -> bool {
+    let [own, other] = [a, b].map(|bug| bug.condition(Subject::Failing, Field::Format));
+    !(own.is_needed() && other.is_needed() && (own.fails & other.fails).is_empty())
 }
 
 /// Whether one bug's model predicts another's witnesses, and is likely to be at work in them.

@@ -2,7 +2,7 @@
 
 use super::{Condition, Subject, notation};
 use crate::{
-    case::{Case, Image, Spot},
+    case::{Case, Image, Spot, Start},
     field::{DEFAULT, Field, Site, Value, Values},
     minimize::Spread,
 };
@@ -125,6 +125,9 @@ impl TryFrom<WitnessText> for Witness {
 }
 
 impl Witness {
+    /// The most histories that [`Self::histories_for`] gives.
+    pub const HISTORIES: usize = 3;
+
     /// A case that fails at a site, of which nothing has been varied yet.
     pub fn new(case: Case, site: Site) -> Self {
         let mut witness = Self { site, ..Self::default() };
@@ -184,6 +187,14 @@ impl Witness {
         })
     }
 
+    /// Whether it fails with no draw and no clear.
+    pub fn is_plain_copy(&self) -> bool {
+        self.case.as_ref().is_some_and(|case| {
+            let is_uploaded = case.target(self.site.spot.slot).is_some_and(|own| own.start == Start::Upload);
+            case.draws.is_empty() && case.samples == 1 && is_uploaded
+        })
+    }
+
     /// The conditions that it needs changed from their defaults.
     pub fn needs(&self) -> impl Iterator<Item = &Condition> + Clone {
         self.conditions.iter().filter(|condition| condition.is_needed())
@@ -203,6 +214,29 @@ impl Witness {
         let at = subject.site(&case, self.site)?;
         let moved = field.set(&mut case, at, value)?;
         Some((case, if subject == Subject::Failing { moved } else { self.site }))
+    }
+
+    /// The histories after which an edit must pass to be a guard. After the witness's own it may pass only because
+    /// the case no longer resembles it, so the history also gets the edit, and the value that the edit replaces.
+    pub fn histories_for(&self, Edit { subject, field, value }: Edit) -> Vec<Vec<Case>> {
+        let with = |value: Value| {
+            let mut history = self.history.clone();
+            for case in &mut history {
+                let mut sites = Vec::from_iter(Site::all(case).filter(|site| site.spot.channel == 0));
+                // With fewer targets, the first to be edited is the one that stays.
+                sites.sort_by_key(|site| site.spot.slot != self.site.spot.slot);
+                for site in sites {
+                    field.set(case, site, value);
+                }
+            }
+            history
+        };
+        let replaced = self.case.as_ref().and_then(|case| field.get(case, subject.site(case, self.site)?));
+        let mut histories = vec![with(value)];
+        for history in [self.history.clone()].into_iter().chain(replaced.map(with)) {
+            histories.extend((!histories.contains(&history)).then_some(history));
+        }
+        histories
     }
 
     /// What is drawn to try an edit: the edited case, spread over many values.

@@ -3,6 +3,7 @@
 use super::{Guard, KnownBugs};
 use crate::{
     bug::{Expectation, Kind},
+    case::Case,
     report::DeviceSummary,
     worker::{JobReport, Suspect, Symptom},
 };
@@ -17,6 +18,8 @@ use std::{
 const MOST_WAITING: usize = 96;
 /// How many bugs are explored on one device. A driver with more is broken past fuzzing.
 const MOST_EXPLORATIONS: usize = 100;
+/// Once the time is up, failures are minimized for as long again, or for this long if that is more.
+const LEAST_OVERTIME: Duration = Duration::from_secs(300);
 
 /// A range of positions to search.
 #[derive(Clone, Debug)]
@@ -33,11 +36,22 @@ pub(super) struct Stretch {
     pub skipped_batches: Vec<usize>,
 }
 
+/// What a process had drawn when a case failed in it.
+#[derive(Clone, Debug)]
+pub(super) enum History {
+    /// The positions that it had searched, the failure's own last.
+    Searched(Vec<Range<u64>>),
+    Drawn(Vec<Case>),
+}
+
+impl History {
+    pub const NONE: Self = Self::Drawn(Vec::new());
+}
+
 /// A failure that waits to be minimized.
 pub(super) struct Waiting {
     pub suspect: Suspect,
-    /// The positions that its process had searched, its own last.
-    pub searched: Vec<Range<u64>>,
+    pub history: History,
     /// The guard that it is, if any.
     pub guard: Option<Guard>,
     /// Its file in `pending/`.
@@ -70,6 +84,8 @@ pub(super) struct WorkQueue {
     end: u64,
     started: Instant,
     deadline: Option<Instant>,
+    /// When minimizing ends too.
+    last_call: Option<Instant>,
     /// How many more bugs may be explored.
     pub explorations_left: usize,
     /// How many failures never came back.
@@ -98,6 +114,7 @@ impl WorkQueue {
             end: positions.unwrap_or(u64::MAX),
             started: Instant::now(),
             deadline: None,
+            last_call: None,
             explorations_left: MOST_EXPLORATIONS,
             unrepeatable: 0,
             searching: 0,
@@ -110,10 +127,14 @@ impl WorkQueue {
     pub fn start(&mut self, time: Option<Duration>) {
         self.started = Instant::now();
         self.deadline = time.and_then(|time| self.started.checked_add(time));
+        self.last_call =
+            self.deadline.zip(time).and_then(|(end, time)| end.checked_add(time.max(LEAST_OVERTIME)));
     }
 
     pub fn postpone_deadline(&mut self, by: Duration) {
-        self.deadline.iter_mut().for_each(|deadline| *deadline += by);
+        let last_call = self.last_call;
+        self.deadline =
+            self.deadline.map(|deadline| last_call.map_or(deadline, |last| last.min(deadline + by)));
     }
 
     pub fn time_left(&self) -> Duration {
@@ -198,7 +219,8 @@ impl WorkQueue {
         if self.abandoned {
             return Task::Stop;
         }
-        let may_settle = self.explorations_left > 0;
+        let may_settle =
+            self.explorations_left > 0 && self.last_call.is_none_or(|last| Instant::now() < last);
         let failure = self.most_urgent(false).filter(|_| may_settle);
         let note = self.most_urgent(true).filter(|_| !self.has_fresh_work());
         if let Some(index) = failure.filter(|_| !self.settling).or(note) {

@@ -3,19 +3,17 @@
 use super::{
     Stopped,
     device::DeviceSearch,
-    queue::{Stretch, Waiting},
+    queue::{History, Stretch, Waiting},
 };
 use crate::{
     bug::{Effect, Kind},
     diagnose::{Observation, Prober},
-    worker::{Executor, Halt, Interruption, Job, Suspect},
+    worker::{Executor, HANG_GRACE, Halt, Interruption, Job, Suspect},
 };
 use std::time::{Duration, Instant};
 
 /// After this many deaths on one stretch, the batches that it dies on are left out.
 const MOST_DEATHS: u32 = 3;
-/// How much longer a batch that timed out is given, to tell slow from hung.
-const GRACE: u32 = 4;
 
 impl DeviceSearch<'_> {
     /// Finds the batch that killed or hung the driver, learns why, and puts the stretch back in line.
@@ -34,7 +32,7 @@ impl DeviceSearch<'_> {
             let waiting = Waiting {
                 file: self.save_pending(executor, &suspect)?,
                 suspect,
-                searched: Vec::new(),
+                history: History::NONE,
                 guard: None,
             };
             let started = Instant::now();
@@ -72,7 +70,7 @@ fn guilty_batch(
     interruption: &Interruption,
 ) -> Result<Option<Suspect>, Stopped> {
     let Interruption { fault, batches } = interruption;
-    if fault.is_hazard_on(executor.identity()) && fault.kind != Kind::Timeout {
+    if fault.is_hazard_on(executor.identity()) {
         // The device may take no more work at all, so the cases are made here.
         let positions =
             batches.first().and_then(|&number| job.batches().into_iter().nth(number)).unwrap_or_default();
@@ -85,7 +83,7 @@ fn guilty_batch(
     }
     let usual = executor.hang_timeout().copied().unwrap_or_default();
     let (mut first, mut guilty, mut longest) = (None, None, Duration::ZERO);
-    executor.hang_timeout().into_iter().for_each(|own| *own = usual * GRACE);
+    executor.hang_timeout().into_iter().for_each(|own| *own = usual * HANG_GRACE);
     'batches: for &number in batches {
         for case in executor.batch(job, number)? {
             let started = Instant::now();
@@ -99,7 +97,7 @@ fn guilty_batch(
             first.get_or_insert(case);
         }
     }
-    let only_slow = guilty.is_none() && fault.kind == Kind::Timeout && longest * GRACE > usual;
+    let only_slow = guilty.is_none() && fault.kind == Kind::Timeout && longest * HANG_GRACE > usual;
     if !only_slow {
         executor.hang_timeout().into_iter().for_each(|own| *own = usual);
     }

@@ -81,30 +81,51 @@ fn failures_of(probe: Probe, site: Site) -> Option<Suspect> {
     Probe { unknown, ..probe }.suspects().into_iter().next()
 }
 
+/// A guard that no longer passes.
+pub struct FailingGuard {
+    /// The edit of its witness.
+    pub edit: Edit,
+    /// What the process had drawn.
+    pub history: Vec<Case>,
+    /// The failure.
+    pub suspect: Suspect,
+}
+
 /// Replays a bug's guards, and returns those that fail in a fresh process too and that no `other` bug accepts.
 pub fn failing_guards(
     executor: &mut dyn Executor,
     bug: &Bug,
     others: &[Expectation],
-) -> Result<Vec<(Edit, Suspect)>, Halt> {
-    let mut failing = Vec::new();
+) -> Result<Vec<FailingGuard>, Halt> {
+    let mut failing: Vec<FailingGuard> = Vec::new();
     let mut prober = Prober { tries: bug.recurs.tries_for(1e3), ..Prober::new(executor, others) };
-    for (_, witness, _) in witnesses(std::slice::from_ref(bug)).filter(|_| !bug.unexplored) {
-        let guards: Vec<_> = witness.guards().filter_map(|edit| Some((edit, witness.probe(edit)?))).collect();
-        let has_history = bug.recurs == Recurrence::WithHistory;
-        if has_history {
+    let has_history = bug.recurs == Recurrence::WithHistory;
+    let witnesses = witnesses(std::slice::from_ref(bug)).filter(|_| !bug.unexplored);
+    // Each kind of history gets its own process, since a cache keeps only what came first.
+    let rounds =
+        witnesses.flat_map(|(_, witness, _)| (0..Witness::HISTORIES).map(move |round| (witness, round)));
+    for (witness, round) in rounds {
+        let guard =
+            |edit| Some((edit, witness.histories_for(edit).into_iter().nth(round)?, witness.probe(edit)?));
+        let guards: Vec<_> = witness.guards().filter_map(guard).collect();
+        let probes = if has_history {
             prober.restart();
-        }
-        prober.past = if has_history { Past::Recently(witness.history.clone()) } else { Past::Any };
-        let probes = prober.probe_all(guards.iter().map(|(_, (case, _))| case.clone()).collect())?;
-        prober.past = past_of(bug, witness);
-        for ((edit, (case, site)), probe) in guards.into_iter().zip(probes) {
+            let after_history = |(_, history, (case, _)): &(Edit, Vec<Case>, (Case, Site))| {
+                prober.past = Past::Recently(history.clone());
+                prober.probe(case.clone())
+            };
+            guards.iter().map(after_history).collect::<Result<_, _>>()?
+        } else {
+            prober.probe_all(guards.iter().map(|(.., (case, _))| case.clone()).collect())?
+        };
+        for ((edit, history, (case, site)), probe) in guards.into_iter().zip(probes) {
             // One of a field's guards stands for the rest, which exploring its failure will try.
-            let is_told =
-                failing.iter().filter(|(other, _): &&(Edit, _)| other.field == edit.field).count() >= 2;
+            let is_told = failing.iter().filter(|other| other.edit.field == edit.field).count() >= 2;
             if !is_told && failures_of(probe, site).is_some() {
                 prober.restart();
-                failing.extend(failures_of(prober.probe(case)?, site).map(|suspect| (edit, suspect)));
+                prober.past = if has_history { Past::Only(history.clone()) } else { Past::Any };
+                let suspect = failures_of(prober.probe(case)?, site);
+                failing.extend(suspect.map(|suspect| FailingGuard { edit, history, suspect }));
             }
         }
     }

@@ -28,7 +28,7 @@ pub(crate) use parallel::in_parallel;
 pub use process::Launcher;
 pub use repeat::Repeated;
 pub use serve::serve;
-pub use supervised::Supervised;
+pub use supervised::{HANG_GRACE, Supervised};
 #[cfg(feature = "cli")]
 pub(crate) use system::exit_now;
 

@@ -28,6 +28,9 @@ const JOBS_TO_A_WORKER: u32 = 64;
 /// After this many lost devices and hangs, a GPU gets no more work. Each may harm others who use it.
 const MOST_HAZARDS: u32 = 3;
 
+/// How many times its usual limit a driver gets before it counts as hung and not as slow.
+pub const HANG_GRACE: u32 = 4;
+
 pub(super) fn out_of_turn() -> Halt {
     Halt::Broken("the worker answered out of turn; is it the same version of blendfuzz?".into())
 }
@@ -147,7 +150,9 @@ impl Supervised {
                 }
             };
             (self.is_used, self.has_died) = (true, true);
-            match talk(&mut process, self.launcher.hang_timeout) {
+            // A GPU is never given again what hung it, so it gets its grace the first time.
+            let grace = if self.device.identity.software { 1 } else { HANG_GRACE };
+            match talk(&mut process, self.launcher.hang_timeout.saturating_mul(grace)) {
                 Ok(answer) => {
                     (self.process, self.has_died) = (Some(process), false);
                     return Ok(Ok(answer));

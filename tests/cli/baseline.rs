@@ -91,6 +91,23 @@ fn a_known_bug_on_one_more_format_is_a_regression() {
 }
 
 #[test]
+fn a_bug_that_needs_earlier_cases_accepts_neither_another_nor_its_own_spread() {
+    const CACHE_FAULT: &str = "key-lacks-sample-count";
+    const LONG_RUN: &str = "run --device cpu --no-corpus --cases 1500 --jobs 1";
+    let spared = format!("{CACHE_FAULT}@off=R16G16_UNORM");
+    let mut sandbox = Sandbox::planting(&spared);
+    sandbox.expect(1, &format!("{LONG_RUN} --seed 1 --out first"));
+    sandbox.write("known.toml", sandbox.expect(0, "baseline first").stdout);
+    sandbox.expect(0, &format!("{LONG_RUN} --baseline known.toml --seed 2 --out same"));
+    sandbox.planted = format!("{spared},key-lacks-alpha-equation");
+    sandbox.expect(1, &format!("{LONG_RUN} --baseline known.toml --seed 2 --out another"));
+    sandbox.planted = CACHE_FAULT.into();
+    let spread =
+        sandbox.expect(1, "run --device cpu --no-corpus --cases 1 --baseline known.toml --out spread");
+    assert!(spread.stdout.contains("R16G16_UNORM"), "{}", spread.stdout);
+}
+
+#[test]
 fn a_bug_that_the_baselines_own_driver_has_is_no_regression() {
     let mut sandbox = accepting("");
     sandbox.planted = FAULT.into();

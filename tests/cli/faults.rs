@@ -3,7 +3,7 @@
 
 use crate::{
     processes::{is_alive, signal, wait_until, workers_of},
-    support::{Sandbox, finish},
+    support::{STRUCK_CASE, Sandbox, finish},
 };
 use blendfuzz::{
     backend::{OpenOptions, registry},
@@ -87,6 +87,17 @@ fn a_real_gpu_that_is_lost_is_not_made_to_fail_again_and_the_third_time_ends_the
     assert!(summary["devices"][0]["worker_restarts"].as_u64().unwrap() <= 3, "{summary}");
     let finding = sandbox.json(&sandbox.files("out/findings")[0]);
     assert_eq!((&finding["kind"], &finding["minimized"]), (&json!("crash"), &json!(false)));
+}
+
+#[test]
+fn a_real_gpu_that_hangs_is_not_given_the_batch_again() {
+    let sandbox = Sandbox::planting("hardware,hang");
+    sandbox.write("struck.json", STRUCK_CASE);
+    let run = "run --device cpu --no-corpus --jobs 1 --hang-timeout 250ms --out out --seed 1";
+    sandbox.expect(1, &format!("{run} --cases 1 --states struck.json"));
+    let summary = sandbox.json("out/summary.json");
+    assert_eq!(summary["devices"][0]["worker_restarts"], 1, "{summary}");
+    assert_eq!(only_finding(&sandbox)["kind"], "timeout");
 }
 
 #[test]

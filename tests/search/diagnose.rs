@@ -520,6 +520,36 @@ fn a_bug_that_no_model_fits_accepts_nothing_on_a_format_where_it_passed() {
 }
 
 #[test]
+fn a_broken_readback_is_one_bug_whatever_is_drawn_and_hides_no_other() {
+    fn shifted(case: &ValidCase) -> Image {
+        let mut image = drawn_as(case, |case| {
+            case.draws.iter_mut().filter(|draw| draw.scissor).for_each(|draw| draw.sample_mask = 0)
+        });
+        if case.samples == 1 && case.target(0).is_some_and(|own| own.format.to_string() == "R8_UNORM") {
+            image.targets[0].iter_mut().skip(1).for_each(|texel| texel.0[0] = (texel.0[0] * 7 + 13) % 251);
+        }
+        image
+    }
+    let case = |draw: Value| {
+        let target = json!({ "format": "R8_UNORM", "dest": [100, 0, 0, 0] });
+        json!({ "width": 3, "height": 1, "targets": [target], "draws": [draw] })
+    };
+    let mut device = meddling(shifted);
+    let known = settled(&mut device, &case(json!({ "outputs": [[0.2, 0, 0, 0]] })));
+    let bugs = Vec::from_iter(known.bugs().cloned());
+    assert!(bugs.len() == 1 && bugs[0].witnesses[0].is_plain_copy(), "{bugs:#?}");
+    for (scissor, is_known) in [(false, true), (true, false)] {
+        let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "ONE" }] });
+        let blended = case(json!({ "outputs": [[0.2, 0, 0, 0]], "blend": blend, "scissor": scissor }));
+        let replayed = replay(&mut device, &blended, &bugs);
+        assert!(
+            matches!(&replayed, Replayed::Failed { others, .. } if others.is_empty() == is_known),
+            "{replayed:#?}"
+        );
+    }
+}
+
+#[test]
 fn a_known_bug_in_one_target_accounts_for_the_coverage_that_it_confuses_in_another() {
     let mut device = device_with(&["dest-alpha-sources-skip-draw"]);
     let bugs = Vec::from_iter(search(&mut device, 600).bugs().cloned());

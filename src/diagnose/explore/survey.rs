@@ -5,7 +5,7 @@ use crate::{
     bug::{Edit, Effect, Recurrence, Subject, Witness},
     case::Case,
     diagnose::{Past, Sought, fit::Fit, variations::Variation},
-    field::{DEFAULT, FORMATS, Field, Fields, Site, Value, Values},
+    field::{DEFAULT, Field, Fields, Site, Value, Values},
     minimize::Spread,
     worker::Halt,
 };
@@ -32,6 +32,14 @@ fn is_representative(field: Field, value: Value) -> bool {
     value < 3
         || value + 1 == field.value_names().len()
         || (field == Field::Format && (value < 6 || value.is_multiple_of(7)))
+}
+
+/// Whether an edit that passes after a few histories is likely to after any. Another history can set a bug off
+/// through other factors, but not on another format, nor with the whole stage switched off.
+fn holds_after_any_history(Edit { subject, field, value }: Edit) -> bool {
+    let is_stage =
+        matches!(field, Field::BlendEnable | Field::LogicOpEnable | Field::Samples | Field::Targets);
+    field == Field::Format || (is_stage && value == DEFAULT && subject == Subject::Failing)
 }
 
 impl Explorer<'_, '_> {
@@ -142,24 +150,15 @@ impl Explorer<'_, '_> {
         let Some((case, site)) = witness.probe(edit).filter(|_| !self.bug.recurs.is_always()) else {
             return Ok(true);
         };
-        let mut pasts = vec![if self.bug.recurs == Recurrence::WithHistory {
-            Past::Only(witness.history.clone())
-        } else {
-            Past::Any
-        }];
-        if !witness.history.is_empty() {
-            // The edit may only have parted the case from this history. Formats can be changed in both.
-            let mut history = witness.history.clone();
-            let Some(&format) = FORMATS.get(edit.value).filter(|_| edit.field == Field::Format) else {
-                return Ok(false);
-            };
-            history
-                .iter_mut()
-                .for_each(|case| (0..case.targets.len()).for_each(|slot| case.set_format(slot, format)));
-            if history.iter().any(|case| self.prober.admit(case.clone()).is_err()) {
+        let mut pasts = vec![Past::Any];
+        if self.bug.recurs == Recurrence::WithHistory {
+            let histories = witness.histories_for(edit);
+            let is_valid = |case: &Case| self.prober.admit(case.clone()).is_ok();
+            let is_conclusive = witness.history.is_empty() || holds_after_any_history(edit);
+            if !is_conclusive || !histories[0].iter().all(is_valid) {
                 return Ok(false);
             }
-            pasts.push(Past::Only(history));
+            pasts = histories.into_iter().map(Past::Only).collect();
         }
         let (usual, mut passes) = ((self.prober.past.clone(), self.prober.tries), true);
         for past in pasts {
@@ -172,12 +171,12 @@ impl Explorer<'_, '_> {
 
     /// Records what varying a witness's fields showed. `tried` begins with the witness itself.
     pub(super) fn record(&mut self, witness: &mut Witness, tried: &[Tried]) -> Result<(), Halt> {
-        let mut confirmations = if self.bug.recurs == Recurrence::WithHistory { 64 } else { usize::MAX };
+        let mut confirmations = if self.bug.recurs == Recurrence::WithHistory { 80 } else { usize::MAX };
         for (tried_edit, edit) in tried.iter().filter_map(|tried| Some((tried, tried.edit?))) {
             if self.has_effect(tried_edit) {
                 witness.condition_mut(edit.subject, edit.field).fails |= Values::only(edit.value);
             } else if confirmations > 0 && self.is_guard(witness, &tried[0], tried_edit, edit) {
-                confirmations -= usize::from(witness.history.is_empty() || edit.field == Field::Format);
+                confirmations -= usize::from(witness.history.is_empty() || holds_after_any_history(edit));
                 if self.confirm(witness, edit)? {
                     witness.condition_mut(edit.subject, edit.field).passes |= Values::only(edit.value);
                 }

@@ -39,7 +39,7 @@ fn obstacle(device: &DeviceSummary, reasons: &ReasonList, format: Format) -> Str
         None if device.coverage.is_some() && !format.is_blendable() && !has_logic_ops => {
             "a sweep tries only logic ops on them, and the device has none".into()
         }
-        None => "no case that could be judged came to them before the search ended".into(),
+        None => "the search ended before it had judged a case on them".into(),
     }
 }
 

@@ -410,21 +410,25 @@ impl Matcher<'_> {
         Some(accepted)
     }
 
-    /// Removes the spots that a known bug spoils even when the right result is only copied in and out. A broken copy
-    /// shows under any state, and what the draws did there cannot be told.
-    fn accept_copied(&self, spots: &mut Vec<Spot>, redraw: Redraw) -> Option<Vec<usize>> {
-        let (case, first) = (&self.drawn.case, *spots.first()?);
-        let is_suspected = |known: &Expectation| known.breaks_copies_to(case, first);
-        self.candidates().any(|(_, known)| is_suspected(known)).then_some(())?;
-        let copied = redraw(self.drawn.result_as_upload(first.slot))?;
-        let mut wrong = copied.judgement.wrong.clone();
-        let mut spoilt = FxHashSet::from_iter(wrong.iter().map(|spot| spot.pixel));
-        let accepted =
-            Matcher { known: self.known, drawn: &copied, ruled_out: Vec::new() }.accept(&mut wrong, redraw);
-        wrong.iter().for_each(|spot| _ = spoilt.remove(&spot.pixel));
-        let before = spots.len();
-        spots.retain(|spot| !spoilt.contains(&spot.pixel));
-        (spots.len() < before).then_some(accepted)
+    /// Removes the spots that a known bug spoils even when the target is only copied in and out. What the draws did
+    /// there cannot be told.
+    fn accept_copied(&self, spots: &mut Vec<Spot>, redraw: Redraw) -> Vec<usize> {
+        let mut accepted = Vec::new();
+        let is_suspected =
+            |spot: &Spot| self.candidates().any(|(_, known)| known.breaks_copies_to(&self.drawn.case, *spot));
+        let copies = spots.first().copied().filter(is_suspected).map(|spot| self.drawn.copies(spot.slot));
+        for copy in copies.into_iter().flatten() {
+            let Some(copied) = (!spots.is_empty()).then(|| redraw(copy)).flatten() else { break };
+            let mut wrong = copied.judgement.wrong.clone();
+            let mut spoilt = FxHashSet::from_iter(wrong.iter().map(|spot| spot.pixel));
+            let bugs = Matcher { known: self.known, drawn: &copied, ruled_out: Vec::new() }
+                .accept(&mut wrong, redraw);
+            wrong.iter().for_each(|spot| _ = spoilt.remove(&spot.pixel));
+            if spots.extract_if(.., |spot| spoilt.contains(&spot.pixel)).count() > 0 {
+                accepted.extend(bugs);
+            }
+        }
+        accepted
     }
 
     /// Removes the spots that a bug's effect fits, if the bug also shows with the fields that lie out of
@@ -496,7 +500,7 @@ fn accept_failure(
     if depth < MOST_DEPTH
         && matcher.candidates().any(|(_, known)| known.effect.kind() == super::Kind::Mismatch)
     {
-        accepted.extend(matcher.accept_copied(spots, redraw).into_iter().flatten());
+        accepted.extend(matcher.accept_copied(spots, redraw));
         if let Some(index) = spots.first().and_then(|&first| matcher.spoiler_of(first)) {
             spots.retain(|&spot| matcher.spoiler_of(spot).is_none());
             accepted.push(index);
@@ -536,7 +540,7 @@ pub fn screen_directly(known: &[Expectation], drawn: &Drawn, redraw: Redraw) -> 
     sort(drawn, |spots| {
         let mut matcher = Matcher { known, drawn, ruled_out: Vec::new() };
         let mut accepted = matcher.accept(spots, redraw);
-        accepted.extend(matcher.accept_copied(spots, redraw).into_iter().flatten());
+        accepted.extend(matcher.accept_copied(spots, redraw));
         accepted
     })
 }

@@ -2,7 +2,7 @@
 
 use super::{ErrorKind, Model, model::Scene};
 use crate::{
-    case::{Case, Image, Rect, RuleSet, Spot, Start},
+    case::{Case, Image, Rect, RuleSet, Spot, Start, Target, encoding_for, from_common_scale},
     desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
     field::Site,
     format::Format,
@@ -10,8 +10,9 @@ use crate::{
     oracle::{self, Allowed, Fragment, Hypothesis, Judgement, Layers, Note, Oracle, Step},
     validate::{self, ValidCase},
 };
+use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, hash::BuildHasher};
 
 /// A wrong value within this many codes of what is allowed is a slight error.
 const SLIGHT_CODES: f64 = 4.0;
@@ -191,15 +192,21 @@ impl Drawn {
         Some(Self::judged(validate::admit(case, self.case.rules()).ok()?, image))
     }
 
-    /// A case with no draws, that uploads to a slot what the draws should have left there. It must have one sample.
-    pub(super) fn result_as_upload(&self, slot: usize) -> Case {
-        let (mut case, mut right) = (self.case.with_draws([]), kernel::run(&self.case));
-        case.targets.truncate(slot + 1);
-        case.targets[..slot].fill(None);
-        if let Some(target) = &mut case.targets[slot] {
-            (target.start, target.dest) = (Start::Upload, right.targets.swap_remove(slot));
-        }
-        case
+    /// Two cases with no draws, that upload to a slot of a case with one sample. The first has the right result. The
+    /// second has noise, in which a misplaced texel shows though its neighbours were equal.
+    pub(super) fn copies(&self, slot: usize) -> [Case; 2] {
+        let format = self.case.target(slot).expect("a failure is in a bound target").format;
+        let right = kernel::run(&self.case).targets.swap_remove(slot);
+        // What the last copy left in the driver's memory must not pass for this one.
+        let mut rng = fastrand::Rng::with_seed(FxBuildHasher.hash_one(&*self.case));
+        let mut noise = |channel| from_common_scale(encoding_for(format, channel), rng.f64());
+        let noise = Vec::from_iter(right.iter().map(|_| format.nearest(std::array::from_fn(&mut noise))));
+        [right, noise].map(|dest| {
+            let mut case = self.case.with_draws([]);
+            case.targets = vec![None; slot];
+            case.targets.push(Some(Target { format, start: Start::Upload, dest }));
+            case
+        })
     }
 
     /// One draw by itself, on one pixel.

@@ -35,8 +35,41 @@ fn is_shared(need: &Condition, other: &Witness) -> bool {
     other.condition(need.subject, need.field).is_some_and(shared)
 }
 
+/// Whether both witnesses have a draw, or neither. A broken copy or clear shows under any state, and so would seem
+/// to be a face of every bug on its formats.
+fn agree_in_drawing(a: &Witness, b: &Witness) -> bool {
+    // Multisampled targets are filled and read by draws.
+    let draws =
+        |witness: &Witness| witness.case.as_ref().map(|case| !case.draws.is_empty() || case.samples > 1);
+    draws(a).zip(draws(b)).is_none_or(|(a, b)| a == b)
+}
+
+/// Whether a witness's case has all that another witness needs, of which something is unusual.
+fn meets_needs(witness: &Witness, of: &Witness) -> bool {
+    let has = |need: &Condition| {
+        let value = witness
+            .case
+            .as_ref()
+            .and_then(|case| need.field.get(case, need.subject.site(case, witness.site)?));
+        value.is_some_and(|value| need.fails.contains(value))
+    };
+    unusual_needs(of).count() > 0 && of.needs().all(has) && agree_in_drawing(witness, of)
+}
+
+/// The witnesses that say where a bug is. If no model vouches for it, one that needs all that an earlier one does,
+/// and more, may be where two bugs meet, and must not join them.
+fn telling_witnesses(bug: &Bug) -> impl Iterator<Item = &Witness> {
+    let is_telling = |&(index, witness): &(usize, &Witness)| {
+        !bug.effect.is_weak() || !bug.witnesses[..index].iter().any(|earlier| meets_needs(witness, earlier))
+    };
+    bug.witnesses.iter().enumerate().filter(is_telling).map(|(_, witness)| witness)
+}
+
 fn any_witnesses(a: &Bug, b: &Bug, test: impl Fn(&Witness, &Witness) -> bool) -> bool {
-    a.witnesses.iter().any(|a| b.witnesses.iter().any(|b| test(a, b) || test(b, a)))
+    let is_weak = a.effect.is_weak() || b.effect.is_weak();
+    let are_related =
+        |a: &Witness, b: &Witness| (!is_weak || agree_in_drawing(a, b)) && (test(a, b) || test(b, a));
+    telling_witnesses(a).any(|a| telling_witnesses(b).any(|b| are_related(a, b)))
 }
 
 /// Whether at least half of what one needs is needed by the other, or neither needs anything unusual.
@@ -132,15 +165,7 @@ fn strikes_within(face: &Bug, bug: &Bug, rules: RuleSet) -> bool {
     let is_vague = |bug: &Bug| bug.model().is_none_or(Model::is_bare);
     let within = |witness: &Witness| {
         let Some(case) = &witness.case else { return false };
-        let has_needs = |own: &Witness| {
-            let has = |need: &Condition| {
-                let subject = need.subject.site(case, witness.site);
-                subject
-                    .and_then(|site| need.field.get(case, site))
-                    .is_some_and(|value| need.fails.contains(value))
-            };
-            unusual_needs(own).count() > 0 && own.needs().all(has)
-        };
+        let has_needs = || telling_witnesses(bug).any(|own| meets_needs(witness, own));
         let is_struck = |model| {
             let Some(drawn) = sound(witness, rules) else { return false };
             let spots = drawn.spots_around(witness.site);
@@ -151,13 +176,12 @@ fn strikes_within(face: &Bug, bug: &Bug, rules: RuleSet) -> bool {
             Some(model) => {
                 is_vague(face)
                     && is_struck(model)
-                    && (Expectation::of(bug).reaches(case, witness.site)
-                        || bug.witnesses.iter().any(has_needs))
+                    && (Expectation::of(bug).reaches(case, witness.site) || has_needs())
             }
-            None => bug.witnesses.iter().any(has_needs),
+            None => has_needs(),
         }
     };
-    face.witnesses.iter().any(within)
+    telling_witnesses(face).any(within)
 }
 
 /// Whether two models look like one mistake, made in two places.
@@ -251,14 +275,6 @@ pub(super) fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
     if a.effect.departure().or(b.effect.departure()).is_some() {
         let difference = |bug: &Bug| bug.effect.departure().map(|note| note.difference);
         return difference(a) == difference(b);
-    }
-    // A broken copy or clear shows under any state, and so would seem to be a face of every bug on its formats.
-    let needs_no_draw = |bug: &Bug| {
-        let case = bug.witnesses.first().and_then(|witness| witness.case.as_ref());
-        bug.effect.is_weak() && case.is_some_and(|case| case.draws.is_empty() && case.samples == 1)
-    };
-    if needs_no_draw(a) != needs_no_draw(b) && !accounts_for(a, b, rules) && !accounts_for(b, a, rules) {
-        return false;
     }
     let is_explored_mismatch = |bug: &Bug| bug.kind() == Kind::Mismatch && bug.recurs != Recurrence::Never;
     let is_flaky = |bug: &Bug| matches!(bug.recurs, Recurrence::Sometimes(_));

@@ -20,6 +20,19 @@ const WITNESS_BUDGET: usize = 600;
 const TWINS: usize = 160;
 
 impl Explorer<'_, '_> {
+    /// Whether a witness's draw fails by itself, and not as the model says. Its earlier draws then only make another
+    /// bug look like stale state, as a NOOP does for one that writes nothing.
+    fn fails_alone_otherwise(&mut self, witness: &Witness) -> Result<bool, Halt> {
+        let Some(case) = witness.case.as_ref().filter(|_| self.bug.recurs.is_always()) else {
+            return Ok(false);
+        };
+        let alone = case.with_draws([witness.site.draw]);
+        let tried = self.try_all(vec![(None, alone, Site { draw: 0, ..witness.site })])?;
+        let is_another = self.fails(&tried[0]) && !self.has_effect(&tried[0]);
+        is_another.then(|| self.hand_on(&tried[0]));
+        Ok(is_another)
+    }
+
     /// Minimizes a failure that lacks what the witnesses need, and makes it one of them.
     fn add_witness(&mut self, tried: &Tried, spot: Spot) -> Result<bool, Halt> {
         let Some(case) = tried.case().and_then(|case| self.prober.admit(case.clone()).ok()) else {
@@ -48,6 +61,9 @@ impl Explorer<'_, '_> {
             pixels: probe.drawn().map(|drawn| drawn.image.clone()),
             ..Witness::new(minimized.generic.0.into_case(), site)
         };
+        if model.is_some_and(Model::is_between_draws) && self.fails_alone_otherwise(&witness)? {
+            return Ok(false);
+        }
         let tried = self.survey(&mut witness)?;
         // A model that says nothing of why this fails must not take in what, met first, would have had a cause.
         let says_little =

@@ -192,7 +192,7 @@ impl Drawn {
         Some(Self::judged(validate::admit(case, self.case.rules()).ok()?, image))
     }
 
-    /// Two cases with no draws, that upload to a slot of a case with one sample. The first has the right result. The
+    /// Two cases with no draws, that upload to a target like a slot's, which has one sample. The first has the right result. The
     /// second has noise, in which a misplaced texel shows though its neighbours were equal.
     pub(super) fn copies(&self, slot: usize) -> [Case; 2] {
         let format = self.case.target(slot).expect("a failure is in a bound target").format;
@@ -203,8 +203,7 @@ impl Drawn {
         let noise = Vec::from_iter(right.iter().map(|_| format.nearest(std::array::from_fn(&mut noise))));
         [right, noise].map(|dest| {
             let mut case = self.case.with_draws([]);
-            case.targets = vec![None; slot];
-            case.targets.push(Some(Target { format, start: Start::Upload, dest }));
+            case.targets = vec![Some(Target { format, start: Start::Upload, dest })];
             case
         })
     }

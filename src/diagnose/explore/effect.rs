@@ -224,7 +224,8 @@ impl Explorer<'_, '_> {
             _ => ErrorKind::Gross,
         };
         let own = Channels::of_equation(witness.site.spot.channel);
-        let is_anywhere = follows_values(witness) || is_common(&|_, spot| !own.contains(spot.channel));
+        let is_anywhere =
+            !has_draws || follows_values(witness) || is_common(&|_, spot| !own.contains(spot.channel));
         Effect::Error { kind, channels: if is_anywhere { Channels::All } else { own } }
     }
 }

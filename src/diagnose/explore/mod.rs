@@ -259,8 +259,12 @@ pub(super) fn explore(
     if explorer.bug.model().is_some() && recurs.is_always() {
         explorer.seek_twins(&witness)?;
     }
+    // A copy has no state to vary, and what fails once draws are added may be any other bug.
+    let is_broken_copy = explorer.bug.effect.is_weak() && witness.is_plain_copy();
     explorer.bug.witnesses.push(witness);
-    explorer.refute(tried.split_off(single))?;
+    if !is_broken_copy {
+        explorer.refute(tried.split_off(single))?;
+    }
     if *sought == Sought::Mismatch && recurs.is_always() {
         explorer.seek_other_effects()?;
     }

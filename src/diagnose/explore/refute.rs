@@ -20,19 +20,6 @@ const WITNESS_BUDGET: usize = 600;
 const TWINS: usize = 160;
 
 impl Explorer<'_, '_> {
-    /// Whether a witness's draw fails by itself, and not as the model says. Its earlier draws then only make another
-    /// bug look like stale state, as a NOOP does for one that writes nothing.
-    fn fails_alone_otherwise(&mut self, witness: &Witness) -> Result<bool, Halt> {
-        let Some(case) = witness.case.as_ref().filter(|_| self.bug.recurs.is_always()) else {
-            return Ok(false);
-        };
-        let alone = case.with_draws([witness.site.draw]);
-        let tried = self.try_all(vec![(None, alone, Site { draw: 0, ..witness.site })])?;
-        let is_another = self.fails(&tried[0]) && !self.has_effect(&tried[0]);
-        is_another.then(|| self.hand_on(&tried[0]));
-        Ok(is_another)
-    }
-
     /// Minimizes a failure that lacks what the witnesses need, and makes it one of them.
     fn add_witness(&mut self, tried: &Tried, spot: Spot) -> Result<bool, Halt> {
         let Some(case) = tried.case().and_then(|case| self.prober.admit(case.clone()).ok()) else {
@@ -61,10 +48,19 @@ impl Explorer<'_, '_> {
             pixels: probe.drawn().map(|drawn| drawn.image.clone()),
             ..Witness::new(minimized.generic.0.into_case(), site)
         };
-        if model.is_some_and(Model::is_between_draws) && self.fails_alone_otherwise(&witness)? {
+        let tried = self.survey(&mut witness)?;
+        // If it fails without a need and the model then has nothing to say, the need only made another bug look like
+        // this one. So a stale NOOP can be blamed for any draw that writes nothing.
+        let is_unaccounted = |tried: &&Tried| {
+            let is_silent = |model| tried.sample().is_some_and(|own| own.fit(model) == Fit::Silent);
+            tried.edit.is_some_and(|edit| edit.value == DEFAULT)
+                && self.fails(tried)
+                && model.is_some_and(is_silent)
+        };
+        if let Some(plainer) = tried.iter().find(is_unaccounted) {
+            self.leads.splice(..0, plainer.probe.suspects().into_iter().take(1));
             return Ok(false);
         }
-        let tried = self.survey(&mut witness)?;
         // A model that says nothing of why this fails must not take in what, met first, would have had a cause.
         let says_little =
             |own: Model| own.is_bare() || (witness.has_unlike_samples() && !own.is_between_samples());

@@ -5,8 +5,8 @@ use blendfuzz::{
     },
     bug::{self, Bug, Subject},
     campaign::{KnownBugs, Replay, Replayed},
-    case::{Case, Draw, Image, Rect, RuleSet, Spot, json},
-    desc::{Equation, Factor},
+    case::{Case, Draw, DynamicState, Image, Rect, RuleSet, Spot, json},
+    desc::{Equation, Factor, LogicOp},
     diagnose::{self, Inquiry},
     field::{Field, Site, Values},
     format::Scalar,
@@ -395,6 +395,34 @@ fn a_bare_symptom_does_not_take_in_a_bug_that_has_a_cause() {
     let found = Vec::from_iter(findings(&device, &known).into_iter().map(|own| own.diagnosis.summary));
     let has = |title| found.iter().any(|summary| summary.starts_with(title));
     assert!(has("nothing was written") && has("alpha-to-coverage was applied to an integer"), "{found:#?}");
+}
+
+#[test]
+fn a_stale_noop_is_not_blamed_for_another_bug_that_writes_nothing() {
+    let mut device = meddling(|case| {
+        drawn_as(case, |case| {
+            let mut kept = LogicOp::Noop.into();
+            for draw in &mut case.draws {
+                let entry = &mut draw.blend.RenderTarget[0];
+                let stale = std::mem::replace(&mut kept, entry.LogicOp);
+                if draw.dynamic.contains(DynamicState::LOGIC_OP) && stale.member().is_some() {
+                    entry.LogicOp = stale;
+                }
+                if draw.scissor && draw.per_sample {
+                    draw.sample_mask = 0;
+                }
+            }
+        })
+    });
+    let draw = |op| {
+        let blend = json!({ "RenderTarget": [{ "LogicOpEnable": true, "LogicOp": op }] });
+        json!({ "blend": blend, "outputs": [[7, 0, 0, 0]], "dynamic": ["logic_op"] })
+    };
+    let target = json!({ "format": "R8G8B8A8_UINT", "dest": [100, 0, 0, 0] });
+    let known = settled(&mut device, &json!({ "targets": [target], "draws": [draw("XOR"), draw("OR")] }));
+    let stale = known.bugs().next().unwrap();
+    assert!(stale.title().contains("LogicOp"), "{stale}");
+    assert!(stale.trigger().needs().any(|need| need.field == Field::DynamicLogicOp), "{stale}");
 }
 
 #[test]

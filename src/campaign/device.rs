@@ -2,8 +2,8 @@
 
 use super::{
     Event, Guard, KnownBugs, Options, Stopped,
-    queue::{History, Stretch, Task, Waiting, WorkQueue},
-    retest::{self, FailingGuard},
+    queue::{Stretch, Task, Waiting, WorkQueue},
+    retest,
 };
 use crate::{
     bug::{Kind, Recurrence},
@@ -87,7 +87,7 @@ impl DeviceSearch<'_> {
         (self.tell)(Event::Retesting(entries.len() + beneath.len()));
         for entry in entries {
             let mut retested = retest::retest(executor, &entry.effects)?;
-            self.enqueue(executor, std::mem::take(&mut retested.suspects), &History::NONE, None)?;
+            self.enqueue(executor, std::mem::take(&mut retested.suspects), &[], None)?;
             known.add_entry(entry.clone(), retested);
         }
         let own_bugs = known.bugs().count();
@@ -106,12 +106,11 @@ impl DeviceSearch<'_> {
         for (index, bug) in known.bugs().enumerate().take(own_bugs) {
             let mut others = known.expectations().to_vec();
             others.remove(index);
-            for FailingGuard { edit, history, suspect } in retest::failing_guards(executor, bug, &others)? {
-                let guard = Some(Guard { bug: index, edit });
-                self.enqueue(executor, vec![suspect], &History::Drawn(history), guard)?;
+            for (edit, suspect) in retest::failing_guards(executor, bug, &others)? {
+                self.enqueue(executor, vec![suspect], &[], Some(Guard { bug: index, edit }))?;
             }
             let deaths = retest::other_effects(executor, bug, known.expectations())?;
-            self.enqueue(executor, deaths, &History::NONE, None)?;
+            self.enqueue(executor, deaths, &[], None)?;
         }
         known.explore_old_entries(|bugs, others| {
             retest::explore_afresh(executor, bugs, others, self.options.budget)
@@ -152,7 +151,7 @@ impl DeviceSearch<'_> {
             let probe = Prober::new(executor, known.expectations()).probe(case.clone())?;
             let suspects = probe.suspects();
             let died = matches!(probe.observation, Observation::Faulted(..)) && !suspects.is_empty();
-            self.enqueue(executor, suspects, &History::NONE, None)?;
+            self.enqueue(executor, suspects, &[], None)?;
             // The rest might all die of the same, slowly.
             if died {
                 break;
@@ -166,14 +165,14 @@ impl DeviceSearch<'_> {
         &self,
         executor: &dyn Executor,
         suspects: Vec<Suspect>,
-        history: &History,
+        searched: &[Range<u64>],
         guard: Option<Guard>,
     ) -> Result<(), Stopped> {
         for suspect in suspects {
             let file = self.save_pending(executor, &suspect);
             let waiting = Waiting {
                 suspect,
-                history: history.clone(),
+                searched: searched.to_vec(),
                 guard,
                 file: file.as_ref().ok().cloned().flatten(),
             };
@@ -262,7 +261,7 @@ impl DeviceSearch<'_> {
         let (summary, share) = (queue.summary.clone(), queue.share_done());
         drop(queue);
         (self.tell)(Event::Progress { device: &summary, share });
-        self.enqueue(executor, suspects, &History::Searched(searched.positions.clone()), None)
+        self.enqueue(executor, suspects, &searched.positions, None)
     }
 
     /// The cases at some positions: the first and the last of them, if there are too many. A cache keeps what
@@ -307,11 +306,7 @@ impl DeviceSearch<'_> {
     ) -> Result<(), Stopped> {
         let is_worth_it = self.queue.lock().unrepeatable < MOST_FRUITLESS_HISTORIES;
         let longest = LONGEST_HISTORY[usize::from(executor.identity().compiles_each_state)];
-        let history = || match &waiting.history {
-            History::Drawn(cases) => cases.clone(),
-            History::Searched(positions) if is_worth_it => self.history(positions, longest),
-            History::Searched(_) => Vec::new(),
-        };
+        let history = || if is_worth_it { self.history(&waiting.searched, longest) } else { Vec::new() };
         let inquiry = Inquiry {
             suspect: &waiting.suspect,
             history: &history,
@@ -341,6 +336,6 @@ impl DeviceSearch<'_> {
         if has_found {
             executor.restart();
         }
-        self.enqueue(executor, leads, &History::NONE, None)
+        self.enqueue(executor, leads, &[], None)
     }
 }

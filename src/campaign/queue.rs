@@ -3,7 +3,6 @@
 use super::{Guard, KnownBugs};
 use crate::{
     bug::{Expectation, Kind},
-    case::Case,
     report::DeviceSummary,
     worker::{JobReport, Suspect, Symptom},
 };
@@ -36,22 +35,11 @@ pub(super) struct Stretch {
     pub skipped_batches: Vec<usize>,
 }
 
-/// What a process had drawn when a case failed in it.
-#[derive(Clone, Debug)]
-pub(super) enum History {
-    /// The positions that it had searched, the failure's own last.
-    Searched(Vec<Range<u64>>),
-    Drawn(Vec<Case>),
-}
-
-impl History {
-    pub const NONE: Self = Self::Drawn(Vec::new());
-}
-
 /// A failure that waits to be minimized.
 pub(super) struct Waiting {
     pub suspect: Suspect,
-    pub history: History,
+    /// The positions that its process had searched, its own last.
+    pub searched: Vec<Range<u64>>,
     /// The guard that it is, if any.
     pub guard: Option<Guard>,
     /// Its file in `pending/`.

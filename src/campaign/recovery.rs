@@ -3,7 +3,7 @@
 use super::{
     Stopped,
     device::DeviceSearch,
-    queue::{History, Stretch, Waiting},
+    queue::{Stretch, Waiting},
 };
 use crate::{
     bug::{Effect, Kind},
@@ -32,7 +32,7 @@ impl DeviceSearch<'_> {
             let waiting = Waiting {
                 file: self.save_pending(executor, &suspect)?,
                 suspect,
-                history: History::NONE,
+                searched: Vec::new(),
                 guard: None,
             };
             let started = Instant::now();

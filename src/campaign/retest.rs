@@ -81,23 +81,13 @@ fn failures_of(probe: Probe, site: Site) -> Option<Suspect> {
     Probe { unknown, ..probe }.suspects().into_iter().next()
 }
 
-/// A guard that no longer passes.
-pub struct FailingGuard {
-    /// The edit of its witness.
-    pub edit: Edit,
-    /// What the process had drawn.
-    pub history: Vec<Case>,
-    /// The failure.
-    pub suspect: Suspect,
-}
-
 /// Replays a bug's guards, and returns those that fail in a fresh process too and that no `other` bug accepts.
 pub fn failing_guards(
     executor: &mut dyn Executor,
     bug: &Bug,
     others: &[Expectation],
-) -> Result<Vec<FailingGuard>, Halt> {
-    let mut failing: Vec<FailingGuard> = Vec::new();
+) -> Result<Vec<(Edit, Suspect)>, Halt> {
+    let mut failing: Vec<(Edit, Suspect)> = Vec::new();
     let mut prober = Prober { tries: bug.recurs.tries_for(1e3), ..Prober::new(executor, others) };
     let has_history = bug.recurs == Recurrence::WithHistory;
     let witnesses = witnesses(std::slice::from_ref(bug)).filter(|_| !bug.unexplored);
@@ -120,12 +110,13 @@ pub fn failing_guards(
         };
         for ((edit, history, (case, site)), probe) in guards.into_iter().zip(probes) {
             // One of a field's guards stands for the rest, which exploring its failure will try.
-            let is_told = failing.iter().filter(|other| other.edit.field == edit.field).count() >= 2;
+            let is_told = failing.iter().filter(|(other, _)| other.field == edit.field).count() >= 2;
             if !is_told && failures_of(probe, site).is_some() {
                 prober.restart();
                 prober.past = if has_history { Past::Only(history.clone()) } else { Past::Any };
                 let suspect = failures_of(prober.probe(case)?, site);
-                failing.extend(suspect.map(|suspect| FailingGuard { edit, history, suspect }));
+                let history = history.into_iter().map(Into::into).collect();
+                failing.extend(suspect.map(|suspect| (edit, Suspect { history, ..suspect })));
             }
         }
     }

@@ -404,7 +404,8 @@ fn inquire(
             (with_history(prober, Vec::new(), case, sought)?, Reproduction { failed: 1, tries: 2 })
         }
         Recurring::No(tried) => {
-            let history = history();
+            let mut history = history();
+            history.extend(suspect.history.iter().map(|case| Case::clone(case)));
             prober.restart();
             prober.prime(&history)?;
             let shown = prober.probe(Case::clone(case))?;

@@ -9,6 +9,10 @@ use crate::{
     validate::{self, ValidCase},
     worker::{DriverFault, Evidence, Executor, Halt, Outcome, Repeated, Suspect},
 };
+use std::{collections::VecDeque, sync::Arc};
+
+/// How many earlier cases go with a failure, in case it needs them.
+const RECENT_CASES: usize = 16;
 
 /// How many failures are counted to measure how often one comes.
 const FAILURES_COUNTED: u32 = 12;
@@ -34,6 +38,8 @@ pub struct Probe {
     pub accepted: Vec<usize>,
     /// The wrong pixels that none accepts.
     pub unknown: Vec<Failure>,
+    /// What the process drew just before, oldest first.
+    pub history: Vec<Arc<Case>>,
 }
 
 /// What a case is to show.
@@ -60,8 +66,12 @@ pub enum Past {
 }
 
 impl Probe {
+    fn new(observation: Observation, accepted: Vec<usize>, unknown: Vec<Failure>) -> Self {
+        Self { observation, accepted, unknown, history: Vec::new() }
+    }
+
     fn untested(reason: String) -> Self {
-        Self { observation: Observation::Untested(reason), accepted: Vec::new(), unknown: Vec::new() }
+        Self::new(Observation::Untested(reason), Vec::new(), Vec::new())
     }
 
     /// The image and its verdict, if there is one.
@@ -85,8 +95,11 @@ impl Probe {
     pub fn suspects(&self) -> Vec<Suspect> {
         match &self.observation {
             Observation::Drawn(drawn) => {
-                let mut suspects: Vec<_> =
-                    self.unknown.iter().take(8).map(|failure| Suspect::of_failure(drawn, failure)).collect();
+                let suspect = |failure| Suspect {
+                    history: self.history.clone(),
+                    ..Suspect::of_failure(drawn, failure)
+                };
+                let mut suspects: Vec<_> = self.unknown.iter().take(8).map(suspect).collect();
                 suspects.dedup_by_key(|suspect| suspect.symptom);
                 suspects
             }
@@ -150,18 +163,39 @@ pub struct Prober<'a> {
     pub risks_deaths: bool,
     /// What the process has drawn since it started, while that is being kept.
     pub log: Option<Vec<Case>>,
+    /// The last cases that it drew.
+    pub recent: VecDeque<Arc<Case>>,
 }
 
 impl<'a> Prober<'a> {
     /// A prober that draws each case once.
     pub fn new(executor: &'a mut dyn Executor, known: &'a [Expectation]) -> Self {
-        Self { executor, known, tries: 1, past: Past::Any, is_minimal: false, risks_deaths: false, log: None }
+        Self {
+            executor,
+            known,
+            tries: 1,
+            past: Past::Any,
+            is_minimal: false,
+            risks_deaths: false,
+            log: None,
+            recent: VecDeque::new(),
+        }
     }
 
     /// Goes on in a fresh process.
     pub fn restart(&mut self) {
         self.executor.restart();
         self.log.iter_mut().for_each(Vec::clear);
+        self.recent.clear();
+    }
+
+    /// Notes that a case is about to be drawn, and returns those that came just before it.
+    fn note(&mut self, case: &Case) -> Vec<Arc<Case>> {
+        self.log.iter_mut().for_each(|log| log.push(case.clone()));
+        let history = Vec::from_iter(self.recent.iter().cloned());
+        self.recent.drain(..usize::from(history.len() == RECENT_CASES));
+        self.recent.push_back(case.clone().into());
+        history
     }
 
     /// Admits a case by the device's rules.
@@ -175,7 +209,7 @@ impl<'a> Prober<'a> {
     }
 
     fn submit(&mut self, cases: &[ValidCase]) -> Result<Vec<Outcome>, Halt> {
-        self.log.iter_mut().for_each(|log| log.extend(cases.iter().map(|case| Case::clone(case))));
+        cases.iter().for_each(|case| _ = self.note(case));
         self.executor.draw(cases)
     }
 
@@ -207,22 +241,14 @@ impl<'a> Prober<'a> {
             Outcome::Unsupported(reason) => return Ok(Probe::untested(reason.0)),
             Outcome::Faulted(fault) => {
                 let accepted = Vec::from_iter(bug::accepted_death(self.known, &case, &fault.death()));
-                return Ok(Probe {
-                    observation: Observation::Faulted(case.into(), fault),
-                    accepted,
-                    unknown: Vec::new(),
-                });
+                return Ok(Probe::new(Observation::Faulted(case.into(), fault), accepted, Vec::new()));
             }
         };
         let (mut halt, screen) = (None, if self.is_minimal { bug::screen_directly } else { bug::screen });
         let screening = screen(self.known, &drawn, &mut |case| {
             self.redraw(case).map_err(|error| halt = Some(error)).ok()?
         });
-        let probe = Probe {
-            observation: Observation::Drawn(drawn.into()),
-            accepted: screening.accepted,
-            unknown: screening.unknown,
-        };
+        let probe = Probe::new(Observation::Drawn(drawn.into()), screening.accepted, screening.unknown);
         halt.map_or(Ok(probe), Err)
     }
 
@@ -247,7 +273,7 @@ impl<'a> Prober<'a> {
         let (mut done, mut lost_pasts) = (0, 0);
         while done < tries {
             self.recreate_past()?;
-            self.log.iter_mut().for_each(|log| log.push(Case::clone(case)));
+            let history = self.note(case);
             let at_once = if matches!(self.past, Past::Any) { tries - done } else { 1 };
             let primed = self.executor.generation();
             let Repeated(outcomes) = self.executor.repeat(case, at_once)?;
@@ -261,7 +287,7 @@ impl<'a> Prober<'a> {
             }
             for (outcome, count) in outcomes {
                 done += count.max(1);
-                let probe = self.screen(case.clone(), outcome)?;
+                let probe = Probe { history: history.clone(), ..self.screen(case.clone(), outcome)? };
                 if matches!(probe.observation, Observation::Untested(_)) | see(probe, count) {
                     return Ok(());
                 }
@@ -303,9 +329,14 @@ impl<'a> Prober<'a> {
             None => self.admit(case).map_err(|violations| format!("the case is {violations}")),
         };
         let admitted: Vec<_> = cases.into_iter().map(admit).collect();
-        let mut outcomes = self.submit(&Vec::from_iter(admitted.iter().flatten().cloned()))?.into_iter();
+        let drawn = Vec::from_iter(admitted.iter().flatten().cloned());
+        let histories = Vec::from_iter(drawn.iter().map(|case| self.note(case)));
+        let mut outcomes = self.executor.draw(&drawn)?.into_iter().zip(histories);
         let screen = |admitted| match admitted {
-            Ok(case) => self.screen(case, outcomes.next().expect("each case has an outcome")),
+            Ok(case) => {
+                let (outcome, history) = outcomes.next().expect("each case has an outcome");
+                Ok(Probe { history, ..self.screen(case, outcome)? })
+            }
             Err(reason) => Ok(Probe::untested(reason)),
         };
         admitted.into_iter().map(screen).collect()

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Range,
+    sync::Arc,
 };
 
 /// A range of cases to search.
@@ -215,6 +216,9 @@ pub struct Suspect {
     pub symptom: Symptom,
     /// What was seen, which is all there is if it never happens again.
     pub evidence: Evidence,
+    /// What its process drew just before, if it is a probe's. A search's is made again from its plan.
+    #[serde(skip)]
+    pub history: Vec<Arc<Case>>,
 }
 
 impl Suspect {
@@ -222,12 +226,12 @@ impl Suspect {
     pub fn of_failure(drawn: &Drawn, failure: &Failure) -> Self {
         let (symptom, evidence) =
             (Symptom::Wrong(drawn.bucket(failure)), Evidence::of(drawn, &failure.spots));
-        Self { case: Case::clone(&drawn.case), symptom, evidence }
+        Self { case: Case::clone(&drawn.case), symptom, evidence, history: Vec::new() }
     }
 
     /// A case that the driver died or hung on.
     pub fn of_fault(case: Case, fault: DriverFault) -> Self {
-        Self { case, symptom: Symptom::Fatal(fault.kind), evidence: fault.into() }
+        Self { case, symptom: Symptom::Fatal(fault.kind), evidence: fault.into(), history: Vec::new() }
     }
 }
 

@@ -208,7 +208,12 @@ impl Searcher<'_> {
                 // Another thread may have reported it during the redraw.
                 let mut report = self.report.lock();
                 if !is_reported(&report) {
-                    report.suspects.push(Suspect { case, symptom, evidence: Evidence::default() });
+                    report.suspects.push(Suspect {
+                        case,
+                        symptom,
+                        evidence: Evidence::default(),
+                        history: Vec::new(),
+                    });
                 }
             }
         }

@@ -93,7 +93,7 @@ fn premultiplied(rng: &mut Rng) -> [f32; 4] {
 
 fn output(rng: &mut Rng, count: usize) -> Option<Output> {
     let colours = (0..count).map(|_| Colour::from_floats(premultiplied(rng))).collect();
-    Some(Output { scalar: Scalar::Float, colours })
+    Some(Output { scalar: Scalar::Float, components: 4, colours })
 }
 
 fn case(rng: &mut Rng, format: Format, target_count: usize, draws: Vec<Draw>) -> ValidCase {

@@ -39,6 +39,14 @@ pub struct Rules {
     pub defines_dual_source_min_max: bool,
     /// Whether the API has logic ops.
     pub has_logic_ops: bool,
+    /// Whether it has alpha-to-one and colour write enables.
+    pub has_alpha_to_one_and_write_enables: bool,
+    /// Whether Direct3D's own limits on state hold: those of its versions and feature levels, no colour factor in an
+    /// alpha field, and logic ops only on UINT targets that do not blend.
+    pub has_direct3d_limits: bool,
+    /// Whether every channel is undefined if dual-source blending lacks any component that it reads. If not, only
+    /// the channels that read it are.
+    pub needs_every_dual_source_input: bool,
     /// Whether a case's feature level, if 9_3 or below, makes sRGB targets blend encoded values.
     pub blends_encoded_srgb_at_level_9: bool,
     /// What a bug report cites.
@@ -94,6 +102,10 @@ pub struct Citations {
     pub coverage: &'static [Section],
     /// On shaders that run for each sample.
     pub sample_shading: &'static [Section],
+    /// On the depth test, and on discarding.
+    pub depth: &'static [Section],
+    /// On the order of a draw's primitives and instances.
+    pub order: &'static [Section],
     /// On write masks.
     pub write_mask: &'static [Section],
     /// On logic ops.
@@ -123,6 +135,9 @@ const DIRECT3D: Rules = Rules {
     skips_integer_alpha_to_coverage: false,
     defines_dual_source_min_max: false,
     has_logic_ops: true,
+    has_alpha_to_one_and_write_enables: false,
+    has_direct3d_limits: true,
+    needs_every_dual_source_input: true,
     blends_encoded_srgb_at_level_9: true,
     citations: Citations {
         specification: "Direct3D 11.3 functional specification",
@@ -139,6 +154,17 @@ const DIRECT3D: Rules = Rules {
             Section("§17.18 Alpha-to-Coverage", "#17.18%20Alpha-to-Coverage"),
         ],
         sample_shading: &[Section("§3.5 Multisampling", "#3.5%20Multisampling")],
+        depth: &[
+            Section("§17.8 Depth/Stencil State", "#17.8%20Depth/Stencil%20State"),
+            Section(
+                "§16.13 Discarded Pixels",
+                "#16.13%20Pixel%20Shader%20Discarded%20Pixels%20and%20Helper%20Pixels",
+            ),
+        ],
+        order: &[Section(
+            "§4.2 Fixed Order of Pipeline Results",
+            "#4.2%20Fixed%20Order%20of%20Pipeline%20Results",
+        )],
         write_mask: &[Section("§17.15 Output Write Masks", "#17.15%20Output%20Write%20Masks")],
         logic_op: &[Section("§17.7 Logic Ops", "#17.7%20Logic%20Ops")],
         blending: &[
@@ -168,6 +194,9 @@ const VULKAN: Rules = Rules {
     skips_integer_alpha_to_coverage: true,
     defines_dual_source_min_max: true,
     has_logic_ops: true,
+    has_alpha_to_one_and_write_enables: true,
+    has_direct3d_limits: false,
+    needs_every_dual_source_input: false,
     blends_encoded_srgb_at_level_9: false,
     citations: Citations {
         specification: "Vulkan specification",
@@ -175,12 +204,20 @@ const VULKAN: Rules = Rules {
         bounds: &[Section("Scissor Test", "fragops.html#fragops-scissor")],
         clear: &[Section("Render Pass Load Operations", "renderpass.html#renderpass-load-operations")],
         copy: &[Section("Copy Commands", "copies.html")],
-        unwritten: &[Section("Color Write Mask", "framebuffer.html#framebuffer-color-write-mask")],
+        unwritten: &[
+            Section("Fragment Output Interface", "interfaces.html#interfaces-fragmentoutput"),
+            Section("Color Write Mask", "framebuffer.html#framebuffer-color-write-mask"),
+        ],
         coverage: &[
             Section("Sample Mask Test", "fragops.html#fragops-samplemask"),
             Section("Multisample Coverage", "fragops.html#fragops-covg"),
         ],
         sample_shading: &[Section("Sample Shading", "primsrast.html#primsrast-sampleshading")],
+        depth: &[
+            Section("Depth Test", "fragops.html#fragops-depth"),
+            Section("Fragment Shading", "fragops.html#fragops-shader"),
+        ],
+        order: &[Section("Rasterization Order", "primsrast.html#primsrast-order")],
         write_mask: &[Section("Color Write Mask", "framebuffer.html#framebuffer-color-write-mask")],
         logic_op: &[Section("Logical Operations", "framebuffer.html#framebuffer-logicop")],
         blending: &[
@@ -211,6 +248,9 @@ const WEBGPU: Rules = Rules {
     skips_integer_alpha_to_coverage: false,
     defines_dual_source_min_max: true,
     has_logic_ops: false,
+    has_alpha_to_one_and_write_enables: false,
+    has_direct3d_limits: false,
+    needs_every_dual_source_input: false,
     blends_encoded_srgb_at_level_9: false,
     citations: Citations {
         specification: "WebGPU specification",
@@ -221,6 +261,8 @@ const WEBGPU: Rules = Rules {
         unwritten: &[Section("Output Merging", "#output-merging")],
         coverage: &[Section("Sample Masking", "#sample-masking")],
         sample_shading: &[Section("Per-Sample Shading", "#per-sample-shading")],
+        depth: &[Section("Output Merging", "#output-merging")],
+        order: &[Section("Output Merging", "#output-merging")],
         write_mask: &[Section("Color Target State", "#color-target-state")],
         logic_op: &[Section("Output Merging", "#output-merging")],
         blending: &[Section("Blend State", "#blend-state")],

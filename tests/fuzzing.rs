@@ -155,10 +155,11 @@ fn a_mutation_changes_one_field_or_one_draw() {
     for seed in 0..60 {
         let input = case_bytes(3, 4 * seed);
         let (old, mutated) = (case_from_bytes(&input), |mutation: Mutation| mutation.apply(&input, seed));
-        let draws = |mutation| case_from_bytes(&mutated(mutation)).draws.len();
-        assert_eq!(draws(Mutation::AddDraw), MOST_DRAWS.min(old.draws.len() + 1));
-        assert_eq!(draws(Mutation::DuplicateDraw), MOST_DRAWS.min(old.draws.len() + 1));
-        assert_eq!(draws(Mutation::DropDraw), 1.max(old.draws.len() - 1));
+        let draws = |mutation| case_from_bytes(&mutated(mutation)).calls().count();
+        let before = old.calls().count();
+        assert_eq!(draws(Mutation::AddDraw), MOST_DRAWS.min(before + 1));
+        assert_eq!(draws(Mutation::DuplicateDraw), MOST_DRAWS.min(before + 1));
+        assert_eq!(draws(Mutation::DropDraw), 1.max(before - 1));
 
         let new = case_from_bytes(&mutated(Mutation::ChangeField));
         let differs = |field: &&Field| {

@@ -91,7 +91,7 @@ fn random_draw(rng: &mut Rng, case: &Case) -> Draw {
         let count =
             if draw.source == ColourSource::Buffer && rng.bool() { rect.area() * per_pixel } else { 1 };
         let scalar = rng.choice([Scalar::Float, Scalar::Uint, Scalar::Sint]).unwrap();
-        let output = Output { scalar, colours: (0..count).map(|_| colour(rng)).collect() };
+        let output = Output { scalar, components: 4, colours: (0..count).map(|_| colour(rng)).collect() };
         draw.outputs.push((rng.u8(..4) > 0).then_some(output));
     }
     draw

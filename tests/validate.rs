@@ -69,6 +69,8 @@ const EXAMPLES: &[(Rule, Verdict, &str, &str)] = &[
     (Rule::LogicOpOnNonUint, Invalid, "0.BlendEnable=0 0.LogicOpEnable=1 formats=R8_SINT", "formats=R8_UINT"),
     (Rule::LogicOpOnNonUint, Undefined, "api=d3d11.1 0.BlendEnable=0 0.LogicOpEnable=1", "formats=R8_UINT"),
     (Rule::FormatPastTargetCount, Invalid, "num_render_targets=1 formats=28,28", "num_render_targets=2"),
+    (Rule::NotInDirect3d, Invalid, "alpha_to_one=true", "alpha_to_one=false"),
+    (Rule::OutputComponentMissing, Undefined, "0.BlendEnable=0 outputs=[[0,0,0]]", "0.WriteMask=7"),
     (Rule::OutputTypeMismatch, Undefined, "0.BlendEnable=0 formats=R32_UINT outputs=[[0.5,0,0,0]]", "formats=R32_FLOAT"),
     (Rule::SharedExponentMask, Invalid, "formats=R9G9B9E5_SHAREDEXP 0.WriteMask=3", "0.WriteMask=7"),
     (Rule::AlphaToCoverageWithoutOutput, Undefined, "AlphaToCoverageEnable=1 outputs=[]", "outputs=[[0,0,0,0]]"),
@@ -101,8 +103,19 @@ fn each_rule_fires_alone_and_stops_once_mended() {
 }
 
 #[test]
+fn vulkan_has_one_logic_op_for_every_target() {
+    let refusal = |op: &str| {
+        let edits = "IndependentBlendEnable=1 0.LogicOpEnable=1 0.LogicOp=XOR 1.LogicOpEnable=1";
+        let violations = validate::admit(case(&format!("{edits} 1.LogicOp={op}")), RuleSet::Vulkan).err()?;
+        Some(violations.0[0].rule)
+    };
+    assert_eq!([refusal("AND"), refusal("XOR")], [Some(Rule::LogicOpsDiffer), None]);
+}
+
+#[test]
 fn every_rule_is_tested_and_documented() {
-    let own_tests = [Rule::NullDesc, Rule::TooManyStates, Rule::NotInWebGpu, Rule::MalformedCase];
+    let own_tests =
+        [Rule::NullDesc, Rule::TooManyStates, Rule::NotInWebGpu, Rule::MalformedCase, Rule::LogicOpsDiffer];
     let tested: HashSet<_> = EXAMPLES.iter().map(|example| example.0).chain(own_tests).collect();
     for &rule in Rule::ALL {
         assert!(tested.contains(&rule), "{rule}");

@@ -191,7 +191,7 @@ fn the_second_source_and_the_constant_weigh_colours() {
     let draws = json!([{
         "blend": shared(sum("SRC1_COLOR", "ALPHA_FACTOR")),
         "blend_factor": [9, 9, 9, 0.25],
-        "outputs": [[1, 2, 3, 1], [2, 3, 4, 5], [7, 7, 7, 7]],
+        "outputs": [[1, 2, 3, 1], [2, 3, 4, 5]],
     }]);
     let targets = json!([{ "format": "R16G16B16A16_FLOAT", "dest": [4, 8, 12, 2] }]);
     assert_draws(json!({ "targets": targets, "draws": draws }), json!([[3, 8, 15, 3]]));

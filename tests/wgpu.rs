@@ -216,8 +216,11 @@ fn every_listed_format_and_sample_count_gives_back_its_starting_contents() {
                     [[0.25, 3.0, 0.75, 1.0], [-2.0, 0.5, 77.0, 0.0]].map(|colour| format.nearest(colour));
                 let uploaded = Target { format, start: Start::Upload, dest: texels.into() };
                 let cleared = Target { start: Start::Clear, ..Target::filled(format, texels[0]) };
-                let case =
-                    Case { samples, targets: vec![Some(uploaded), Some(cleared)], ..Case::sized(1, 2) };
+                let (targets, depth) = match format.is_depth() {
+                    true => (vec![], Some(cleared)),
+                    false => (vec![Some(uploaded), Some(cleared)], None),
+                };
+                let case = Case { samples, targets, depth, ..Case::sized(1, 2) };
                 let case = validate::admit(case, RuleSet::WebGpu).unwrap();
                 assert_eq!(draw(&**device, &case), Image::start_of(&case), "{format} × {samples}");
             }

@@ -39,6 +39,7 @@ fn kind_of(fault: &Fault) -> &'static str {
     match fault.group {
         group if group.is_from_fix_commits() => group.name(),
         Group::KnownExact | Group::KnownPartial | Group::KnownInsufficient => "known",
+        group if fault.description().is_some() => group.name(),
         _ => "mutants",
     }
 }
@@ -48,6 +49,8 @@ fn faults(wanted: &[String]) -> Vec<Fault> {
     all.retain(|fault| {
         !fault.name.starts_with(HELD_OUT) || wanted.iter().any(|part| part.starts_with(HELD_OUT))
     });
+    // A run is not meant to meet these. `tests/cli/sweep.rs` holds a sweep to them.
+    all.retain(|fault| fault.group != Group::SweepValues);
     if !wanted.is_empty() {
         all.retain(|fault| wanted.iter().any(|part| fault.name.contains(part) || kind_of(fault) == part));
         return all;

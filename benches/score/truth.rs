@@ -6,9 +6,8 @@ use blendfuzz::{
         planted::{Fault, Planted},
     },
     bug::{Bug, Drawn, Expectation, Failure, Model, Subject, Supposition},
-    case::RuleSet,
     format::Format,
-    generate::{self, Plan},
+    generate::{self, Dialect, Plan},
     validate,
 };
 use std::collections::BTreeSet;
@@ -58,14 +57,16 @@ fn predict_together(models: [Model; 2], drawn: &Drawn, failure: &Failure) -> boo
 
 impl Truth {
     pub fn of(fault: &Fault) -> Self {
-        let (device, plan) = (Planted::new(vec![fault.clone()]), Plan::run(SEED));
-        let admit = |case| validate::admit(case, RuleSet::Direct3d).ok();
-        let batches = plan.batches(0..MOST_CASES, 1).into_iter().filter_map(|positions| {
-            let cases: Vec<_> = positions
-                .into_iter()
-                .filter_map(|position| Some(admit(plan.case(position)?)?.into_case()))
-                .collect();
-            let batch = admit(generate::pack(Some(cases).filter(|cases| !cases.is_empty())?))?;
+        let device = Planted::new(vec![fault.clone()]);
+        let plan = Plan::run(SEED).in_dialect(Dialect::for_rules(device.identity().rules));
+        let admit = |case| validate::admit(case, device.identity().rules).ok();
+        let batches = plan.batches(0..MOST_CASES, 1).into_iter().flat_map(|positions| {
+            let cases =
+                positions.into_iter().filter_map(|position| Some(admit(plan.case(position)?)?.into_case()));
+            generate::packable(cases.collect())
+        });
+        let batches = batches.filter_map(|cases| {
+            let batch = admit(generate::pack(cases))?;
             let image = device.draw(&batch).ok()?;
             Some(Drawn::judged(batch, image))
         });

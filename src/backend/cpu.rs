@@ -42,17 +42,24 @@ impl Cpu {
             ..DeviceIdentity::new(registry::CPU.name, "blendfuzz kernel", RuleSet::Direct3d)
         };
         let support = |format: Format| FormatSupport {
-            blend: format.is_blendable(),
+            blend: format.is_blendable() && !format.is_depth(),
             sample_counts: 1 | 2 | 4 | 8 | 16 | 32,
         };
         let capabilities = Capabilities {
-            formats: Format::ALL.iter().map(|&format| (format, support(format))).collect(),
+            formats: Format::ALL
+                .iter()
+                .chain(&Format::DEPTH)
+                .map(|&format| (format, support(format)))
+                .collect(),
             features: [
                 Feature::DualSource,
                 Feature::LogicOp,
                 Feature::IndependentBlend,
                 Feature::AlphaFactor,
                 Feature::PerSampleShading,
+                Feature::AlphaToOne,
+                Feature::ColourWriteEnable,
+                Feature::MissingSecondSource,
             ]
             .into(),
             emulations: Default::default(),

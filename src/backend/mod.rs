@@ -4,6 +4,8 @@
 //! `campaign::run_in_process`, as `examples/own_backend.rs` does. [`Selector::open`] opens one of the devices
 //! that `blendfuzz devices` lists.
 
+#[cfg(any(feature = "vulkan", feature = "wgpu"))]
+mod advisory;
 pub mod cpu;
 #[cfg(feature = "direct3d")]
 mod direct3d;
@@ -75,9 +77,17 @@ pub trait Backend: Send + Sync {
 pub struct OpenOptions {
     /// Run under the Khronos validation layer, if it is installed.
     pub validation: bool,
+    /// Let a real GPU blend with a second source that the shader lacks, which may hang it.
+    pub hazards: bool,
 }
 
 impl OpenOptions {
+    /// The features that a device has only if it cannot come to harm, or the user has accepted that it may.
+    #[cfg(any(feature = "vulkan", feature = "direct3d"))]
+    fn hazardous_features(self, device: &DeviceIdentity) -> Option<Feature> {
+        (device.software || self.hazards).then_some(Feature::MissingSecondSource)
+    }
+
     /// These options, with the validation layer on or off.
     pub fn with_validation(mut self, validation: bool) -> Self {
         self.validation = validation;

@@ -92,7 +92,7 @@ impl Matcher<'_> {
         let slots = self
             .drawn
             .case
-            .bound_targets()
+            .attachments()
             .map(|(slot, _)| slot)
             .filter(move |&slot| is_shared || slot == spot.slot);
         slots

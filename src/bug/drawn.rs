@@ -2,8 +2,11 @@
 
 use super::{ErrorKind, Model, model::Scene};
 use crate::{
-    case::{Case, Image, Rect, RuleSet, Spot, Start, Target, encoding_for, from_common_scale},
-    desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
+    case::{
+        ALL_SLOTS, Case, DEPTH_SLOT, DepthTest, Image, Rect, RuleSet, Spot, Start, Target, encoding_for,
+        from_common_scale,
+    },
+    desc::{ALPHA, WRITE_ALL},
     field::Site,
     format::Format,
     kernel,
@@ -88,10 +91,28 @@ impl Drawn {
         Site { draw: self.layers.at(spot.pixel).last().map_or(last, |&draw| draw as usize), spot }
     }
 
-    /// The wrong channels, grouped by draw and target.
+    /// Whether a pixel of a [large](Case::is_large) case only repeats the one to its left or above it, both in this
+    /// image and in another.
+    fn repeats(&self, pixel: usize, other: &Image) -> bool {
+        let samples = self.case.samples as usize;
+        [1, self.case.width as usize].into_iter().filter_map(|step| pixel.checked_sub(step)).any(|earlier| {
+            self.layers.at(earlier) == self.layers.at(pixel)
+                && [&self.image, other].iter().all(|image| image.holds_alike(samples, earlier, pixel))
+        })
+    }
+
+    /// Every pixel, but of a large case only enough to show all that this image and another hold.
+    pub fn distinct_pixels(&self, other: &Image) -> impl Iterator<Item = usize> {
+        let is_large = self.case.is_large();
+        (0..self.case.pixel_count()).filter(move |&pixel| !(is_large && self.repeats(pixel, other)))
+    }
+
+    /// The wrong channels, grouped by draw and target. Those of a large case's repeated pixels are left out.
     pub fn failures(&self) -> Vec<Failure> {
-        let mut groups = BTreeMap::new();
-        for &spot in &self.judgement.wrong {
+        let (mut groups, is_large) = (BTreeMap::new(), self.case.is_large());
+        for &spot in
+            self.judgement.wrong.iter().filter(|spot| !(is_large && self.repeats(spot.pixel, &self.image)))
+        {
             let site = self.site(spot);
             let key = (site.draw, spot.slot, self.layers.at(spot.pixel).len());
             groups.entry(key).or_insert_with(|| Failure { site, spots: Vec::new() }).spots.push(spot);
@@ -124,10 +145,13 @@ impl Drawn {
         }
     }
 
-    /// Whether the driver may choose a pixel's coverage. Its targets are then judged together, so a
-    /// bug in one can show as a wrong value in another.
+    /// Whether the driver may choose a pixel's coverage, or one draw's depth decides another's. Its targets are then
+    /// judged together, so a bug in one can show as a wrong value in another.
     pub(crate) fn leaves_coverage_open(&self, pixel: usize) -> bool {
-        self.layers.at(pixel).iter().any(|&draw| self.case.states()[draw as usize].alpha_to_coverage)
+        let mut states = self.layers.at(pixel).iter().map(|&draw| &self.case.states()[draw as usize]);
+        states.clone().any(|state| state.alpha_to_coverage)
+            || (states.any(|state| state.depth.writes())
+                && states.any(|state| state.depth.test != DepthTest::Off))
     }
 
     /// The steps that write to a pixel, the last first.
@@ -140,7 +164,7 @@ impl Drawn {
         let index = spot.pixel * self.case.samples as usize + spot.sample;
         let oracle = self.oracle().supposing(hypothesis);
         let fits_with = |others: u8| {
-            let mut wanted = [others; TARGET_SLOTS];
+            let mut wanted = [others; ALL_SLOTS];
             wanted[spot.slot] |= 1 << spot.channel;
             let verdict =
                 oracle.judge_sample(spot.pixel, spot.sample, wanted, |slot| self.image.targets[slot][index]);
@@ -156,6 +180,9 @@ impl Drawn {
         let Some(target) = case.target(slot) else { return Vec::new() };
         let covers = self.layers.at(site.spot.pixel).contains(&(site.draw as u32));
         let pixels = if covers { case.draws[site.draw].rect } else { case.area() }.pixels(case.width);
+        let is_large = case.is_large();
+        let pixels = pixels
+            .filter(|&pixel| !(is_large && pixel != site.spot.pixel && self.repeats(pixel, &self.image)));
         let samples = pixels.flat_map(|pixel| (0..case.samples as usize).map(move |sample| (pixel, sample)));
         let channels = |(pixel, sample)| {
             target.format.channels().map(move |(channel, _)| Spot { slot, pixel, sample, channel })
@@ -170,9 +197,11 @@ impl Drawn {
         let (first, last) = (*covering.first()? as usize, *covering.last()? as usize);
         let kept = (first.saturating_sub(earlier)..=last)
             .filter(|&draw| earlier > 0 || covering.contains(&(draw as u32)));
-        let window = self.case.draws[last].rect;
+        let ((x, y), mut window) = (self.case.position(spot.pixel), self.case.draws[last].rect);
+        if self.case.is_large() {
+            window = window.intersection(Rect { x: x / 8 * 8, y: y / 4 * 4, width: 8, height: 4 })?;
+        }
         let case = self.case.with_draws(kept).cropped(window);
-        let (x, y) = self.case.position(spot.pixel);
         let site = Site { draw: case.draws.len() - 1, spot: Spot { pixel: window.offset_of(x, y)?, ..spot } };
         Some((case, site))
     }
@@ -186,6 +215,9 @@ impl Drawn {
                 (target.start, target.dest) = (Start::Upload, vec![texels[first + spot.sample]]);
             }
         }
+        case.depth
+            .iter_mut()
+            .for_each(|target| target.dest = vec![before.image.targets[DEPTH_SLOT][first + spot.sample]]);
         let own =
             |texels: &Vec<_>| texels.iter().skip(first).take(self.case.samples as usize).copied().collect();
         let image = Image { targets: self.image.targets.iter().map(own).collect() };

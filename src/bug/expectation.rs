@@ -202,7 +202,9 @@ impl Expectation {
         let has_format = |region: &Region| {
             region.outside(case, Step::Start, spot).all(|limit| limit.field != Field::Format)
         };
-        case.samples == 1 && self.regions.iter().any(|region| region.is_plain_copy && has_format(region))
+        case.samples == 1
+            && spot.slot != crate::case::DEPTH_SLOT
+            && self.regions.iter().any(|region| region.is_plain_copy && has_format(region))
     }
 
     /// Whether it reaches any draw and target of a case.

@@ -161,7 +161,7 @@ mod tests {
         let count: usize = Field::ALL.iter().map(|field| field.value_names().len()).sum();
         assert_eq!(
             (Field::ALL.len(), count),
-            (43, 364),
+            (55, 395),
             "a field with more values needs a migration of `any`"
         );
     }

@@ -106,7 +106,7 @@ impl TryFrom<WitnessText> for Witness {
         let site = Site { draw, spot: Spot { slot, pixel, sample, channel } };
         let is_within = |case: &Case| {
             draw < case.draws.len().max(1)
-                && slot < case.targets.len().max(1)
+                && (slot < case.targets.len().max(1) || case.target(slot).is_some())
                 && pixel < case.pixel_count()
                 && sample < case.samples as usize
         };

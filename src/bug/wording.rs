@@ -14,6 +14,9 @@ const LONGEST_MODEL_NAME: usize = 96;
 /// How many conditions a sentence has besides the bug's needs.
 const MOST_EXCLUSIONS: usize = 3;
 
+/// Only the cases that are meant to be large have a draw with a longer side.
+const LARGEST_ORDINARY_SIDE: u32 = 64;
+
 const MOST_ALTERNATIVES: usize = 3;
 
 fn is_of_one_field(a: &Condition, b: &Condition) -> bool {
@@ -51,6 +54,10 @@ pub fn noun(field: Field) -> &'static str {
         Field::Coverage => "the shader's sample mask",
         Field::Source => "the shader's colour",
         Field::Boundary => "the draw",
+        Field::Components => "the output's number of components",
+        Field::Depth => "the depth target",
+        Field::DepthTest => "the depth test",
+        Field::Joins => "the draw call",
         Field::SourceValue => "the source",
         Field::SourceAlpha => "source alpha",
         Field::DestValue => "the destination",
@@ -105,6 +112,10 @@ pub fn adjective(field: Field, name: &str) -> String {
         (Field::Source, "buffer") => "read from a buffer",
         (Field::Source, "varying") => "a varying",
         (Field::Source, _) => "hard-coded",
+        (Field::Depth, "none") => "absent",
+        (Field::Joins, "none") => "of one quad",
+        (Field::Joins, "primitive") => "of several overlapping primitives",
+        (Field::Joins, _) => "of several overlapping instances",
         (Field::Boundary, "none") => "within a pass",
         (Field::Boundary, "pass") => "the first of a later pass",
         (Field::Boundary, _) => "the first of a later command buffer",
@@ -125,6 +136,17 @@ fn statement(field: Field, is_set: bool) -> Option<String> {
         }
         Field::UnboundSlot => ["every lower slot is bound", "a lower slot is unbound"],
         Field::PerSample => ["the shader runs once a pixel", "the shader runs for each sample"],
+        Field::SpareOutput => ["every output is read", "the shader has an output that nothing reads"],
+        Field::SecondSource => ["the shader has a second source", "the shader lacks its second source"],
+        Field::AlphaToOne => ["alpha-to-one is off", "alpha-to-one is on"],
+        Field::ColourWriteEnable => ["colour writes are enabled", "colour writes are disabled"],
+        Field::Discard => ["the shader never discards", "the shader may discard"],
+        Field::Depth => ["there is no depth target", "there is a depth target"],
+        Field::DepthTest => ["the depth test is off", "the depth test is on"],
+        Field::DepthWrite => ["depth is not written", "depth is written"],
+        Field::DepthExport => ["the shader exports no depth", "the shader exports depth"],
+        Field::Aspect => ["the target is one of colour", "the target is the depth target"],
+        Field::Joins => ["the draw call has one quad", "the draw call overlaps itself"],
         Field::Scissor => ["the viewport confines the draw", "a scissor confines the draw"],
         Field::Start => ["the target starts with an upload", "the target starts with a clear"],
         _ => {
@@ -280,7 +302,20 @@ impl Bug {
         let ways = alternatives.iter().map(|needs| Vec::from_iter(needs.iter().map(ToString::to_string)));
         clauses.extend(any_of(ways.collect()));
         clauses.extend(needs_unlike_samples.then(|| "a pixel's samples get different colours".into()));
-        let earlier = self.witnesses.iter().map(|witness| witness.site.draw).min().unwrap_or(0);
+        // The minimizer would have cropped them, could the bug do without their size.
+        let smallest = self
+            .witnesses
+            .iter()
+            .filter_map(|witness| witness.case.as_ref())
+            .min_by_key(|case| case.pixel_count());
+        let large = smallest
+            .filter(|case| case.width.max(case.height) > LARGEST_ORDINARY_SIDE && case.draws.len() < 4);
+        clauses
+            .extend(large.map(|case| format!("the targets are as large as {}×{}", case.width, case.height)));
+        let earlier_calls = |witness: &Witness| {
+            witness.case.as_ref().map_or(witness.site.draw, |case| case.call_of(witness.site.draw).start)
+        };
+        let earlier = self.witnesses.iter().map(earlier_calls).min().unwrap_or(0);
         if earlier > 0 && !self.model().is_some_and(|model| model.is_between_draws()) {
             clauses.push(if earlier == 1 {
                 "another draw came before".into()

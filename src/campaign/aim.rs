@@ -1,7 +1,8 @@
-//! Whether a device can draw what a search is aimed at.
+//! Which cases suit a device, and whether it can draw what a search is aimed at.
 
 use crate::{
-    generate::{Aim, CaseFeature, Plan, Sweep},
+    backend::{Feature, registry},
+    generate::{Aim, CaseFeature, Dialect, Plan, Sweep},
     validate,
     worker::{Executor, Halt},
 };
@@ -9,6 +10,17 @@ use std::collections::BTreeMap;
 
 /// How many of an aim's cases stand for it.
 const SAMPLED_CASES: u64 = 192;
+
+/// The dialect of a device's API.
+pub(crate) fn dialect_of(executor: &dyn Executor) -> Dialect {
+    match Dialect::for_rules(executor.identity().rules) {
+        Dialect::D3d12 if executor.identity().backend == registry::D3D11.name => Dialect::D3d11,
+        Dialect::D3d12 if !executor.capabilities().features.contains(&Feature::AlphaFactor) => {
+            Dialect::BasicD3d12
+        }
+        dialect => dialect,
+    }
+}
 
 /// The parts of a plan's aim that a device cannot meet.
 #[derive(Default)]
@@ -28,7 +40,7 @@ impl Shortfall {
         }
         let (aims, mut problems) = (plan.aim.by_format(), Vec::new());
         for aim in &aims {
-            if let Some(reason) = obstacle(executor, aim, plan.sweep.is_some())? {
+            if let Some(reason) = obstacle(executor, aim, plan)? {
                 problems.push(format!("{} cannot meet {aim}: {reason}", executor.identity().selector()));
             }
         }
@@ -37,12 +49,16 @@ impl Shortfall {
 }
 
 /// The commonest reason for which a device refuses an aim's cases, if it refuses all.
-fn obstacle(executor: &mut dyn Executor, aim: &Aim, is_sweep: bool) -> Result<Option<String>, Halt> {
+fn obstacle(executor: &mut dyn Executor, aim: &Aim, whole: &Plan) -> Result<Option<String>, Halt> {
     if aim.has(CaseFeature::DynamicState) && executor.capabilities().dynamic.is_empty() {
         return Ok(Some("the device sets no state dynamically".into()));
     }
-    let sweep = Sweep::aimed(aim, false).ok().filter(|_| is_sweep);
-    let plan = Plan { sweep, aim: aim.clone(), ..Plan::run(0).with_cases(SAMPLED_CASES) };
+    let sweep = Sweep::aimed(aim, false).ok().filter(|_| whole.sweep.is_some());
+    let plan =
+        Plan { sweep, aim: aim.clone(), ..Plan::run(0).with_cases(SAMPLED_CASES) }.in_dialect(whole.dialect);
+    if plan.positions() == Some(0) {
+        return Ok(Some("only Vulkan has logic ops for that format".into()));
+    }
     let cases = (0..plan.positions().unwrap_or(0)).filter_map(|position| plan.case(position));
     let (mut valid, mut reasons) = (Vec::new(), BTreeMap::<String, usize>::new());
     for case in cases.filter(|case| aim.is_met_by(case)) {

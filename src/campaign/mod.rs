@@ -11,7 +11,7 @@ mod retest;
 mod review;
 mod select;
 
-pub(crate) use aim::Shortfall;
+pub(crate) use aim::{Shortfall, dialect_of};
 pub(crate) use retest::retest;
 
 #[doc(hidden)]
@@ -293,8 +293,11 @@ impl Campaign<'_> {
             (&executors[0].identity().clone(), executors[0].capabilities().clone());
         let mut summary = DeviceSummary::new(identity, &capabilities);
         summary.gone = self.options.baseline.gone_from(identity, &summary.abilities);
+        summary.dialect = dialect_of(&executors[0]);
+        let options =
+            &Options { plan: self.options.plan.clone().in_dialect(summary.dialect), ..self.options.clone() };
 
-        let shortfall = Shortfall::of(&mut executors[0], &self.options.plan)?;
+        let shortfall = Shortfall::of(&mut executors[0], &options.plan)?;
         self.summary.problems.extend(shortfall.problems);
 
         let is_same_build = self.options.baseline.has_build_of(identity);
@@ -317,9 +320,9 @@ impl Campaign<'_> {
             }
             (self.tell)(event);
         };
-        let positions = if shortfall.is_total { Some(0) } else { self.options.plan.positions() };
+        let positions = if shortfall.is_total { Some(0) } else { options.plan.positions() };
         let queue = Mutex::new(WorkQueue::new(summary, positions));
-        let (options, folder) = (self.options, self.folder);
+        let folder = self.folder;
         let search = DeviceSearch {
             options,
             folder,

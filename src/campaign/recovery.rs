@@ -77,9 +77,11 @@ fn guilty_batch(
         let cases: Vec<_> = positions.into_iter().filter_map(|position| job.plan.case(position)).collect();
         let prober = Prober::new(executor, &[]);
         let valid: Vec<_> = cases.into_iter().filter(|case| prober.admit(case.clone()).is_ok()).collect();
-        return Ok(
-            (!valid.is_empty()).then(|| Suspect::of_fault(crate::generate::pack(valid), fault.clone()))
-        );
+        let most_work = crate::generate::packable(valid)
+            .into_iter()
+            .map(crate::generate::pack)
+            .max_by_key(|case| case.pixel_count());
+        return Ok(most_work.map(|case| Suspect::of_fault(case, fault.clone())));
     }
     let usual = executor.hang_timeout().copied().unwrap_or_default();
     let (mut first, mut guilty, mut longest) = (None, None, Duration::ZERO);

@@ -31,7 +31,7 @@ fn settings(executor: &dyn Executor, case: &Case) -> Vec<StateSetting> {
 }
 
 fn check_usage(launcher: &Launcher, device: &Device, findings: &mut [&mut Finding]) -> Result<(), Halt> {
-    let mut executor = launcher.open(device, OpenOptions { validation: true })?;
+    let mut executor = launcher.open(device, OpenOptions::default().with_validation(true))?;
     for finding in findings {
         let drawn = Replay::of_case(&finding.case).on(&mut executor)?;
         let emulation = emulation_in(&finding.case, finding.sightings[0].rules, executor.capabilities());

@@ -58,8 +58,17 @@ impl Scalar {
 
 impl Output {
     /// Edits every colour.
-    pub fn edit(&mut self, edit: impl FnMut(&mut Colour)) {
-        std::sync::Arc::make_mut(&mut self.colours).iter_mut().for_each(edit);
+    pub fn edit(&mut self, mut edit: impl FnMut(&mut Colour)) {
+        for colour in std::sync::Arc::make_mut(&mut self.colours) {
+            edit(colour);
+            colour.0[self.components.min(4).into()..].fill(0);
+        }
+    }
+
+    /// Declares more or fewer components. Those that are new hold 1.
+    pub fn set_components(&mut self, components: u8) {
+        let (old, one) = (std::mem::replace(&mut self.components, components), self.scalar.word(1.0));
+        self.edit(|colour| colour.0[old.into()..].fill(one));
     }
 }
 
@@ -75,11 +84,27 @@ impl Draw {
         }
     }
 
+    /// Makes an edit, and declares a second source if the edit leaves the draw in need of one.
+    pub fn edit(&mut self, edit: impl FnOnce(&mut Self)) {
+        let did_without = self.lacks_second_source();
+        edit(self);
+        if !did_without {
+            self.supply_second_source();
+        }
+    }
+
     /// Declares a second source if the draw blends with one and has none.
     pub fn supply_second_source(&mut self) {
-        if self.blend.RenderTarget[0].is_dual_source() && self.output(1).is_none() {
+        if self.lacks_second_source() {
             self.set_output(1, Some(Output::uniform(Scalar::Float, Colour::from_floats(SECOND_SOURCE))));
         }
+    }
+
+    /// Edits the colour write enables, slot by slot.
+    pub fn edit_write_enables(&mut self, edit: impl FnOnce(&mut [bool; TARGET_SLOTS])) {
+        let mut enables = std::array::from_fn(|slot| self.write_enables >> slot & 1 == 1);
+        edit(&mut enables);
+        self.write_enables = enables.into_iter().rfold(0, |bits, enable| bits << 1 | u8::from(enable));
     }
 
     /// Gives outputs that have a colour for each sample `samples` of them to a pixel.
@@ -107,7 +132,7 @@ impl Draw {
             if stride == 0 {
                 output.clone()
             } else {
-                Output { scalar: output.scalar, colours: colours.copied().collect() }
+                Output { colours: colours.copied().collect(), ..*output }
             }
         };
         Self {
@@ -132,7 +157,9 @@ impl Case {
     /// The case with just some of its draws.
     pub fn with_draws(&self, indices: impl IntoIterator<Item = usize>) -> Self {
         let draws = indices.into_iter().map(|index| self.draws[index].clone()).collect();
-        Self { targets: self.targets.clone(), draws, ..*self }
+        let mut case = Self { targets: self.targets.clone(), depth: self.depth.clone(), draws, ..*self };
+        case.mend_joins();
+        case
     }
 
     /// The part of the case within `window`. A draw that misses the window keeps its first pixel,
@@ -160,6 +187,7 @@ impl Case {
             width: window.width,
             height: window.height,
             targets: self.targets.iter().map(|target| target.as_ref().map(crop_target)).collect(),
+            depth: self.depth.clone(),
             draws: self.draws.iter().map(crop_draw).collect(),
             ..*self
         }
@@ -171,7 +199,7 @@ impl Case {
             return;
         }
         self.targets.remove(slot);
-        for draw in &mut self.draws {
+        let remove = |draw: &mut Draw| {
             if slot < draw.outputs.len() {
                 draw.outputs.remove(slot);
             }
@@ -179,20 +207,24 @@ impl Case {
                 draw.blend.RenderTarget[slot] = RenderTargetBlendDesc::default();
                 draw.blend.RenderTarget[slot..].rotate_left(1);
             }
-            draw.supply_second_source();
-        }
+            draw.edit_write_enables(|enables| {
+                enables[slot] = true;
+                enables[slot..].rotate_left(1);
+            });
+        };
+        self.draws.iter_mut().for_each(|draw| draw.edit(remove));
     }
 
     /// Inserts a slot at `at`, which is unbound or a copy of another with its outputs and entries.
     /// Later slots move up. Returns `None` if there is no room.
     pub fn insert_slot(&mut self, at: usize, copy_of: usize, bound: bool) -> Option<()> {
         let has_room = |length: usize| length < TARGET_SLOTS;
-        (has_room(self.targets.len()) && self.draws.iter().all(|draw| has_room(draw.outputs.len())))
-            .then_some(())?;
+        (has_room(self.targets.len().max(copy_of))
+            && self.draws.iter().all(|draw| has_room(draw.outputs.len())))
+        .then_some(())?;
         self.targets.insert(at, self.target(copy_of).filter(|_| bound).cloned());
         for draw in &mut self.draws {
-            // Alpha-to-coverage reads output 0, bound or not.
-            let feeds_coverage = at == 0 && draw.blend.AlphaToCoverageEnable.get();
+            let feeds_coverage = at == 0 && draw.reads_first_alpha();
             let output = if feeds_coverage && !bound {
                 draw.output(0)
             } else {
@@ -208,6 +240,11 @@ impl Case {
                 draw.blend.RenderTarget[at..].rotate_right(1);
                 draw.blend.RenderTarget[at] = entry;
             }
+            draw.edit_write_enables(|enables| {
+                let enable = enables[copy_of];
+                enables[at..].rotate_right(1);
+                enables[at] = enable;
+            });
         }
         Some(())
     }
@@ -229,6 +266,7 @@ impl Case {
                 [b, a].into_iter().zip(outputs).for_each(|(slot, output)| draw.set_output(slot, output));
                 let entries = [a, b].map(|slot| draw.blend.entry_index(slot));
                 draw.blend.RenderTarget.swap(entries[0], entries[1]);
+                draw.edit_write_enables(|enables| enables.swap(a, b));
             }
         }
     }
@@ -272,6 +310,15 @@ impl Case {
                         std::array::from_fn(|c| format.scalar().word(rescale(c, scalar.number(colour.0[c]))))
                 });
             }
+        }
+    }
+
+    /// Gives the depth target a format, adding one that is cleared to 1 if there is none, or removes it with all depth state.
+    pub fn set_depth_format(&mut self, format: Option<Format>) {
+        let depth = self.depth.as_ref().map_or(1.0, |target| target.format.decode(target.dest[0])[0]);
+        self.depth = format.map(|format| Target::of_depth(format, depth));
+        if format.is_none() {
+            self.draws.iter_mut().for_each(|draw| draw.depth = super::DepthState::OFF);
         }
     }
 

@@ -3,15 +3,19 @@
 //! A batch is one large case, so everything that handles a case handles a batch.
 
 mod api;
+mod depth;
 mod edit;
 mod image;
+mod join;
 pub mod json;
 mod shape;
 mod spot;
 
 pub(crate) use api::choice;
 pub use api::{Api, FeatureLevel, RuleSet};
+pub use depth::{ALL_SLOTS, DEPTH_SLOT, DepthState, DepthTest};
 pub use image::Image;
+pub use join::Join;
 pub use shape::{MAX_SAMPLES_PER_TARGET, MAX_SIDE, ShapeError};
 pub use spot::Spot;
 
@@ -27,6 +31,9 @@ use crate::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+
+/// A case with more pixels than this can be [large](Case::is_large).
+const MOST_PIXELS_OF_A_SMALL_CASE: usize = 64 * 64;
 
 /// Four 32-bit values as a shader holds them, R, G, B and A, kept as bits so that NaNs compare.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
@@ -67,6 +74,8 @@ pub struct Case {
     pub height: u32,
     /// The render-target slots; `None` is unbound.
     pub targets: Vec<Option<Target>>,
+    /// The depth target, if there is one. It has a [depth format](Format::DEPTH), and is cleared.
+    pub depth: Option<Target>,
     /// The draws, in order.
     pub draws: Vec<Draw>,
 }
@@ -120,6 +129,16 @@ pub struct Draw {
     pub boundary: Boundary,
     /// The state that is set dynamically, where the device can. The rest is baked into pipelines.
     pub dynamic: DynamicState,
+    /// Whether it is made by the same call as the draw before.
+    pub joins: Join,
+    /// Whether the shader discards where every bit of output 0's alpha is clear.
+    pub discard: bool,
+    /// What it does with the depth target.
+    pub depth: DepthState,
+    /// Vulkan's `alphaToOneEnable`.
+    pub alpha_to_one: bool,
+    /// Vulkan's `pColorWriteEnables`, as a bit for each slot.
+    pub write_enables: u8,
 }
 
 /// What the shader writes to one output.
@@ -127,6 +146,8 @@ pub struct Draw {
 pub struct Output {
     /// The output's declared type.
     pub scalar: Scalar,
+    /// How many components it declares, from red on: 1 to 4. Its colours hold 0 in the others.
+    pub components: u8,
     /// One colour for the whole draw, or one for each pixel of its rectangle, row by row. Under
     /// per-sample shading there may be one for each sample of each pixel.
     pub colours: Arc<[Colour]>,
@@ -241,6 +262,7 @@ impl Case {
             width,
             height,
             targets: Vec::new(),
+            depth: None,
             draws: Vec::new(),
         }
     }
@@ -263,13 +285,33 @@ impl Case {
         (pixel as u32 % self.width, pixel as u32 / self.width)
     }
 
-    /// The target bound at `slot`.
+    /// The target bound at `slot`, which may be [`DEPTH_SLOT`].
     #[inline]
     pub fn target(&self, slot: usize) -> Option<&Target> {
-        self.targets.get(slot)?.as_ref()
+        if slot == DEPTH_SLOT { self.depth.as_ref() } else { self.targets.get(slot)?.as_ref() }
     }
 
-    /// The bound targets, with their slots.
+    /// One more than the highest slot, bound or not, with the depth target's among them.
+    pub fn slot_count(&self) -> usize {
+        if self.depth.is_some() { ALL_SLOTS } else { self.targets.len() }
+    }
+
+    /// The bound colour targets and then the depth target, with their slots.
+    pub fn attachments(&self) -> impl Iterator<Item = (usize, &Target)> + Clone {
+        self.bound_targets().chain(self.depth.iter().map(|target| (DEPTH_SLOT, target)))
+    }
+
+    /// Whether it has many pixels, and one colour for each target and each output. Pixels under the same draws are
+    /// then alike, and are judged once.
+    #[doc(hidden)]
+    pub fn is_large(&self) -> bool {
+        let mut outputs = self.draws.iter().flat_map(|draw| draw.outputs.iter().flatten());
+        self.pixel_count() > MOST_PIXELS_OF_A_SMALL_CASE
+            && self.bound_targets().all(|(_, target)| target.dest.len() == 1)
+            && outputs.all(|output| output.colours.len() == 1)
+    }
+
+    /// The bound colour targets, with their slots.
     pub fn bound_targets(&self) -> impl Iterator<Item = (usize, &Target)> + Clone {
         self.targets.iter().enumerate().filter_map(|(slot, target)| Some((slot, target.as_ref()?)))
     }
@@ -301,7 +343,12 @@ impl Target {
 impl Output {
     /// An output with one colour for the whole draw.
     pub fn uniform(scalar: Scalar, colour: Colour) -> Self {
-        Self { scalar, colours: Arc::new([colour]) }
+        Self::new(scalar, Arc::new([colour]))
+    }
+
+    /// An output of four components.
+    pub fn new(scalar: Scalar, colours: Arc<[Colour]>) -> Self {
+        Self { scalar, components: 4, colours }
     }
 
     /// How many colours to step for each pixel of `rect`, and for each sample of a pixel.
@@ -337,7 +384,24 @@ impl Draw {
             scissor: false,
             boundary: Boundary::None,
             dynamic: DynamicState::empty(),
+            joins: Join::None,
+            discard: false,
+            depth: DepthState::OFF,
+            alpha_to_one: false,
+            write_enables: u8::MAX,
         }
+    }
+
+    /// Whether the alpha of output 0 decides which samples are drawn, even with no target there.
+    #[inline]
+    pub fn reads_first_alpha(&self) -> bool {
+        self.blend.AlphaToCoverageEnable.get() || self.discard
+    }
+
+    /// Whether it blends with a second source that the shader does not declare.
+    #[inline]
+    pub fn lacks_second_source(&self) -> bool {
+        self.output(1).is_none() && self.blend.RenderTarget[0].is_dual_source()
     }
 
     /// `SV_Target<index>`, if the shader declares it.

@@ -1,6 +1,6 @@
 //! Whether a case's parts fit together, whatever Direct3D would say of its state.
 
-use super::{Case, ColourSource, Draw, Start, Target};
+use super::{Case, ColourSource, DepthState, Draw, Start, Target};
 use crate::desc::TARGET_SLOTS;
 
 /// The largest width or height. Every Vulkan device supports it.
@@ -23,6 +23,13 @@ pub struct ShapeError {
 fn misfit(field: impl ToString, expected: impl ToString, found: impl ToString) -> Result<(), ShapeError> {
     Err(ShapeError { field: field.to_string(), expected: expected.to_string(), found: found.to_string() })
 }
+
+/// Whether every API keeps a depth as it is.
+fn is_depth(value: f64) -> bool {
+    value.to_bits() == 0 || (f32::MIN_POSITIVE.into()..=1.0).contains(&value)
+}
+
+const DEPTHS: &str = "0, or a normal float up to 1";
 
 impl Case {
     /// Checks sizes, counts and stored codes.
@@ -47,10 +54,14 @@ impl Case {
             return misfit("num_render_targets", "at most 8", count);
         }
         self.bound_targets().try_for_each(|(slot, target)| self.check_target(slot, target))?;
+        self.depth.iter().try_for_each(check_depth_target)?;
         self.draws.iter().enumerate().try_for_each(|(index, draw)| self.check_draw(index, draw))
     }
 
     fn check_target(&self, slot: usize, target: &Target) -> Result<(), ShapeError> {
+        if target.format.is_depth() {
+            return misfit(format_args!("targets[{slot}].format"), "a colour format", target.format);
+        }
         let field = format_args!("targets[{slot}].dest");
         let count = target.dest.len();
         if count != 1 && target.start == Start::Clear {
@@ -93,6 +104,9 @@ impl Case {
         for (slot, output) in draw.outputs.iter().enumerate() {
             let count = output.as_ref().map_or(1, |output| output.colours.len());
             let field = format_args!("draws[{index}].outputs[{slot}]");
+            if let Some(output) = output.as_ref().filter(|output| !(1..=4).contains(&output.components)) {
+                return misfit(field, "1 to 4 components", output.components);
+            }
             if count != 1 && draw.source == ColourSource::Constant {
                 return misfit(field, format_args!("one colour for a {} source", draw.source), count);
             }
@@ -112,6 +126,36 @@ impl Case {
                 return misfit(field, expected, count);
             }
         }
+        let field = |name: &str| format!("draws[{index}].{name}");
+        if draw.discard && draw.output(0).is_none_or(|output| output.components < 4) {
+            return misfit(field("discard"), "an output 0 with an alpha to discard by", "none");
+        }
+        if self.depth.is_none() && draw.depth != DepthState::OFF {
+            return misfit(field("depth"), "a depth target for the draw's depth state", "none");
+        }
+        if !is_depth(draw.depth.value().into()) {
+            return misfit(field("depth"), DEPTHS, draw.depth.value());
+        }
+        if self.joins_wrongly(index) {
+            let expected = "a draw before it that differs only in colours that are not hard-coded, \
+                and joins in the same way or not at all";
+            return misfit(field("joins"), expected, if index == 0 { "no draw" } else { "another" });
+        }
         Ok(())
+    }
+}
+
+fn check_depth_target(target: &Target) -> Result<(), ShapeError> {
+    let (Some(encoding), true) = (target.format.encodings()[0], target.format.is_depth()) else {
+        return misfit("depth.format", "D32_FLOAT or D16_UNORM", target.format);
+    };
+    match (target.start, &target.dest[..]) {
+        (Start::Clear, &[crate::format::Texel([word, 0, 0, 0])]) => {
+            let fits = encoding.holds(word) && is_depth(encoding.decode(word));
+            if fits { Ok(()) } else { misfit("depth.dest", DEPTHS, encoding.number(word)) }
+        }
+        (start, dest) => {
+            misfit("depth.dest", "one value to clear to", format_args!("{} by {start}", dest.len()))
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! A place in a case's targets.
 
-use super::{Case, Target};
+use super::{Case, DEPTH_SLOT, Target};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One channel of one sample of one target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Spot {
-    /// The target's slot.
+    /// The target's slot, which is 8 for the depth target.
     pub slot: usize,
     /// The pixel's index, counted row by row.
     pub pixel: usize,
@@ -22,7 +22,7 @@ impl Case {
     #[doc(hidden)]
     pub fn spots(&self) -> impl Iterator<Item = Spot> {
         let samples = self.samples as usize;
-        self.bound_targets().flat_map(move |(slot, target)| {
+        self.attachments().flat_map(move |(slot, target)| {
             (0..self.pixel_count() * samples).flat_map(move |index| {
                 let (pixel, sample) = (index / samples, index % samples);
                 target.format.channels().map(move |(channel, _)| Spot { slot, pixel, sample, channel })
@@ -47,6 +47,9 @@ impl Spot {
         let channel = ["red", "green", "blue", "alpha"].get(self.channel).unwrap_or(&"no channel");
         let pixel = if case.pixel_count() > 1 { format!(", pixel ({x}, {y})") } else { String::new() };
         let sample = if case.samples > 1 { format!(", sample {}", self.sample) } else { String::new() };
-        format!("target {}{pixel}{sample}, {channel}", self.slot)
+        match self.slot {
+            DEPTH_SLOT => format!("depth{pixel}{sample}"),
+            slot => format!("target {slot}{pixel}{sample}, {channel}"),
+        }
     }
 }

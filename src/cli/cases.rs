@@ -27,7 +27,7 @@ pub(super) struct Cases {
     /// Draw only to these formats
     #[arg(long = "format", value_name = "NAME", value_delimiter = ',', value_parser = json::format_named)]
     pub formats: Vec<Format>,
-    /// Draw only cases that use all of these: dual-source, logic-op, multisample, alpha-to-coverage, dynamic-state, several-targets, or the name of a factor or an op
+    /// Draw only cases that use all of these: dual-source, logic-op, multisample, alpha-to-coverage, dynamic-state, several-targets, depth, overlap, large, or the name of a factor or an op
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     pub only: Vec<CaseFeature>,
     /// Use this many cores [default: all]
@@ -42,9 +42,6 @@ impl Cases {
     }
 
     pub fn aim(&self) -> Result<Aim, Failure> {
-        if self.only.contains(&CaseFeature::Depth) {
-            return Err(Failure::not_done("--only depth cannot be tested: no case has a depth buffer"));
-        }
         Aim::new(&self.formats, &self.only).map_err(Failure::bad_input)
     }
 

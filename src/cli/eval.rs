@@ -8,14 +8,14 @@ use super::{
 };
 use crate::{
     case::{
-        Image, RuleSet,
+        DEPTH_SLOT, Image, RuleSet,
         json::{self, Input, Number},
     },
     kernel,
     oracle::{Allowed, Layers, Oracle, Spot, show_number},
     report::{self, Status},
     states,
-    validate::{self, ValidCase, Verdict},
+    validate::{self, ValidCase},
     worker::AllowedEntry,
 };
 use serde::{Serialize, Serializer, ser::SerializeMap};
@@ -57,6 +57,8 @@ struct Sample {
     y: u32,
     sample: usize,
     targets: Vec<Option<[Option<Channel>; 4]>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    depth: Option<Channel>,
 }
 
 /// A valid case's results. Samples are worked out as they are printed, since there can be millions.
@@ -107,7 +109,8 @@ impl Results<'_> {
     fn sample(&self, spot: Spot) -> Sample {
         let (x, y) = self.case.position(spot.pixel);
         let targets = (0..self.case.targets.len()).map(|slot| self.texel(Spot { slot, ..spot }));
-        Sample { x, y, sample: spot.sample, targets: targets.collect() }
+        let depth = self.texel(Spot { slot: DEPTH_SLOT, ..spot }).and_then(|[depth, ..]| depth);
+        Sample { x, y, sample: spot.sample, targets: targets.collect(), depth }
     }
 
     fn say_table(&self) -> Result<(), Failure> {
@@ -115,10 +118,10 @@ impl Results<'_> {
         let width = Spot { channel: 1, ..last }.describe(self.case).len();
         let row =
             |spot: &str, expected: &str, allowed: &str| format!("  {spot:<width$}  {expected:<14} {allowed}");
-        if !self.explain && self.case.bound_targets().next().is_some() {
+        if !self.explain && self.case.attachments().next().is_some() {
             say(row("", "expected", "allowed"))?;
         }
-        for (slot, _) in self.case.bound_targets() {
+        for (slot, _) in self.case.attachments() {
             for spot in self.spots().map(|spot| Spot { slot, ..spot }) {
                 for (channel, result) in self.texel(spot).into_iter().flatten().enumerate() {
                     let Some(Channel { expected, allowed, working }) = result else { continue };
@@ -151,8 +154,15 @@ impl Serialize for OtherSamples<'_> {
 impl Serialize for Results<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut object = serializer.serialize_map(None)?;
-        object.serialize_entry("verdict", &Verdict::Valid)?;
-        object.serialize_entry("targets", &self.sample(Spot::default()).targets)?;
+        let (gaps, first) = (self.case.gaps(), self.sample(Spot::default()));
+        object.serialize_entry("verdict", &gaps.verdict())?;
+        if !gaps.0.is_empty() {
+            object.serialize_entry("violations", &gaps.0)?;
+        }
+        object.serialize_entry("targets", &first.targets)?;
+        if let Some(depth) = &first.depth {
+            object.serialize_entry("depth", depth)?;
+        }
         if self.spots().nth(1).is_some() {
             object.serialize_entry("other_samples", &OtherSamples(self))?;
         }
@@ -187,7 +197,7 @@ impl Eval {
             if json {
                 return say_json_line(&results);
             }
-            say(format_args!("{place}{}", Verdict::Valid))?;
+            say(format_args!("{place}{}", case.gaps()))?;
             results.say_table()
         })?;
         Ok(Status::Clean)

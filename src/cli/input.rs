@@ -107,14 +107,15 @@ impl Drawable {
         json::parse(&text).and_then(read).map_err(|error| not_a_case(path, &text, error))
     }
 
-    /// Refuses a case that Direct3D would not create, before any device is opened.
+    /// Refuses a case that no API would take, before any device is opened.
     pub fn checked(self) -> Result<Self, Failure> {
-        let violations = validate::case(self.case());
         let is_only_created = matches!(&self, Self::Finding(finding) if finding.is_of_creation() && self.case().check_shape().is_ok());
-        if violations.verdict() == validate::Verdict::Invalid && !is_only_created {
-            return Err(Failure::bad_input(format!("the case is {violations}")));
+        match validate::in_any_api(self.case()) {
+            Err(violations) if !is_only_created => {
+                Err(Failure::bad_input(format!("the case is {violations}")))
+            }
+            _ => Ok(self),
         }
-        Ok(self)
     }
 
     /// The case to draw.

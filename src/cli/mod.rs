@@ -125,7 +125,7 @@ struct Supervision {
     /// How long a driver may stay silent before it is suspected of hanging
     #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = duration)]
     hang_timeout: Duration,
-    /// Ask Direct3D to create illegal states on a real GPU too; a layer may pass them to the driver, which may take the GPU down
+    /// Give a real GPU what may take it down: illegal states for Direct3D to create, and draws that lack their second source
     #[arg(long)]
     illegal_on_hardware: bool,
 }

@@ -20,9 +20,6 @@ use std::{collections::BTreeMap, path::PathBuf};
 /// The most states that are listed under one heading. If there are more in all, those that pass are only counted.
 const MOST_LISTED: usize = 40;
 
-/// How the reason starts for which a state is beyond Direct3D, and so beyond a case.
-const ONLY_VULKAN: &str = "only Vulkan";
-
 #[derive(clap::Args)]
 pub(super) struct OwnStates {
     /// Draw the states in this file in place of generated ones: JSON, C or C++, or a capture, as `validate` takes
@@ -33,13 +30,12 @@ pub(super) struct OwnStates {
 /// What there is to draw of a state, or why there is nothing.
 fn subject(content: Content, aim: &Aim) -> Result<Subject, String> {
     let violations = |rules| Version::default().violations(&content, rules).unwrap_or_default();
-    if let Some(broken) = violations(RuleSet::Direct3d).0.iter().find(|it| it.verdict == Verdict::Invalid) {
-        return Err(match violations(RuleSet::Vulkan).verdict() {
-            Verdict::Valid if matches!(&content, Content::Pipeline(pipeline) if pipeline.api.is_none()) => {
-                format!("{ONLY_VULKAN} allows it, and such states cannot be drawn yet; to Direct3D, {broken}")
-            }
-            _ => format!("it is invalid: {broken}"),
-        });
+    // A state that names a version of Direct3D was not meant for Vulkan.
+    let names_api = matches!(&content, Content::Pipeline(it) if it.api.is_some());
+    if let Some(broken) = violations(RuleSet::Direct3d).0.iter().find(|it| it.verdict == Verdict::Invalid)
+        && (names_api || violations(RuleSet::Vulkan).verdict() == Verdict::Invalid)
+    {
+        return Err(format!("it is invalid: {broken}"));
     }
     let subject = match content {
         Content::Case(case, _) => Subject::Case(case),
@@ -49,7 +45,7 @@ fn subject(content: Content, aim: &Aim) -> Result<Subject, String> {
         Content::Unreadable(reason) => return Err(format!("it could not be read: {reason}")),
     };
     match subject.case(aim, 0, 0) {
-        case if case.bound_targets().next().is_none() => Err("it has no render target".into()),
+        case if case.attachments().next().is_none() => Err("it has no render target".into()),
         case if !aim.is_met_by(&case) => Err(format!("it does not fit {aim}")),
         _ => Ok(subject),
     }
@@ -141,10 +137,6 @@ pub(super) fn render(plan: &Plan, tallies: &BTreeMap<String, StateTally>, words:
         Vec::from_iter(counts.map(|(word, states)| format!("{} {word}", HumanCount(states.len() as u64))));
     let total = (total > 0)
         .then(|| format!("  in all:      {}: {}", count_of_states(total as u64), counts.join(", ")));
-    let remark = match plan.undrawn_states.values().filter(|reason| reason.starts_with(ONLY_VULKAN)).count() {
-        0 => String::new(),
-        count => format!(" ({count} that {ONLY_VULKAN} allows)"),
-    };
-    lines.extend(total.map(|total| total + &remark));
+    lines.extend(total);
     lines
 }

@@ -8,14 +8,16 @@ use super::{
     output::{complain, say, say_json},
 };
 use crate::{
-    backend::{DeviceIdentity, OpenOptions, Selector},
+    backend::{DeviceIdentity, Emulation, OpenOptions, Selector},
     bug::{Drawn, Kind, Recurrence},
     campaign::{self, Replayed, Shown},
     case::{Case, json::Number},
     creation::Disagreement,
+    lower,
     oracle::{Note, show_number},
     report::{Finding, Sighting, Status, counted, working_of},
     validate,
+    worker::Executor,
     worker::{AllowedEntry, Device, Evidence, Halt, Launcher, WrongChannel},
 };
 use serde::Serialize;
@@ -78,6 +80,9 @@ struct Trial {
     channels: Vec<WrongChannel>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     differences: Vec<Note>,
+    /// What the device drew in place of what the case says.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    emulation: Vec<Emulation>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     working: Vec<String>,
     #[serde(skip)]
@@ -93,6 +98,7 @@ impl Trial {
             evidence: Evidence::default(),
             channels: Vec::new(),
             differences: Vec::new(),
+            emulation: Vec::new(),
             working: Vec::new(),
             case: case.clone(),
         }
@@ -117,7 +123,7 @@ impl Trial {
         if matches!(self.verdict, Verdict::Passes | Verdict::Differs) {
             let written = drawn.case.spots().filter(|spot| {
                 let mut draws = drawn.layers.at(spot.pixel).iter();
-                draws.any(|&draw| drawn.case.output_for(draw as usize, spot.slot).is_some())
+                draws.any(|&draw| drawn.case.reaches(draw as usize, spot.slot))
             });
             let channel = |spot| {
                 let allowed = AllowedEntry::list(&drawn.oracle().allowed(spot));
@@ -152,6 +158,12 @@ impl Trial {
         lines.extend(
             self.differences.iter().map(|note| format!("  portability note: {}", note.difference.describe())),
         );
+        // A pass says nothing of a target with no output if the driver was told to leave it alone.
+        let hiding = self
+            .emulation
+            .iter()
+            .filter(|&&it| it == Emulation::UndeclaredOutputMasked && self.verdict == Verdict::Passes);
+        lines.extend(hiding.map(|emulation| format!("  emulated: {}", emulation.describe())));
         let allows = if self.differences.is_empty() { "allowed" } else { "Direct3D allows" };
         let line = |channel: &WrongChannel, allows: &str| {
             let (allowed, observed) = (AllowedEntry::set(&channel.allowed), show_number(channel.observed.0));
@@ -224,7 +236,10 @@ fn replay_on(launcher: &Launcher, device: &Device, drawable: &Drawable) -> Resul
         (Replayed::Passed, None) => trial(Verdict::Passes, ""),
     };
     Ok(match drawn {
-        Some(drawn) => trial.noting(Shown::all_in(&drawn), note).with_pixels(&drawn),
+        Some(drawn) => {
+            let emulation = Vec::from_iter(lower::emulations(&drawn.case, executor.capabilities()));
+            Trial { emulation, ..trial }.noting(Shown::all_in(&drawn), note).with_pixels(&drawn)
+        }
         None => trial,
     })
 }

@@ -113,8 +113,7 @@ impl Run {
 impl Sweep {
     pub fn execute(self, json: bool) -> Result<Status, Failure> {
         let plan = self.search.cases.plan()?;
-        let sweep = generate::Sweep::aimed(&plan.aim, self.all_masks)
-            .map_err(|error| Failure::bad_input(format!("--format: {error}")))?;
+        let sweep = generate::Sweep::aimed(&plan.aim, self.all_masks).map_err(Failure::bad_input)?;
         let (options, launcher) =
             (self.search.options(plan.with_sweep(sweep))?, self.search.supervision.launcher()?);
         let Some(file) = &self.record else {
@@ -149,7 +148,8 @@ fn record(
     let positions = start.ok_or_else(|| Failure::not_done("the sweep was stopped, or drew nothing"))?.end;
     let spinner = Mutex::new(Spinner::new());
     let tell = |share: f64| spinner.lock().show(&format!("recording: {:.0}%", share * 100.0));
-    let recording = Recording::make(launcher, device, &summary.plan, positions, cores, &tell)?;
+    let plan = summary.plan.clone().in_dialect(summary.devices[0].dialect);
+    let recording = Recording::make(launcher, device, &plan, positions, cores, &tell)?;
     drop(spinner);
     write_file(file, &(json::to_pretty(&recording) + "\n"))?;
     complain(format_args!("recorded in {}", file.display()));

@@ -19,13 +19,17 @@ pub trait Enumeration: Copy + Eq + 'static {
 }
 
 macro_rules! enumeration {
-    ($(#[$doc:meta])* $type:ident { $($member:ident = $number:literal $name:literal,)* }) => {
+    (
+        $(#[$doc:meta])* $type:ident { $($member:ident = $number:literal $name:literal,)* }
+        $(unlisted { $($extra:ident = $extra_number:literal $extra_name:literal,)* })?
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[repr(u8)]
         pub enum $type {
             $(#[doc = concat!("`", $name, "`")] #[serde(rename = $name)] $member = $number,)*
+            $($(#[doc = concat!("`", $extra_name, "`")] #[serde(rename = $extra_name)] $extra = $extra_number,)*)?
         }
 
         impl $crate::desc::Enumeration for $type {
@@ -34,7 +38,7 @@ macro_rules! enumeration {
                 self as u32
             }
             fn name(self) -> &'static str {
-                match self { $(Self::$member => $name,)* }
+                match self { $(Self::$member => $name,)* $($(Self::$extra => $extra_name,)*)? }
             }
             fn from_number(number: u32) -> Option<Self> {
                 match number { $($number => Some(Self::$member),)* _ => None }

@@ -197,9 +197,9 @@ impl BlendDesc {
         desc
     }
 
-    /// The index of the entry that governs `slot`.
+    /// The index of the entry that governs `slot`. It is 0 for the depth target's, which has none of its own.
     pub fn entry_index(&self, slot: usize) -> usize {
-        if self.IndependentBlendEnable.get() { slot } else { 0 }
+        if self.IndependentBlendEnable.get() && slot < TARGET_SLOTS { slot } else { 0 }
     }
 
     /// The entry that governs `slot`.

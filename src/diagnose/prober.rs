@@ -120,7 +120,7 @@ impl Probe {
             (Sought::Death(death), Observation::Faulted(case, fault))
                 if self.accepted.is_empty() && fault.death() == *death =>
             {
-                let slot = case.bound_targets().next().map_or(0, |(slot, _)| slot);
+                let slot = case.attachments().next().map_or(0, |(slot, _)| slot);
                 Some(Site {
                     draw: case.draws.len().saturating_sub(1),
                     spot: Spot { slot, ..Spot::default() },

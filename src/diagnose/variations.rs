@@ -2,7 +2,7 @@
 
 use crate::{
     bug::{Edit, Subject},
-    case::{Boundary, Case, Colour, Draw, DynamicState, Rect, RuleSet},
+    case::{Boundary, Case, Colour, DEPTH_SLOT, Draw, DynamicState, Rect, RuleSet},
     desc::{ALPHA, Equation},
     field::{DEFAULT, Field, Fields, Scope, Site, Value},
     generate::for_alpha,
@@ -74,6 +74,9 @@ impl Variation {
     /// Exchanges the colour and alpha equations, and if asked their values and write masks.
     pub fn swap_equations(&mut self, with_values: bool) {
         self.edit_equations(|colour, alpha| (alpha, colour));
+        if self.site.spot.slot == DEPTH_SLOT {
+            return;
+        }
         let own = self.site.spot.channel;
         self.site.spot.channel = if own == ALPHA { 0 } else { ALPHA };
         if with_values {
@@ -157,7 +160,7 @@ impl Variation {
     pub fn swap_colours(&mut self, rng: &mut Rng) {
         let (own, other) = (self.site.spot.channel, rng.usize(..ALPHA));
         self.case.swap_channels(if own == ALPHA { 0 } else { own }, other);
-        self.site.spot.channel = if own == ALPHA { own } else { other };
+        self.site.spot.channel = if own == ALPHA || self.site.spot.slot == DEPTH_SLOT { own } else { other };
     }
 
     /// Moves the watched colour channel's values and write masks to red.
@@ -204,6 +207,7 @@ impl Variation {
         self.case.width += 1;
         for _ in 0..count {
             let [index, like] = [(); 2].map(|()| rng.usize(..=self.site.draw));
+            let index = self.case.call_of(index).start;
             let pixel = Rect { width: 1, height: 1, ..self.case.draws[like].rect };
             let model = self.case.with_draws([like]).cropped(pixel).draws.remove(0);
             let boundary =
@@ -255,7 +259,7 @@ impl Variation {
 
     fn watch_another_target(&mut self, rng: &mut Rng) {
         let slots: Vec<_> = self.case.bound_targets().map(|(slot, _)| slot).collect();
-        if let Some(slot) = rng.choice(slots) {
+        if let Some(slot) = rng.choice(slots).filter(|_| self.site.spot.slot != DEPTH_SLOT) {
             let own = self.site.spot.slot;
             self.attempt(|case, site| {
                 case.swap_slots(own, slot);

@@ -29,14 +29,15 @@ pub(super) struct Difference {
 /// The last draw that writes a spot.
 pub(super) fn last_writer(drawn: &Drawn, spot: Spot) -> Option<usize> {
     let mut draws = drawn.layers.at(spot.pixel).iter().map(|&draw| draw as usize);
-    draws.rfind(|&draw| drawn.case.output_for(draw, spot.slot).is_some())
+    draws.rfind(|&draw| drawn.case.reaches(draw, spot.slot))
 }
 
 /// What a difference in a spot is put down to.
 fn stage_at(drawn: &Drawn, spot: Spot) -> Stage {
+    let has_alpha_to_coverage = |&draw: &u32| drawn.case.states()[draw as usize].alpha_to_coverage;
     match last_writer(drawn, spot) {
         None => Stage::Undrawn,
-        Some(_) if drawn.leaves_coverage_open(spot.pixel) => Stage::Coverage,
+        Some(_) if drawn.layers.at(spot.pixel).iter().any(has_alpha_to_coverage) => Stage::Coverage,
         Some(draw) => Stage::of(&drawn.case.states()[draw], spot.slot, spot.channel),
     }
 }
@@ -62,7 +63,9 @@ impl Images {
         let wrong = drawn.each_ref().map(|drawn| FxHashSet::from_iter(drawn.judgement.wrong.iter().copied()));
         let rule_sets = if case.rules() == drawn[1].case.rules() { &drawn[..1] } else { &drawn[..] };
         let (mut tallies, mut differences) = (BTreeMap::<_, Tally>::new(), Vec::new());
-        for spot in case.spots() {
+        let mut is_distinct = vec![false; case.pixel_count()];
+        drawn[0].distinct_pixels(&drawn[1].image).for_each(|pixel| is_distinct[pixel] = true);
+        for spot in case.spots().filter(|spot| is_distinct[spot.pixel]) {
             let format = case.target(spot.slot).expect("a spot is in a bound target").format;
             let index = spot.pixel * case.samples as usize + spot.sample;
             let [a, b] = drawn.each_ref().map(|drawn| drawn.image.targets[spot.slot][index].0[spot.channel]);

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     backend::OpenOptions,
-    campaign::Shortfall,
+    campaign::{Shortfall, dialect_of},
     case::Case,
     format::Format,
     generate::Plan,
@@ -124,10 +124,12 @@ pub fn compare(
     options: &Options,
     tell: &(dyn Fn(&str) + Sync),
 ) -> Result<Comparison, Halt> {
-    let (plan, open) = (&options.plan, |side: usize| launcher.open(&devices[side], OpenOptions::default()));
+    let open = |side: usize| launcher.open(&devices[side], OpenOptions::default());
     let mut pairs = in_parallel(0..options.cores.clamp(1, MOST_PAIRS), |_| {
         Ok::<_, Halt>(Pair::new([open(0)?, open(1)?]))
     })?;
+    let [first, second] = pairs[0].workers.each_ref().map(|worker| dialect_of(worker));
+    let plan = &options.plan.clone().in_dialect(first.min(second));
     let mut result = Comparison::new(devices.each_ref().map(|device| device.identity.clone()), plan.clone());
     let mut end = plan.positions().unwrap_or(u64::MAX);
     for worker in &mut pairs[0].workers {

@@ -65,9 +65,9 @@ impl Inputs {
 
     /// Why this program cannot draw them again, if it cannot.
     fn check(&self) -> Result<(), String> {
-        if self.version != Sweep::INPUTS_VERSION {
+        if !(1..=Sweep::INPUTS_VERSION).contains(&self.version) {
             return Err(format!(
-                "its inputs are of version {}, and this blendfuzz draws version {}; upgrade, or record again",
+                "its inputs are of version {}, and this blendfuzz draws up to version {}; upgrade, or record again",
                 self.version,
                 Sweep::INPUTS_VERSION
             ));
@@ -76,7 +76,10 @@ impl Inputs {
             && BLOCKS.contains(&self.block)
             && self.plan.sweep.as_ref().is_some_and(|sweep| {
                 let aim = crate::generate::Aim::new(self.plan.aim.formats(), self.plan.aim.only());
-                aim.and_then(|aim| Sweep::aimed(&aim, sweep.has_all_masks())).as_ref() == Ok(sweep)
+                let named = aim.and_then(|aim| Sweep::aimed(&aim, sweep.has_all_masks()));
+                named.is_ok_and(|named| {
+                    self.plan.clone().with_sweep(named.of_version(self.version)) == self.plan
+                })
             })
             && self.plan.positions().is_some_and(|all| (1..=all).contains(&self.positions));
         if !is_sound || self.fingerprint != self.fingerprint() {
@@ -145,7 +148,7 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// Records the first `positions` of a sweep. `tell` is given how much is done, from 0 to 1.
+    /// Records the first `positions` of a sweep, which must be in the dialect that they count in. `tell` is given how much is done, from 0 to 1.
     pub fn make(
         launcher: &Launcher,
         device: &Device,

@@ -1,7 +1,7 @@
 //! The kinds of value that blenders treat differently.
 
 use crate::{
-    case::{Case, Spot, choice, encoding_for, from_common_scale, to_common_scale},
+    case::{Case, ColourSource, Spot, choice, encoding_for, from_common_scale, to_common_scale},
     desc::Operand,
     format::{Encoding, FloatWidth, Scalar},
 };
@@ -140,7 +140,8 @@ impl InputChannel {
         if self.operand == Operand::SecondSource && !draw.blend.RenderTarget[0].is_dual_source() {
             return None;
         }
-        let output = draw.output(self.output_index())?;
+        let output =
+            draw.output(self.output_index()).filter(|output| self.channel < output.components.into())?;
         let (x, y) = case.position(spot.pixel);
         let colour = output.colour_at(draw.rect, draw.rect.offset_of(x, y).unwrap_or(0), spot.sample);
         let number = output.scalar.number(colour.0[self.channel]);
@@ -154,6 +155,15 @@ impl InputChannel {
 
     /// Sets the value everywhere, as nearly as its type allows.
     pub fn set(self, case: &mut Case, value: f64) {
+        // The draws of one call share their blend constant and their shader.
+        let is_hard_coded =
+            case.draws.get(self.draw).is_some_and(|draw| draw.source == ColourSource::Constant);
+        let is_shared = self.operand == Operand::Constant || (is_hard_coded && self.operand != Operand::Dest);
+        let draws = if is_shared { case.call_of(self.draw) } else { self.draw..self.draw + 1 };
+        draws.for_each(|draw| Self { draw, ..self }.set_alone(case, value));
+    }
+
+    fn set_alone(self, case: &mut Case, value: f64) {
         let encoding =
             case.target(self.output_index()).map(|target| encoding_for(target.format, self.channel));
         let number = encoding.map_or(value, |encoding| from_common_scale(encoding, value));

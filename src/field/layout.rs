@@ -1,7 +1,10 @@
 //! Moves a target among the slots, and keeps track of where it is.
 
 use super::Site;
-use crate::case::Case;
+use crate::{
+    case::{Case, Colour, Output, Target},
+    format::{Format, Scalar},
+};
 
 pub(super) fn follows_a_gap(case: &Case, slot: usize) -> bool {
     case.targets.iter().take(slot).any(Option::is_none)
@@ -50,4 +53,16 @@ pub(super) fn set_gap(case: &mut Case, site: &mut Site, wanted: bool) -> Option<
         site.spot.slot += 1;
     }
     Some(())
+}
+
+/// Moves a site from the depth target to the first colour target, which is added if there is none.
+pub(super) fn move_to_colour(case: &mut Case, site: &mut Site) {
+    if case.bound_targets().next().is_none() {
+        let format = Format::R8G8B8A8Unorm;
+        case.targets = vec![Some(Target::filled(format, format.nearest([0.2; 4])))];
+        for draw in case.draws.iter_mut().filter(|draw| draw.output(0).is_none()) {
+            draw.set_output(0, Some(Output::uniform(Scalar::Float, Colour::ONES)));
+        }
+    }
+    site.spot.slot = case.bound_targets().next().map_or(0, |(slot, _)| slot);
 }

@@ -5,6 +5,7 @@
 
 mod input;
 mod layout;
+mod outputs;
 mod sets;
 mod settings;
 mod table;
@@ -15,8 +16,9 @@ pub use settings::Settings;
 pub use table::{FORMATS, Field, Scope};
 
 use crate::{
-    case::{Case, Spot},
+    case::{Case, DEPTH_SLOT, DepthState, DepthTest, Spot, Target},
     desc::ALPHA,
+    format::Format,
 };
 use std::fmt;
 use table::Access;
@@ -42,13 +44,16 @@ impl Site {
         Self { spot: Spot { slot, ..self.spot }, ..self }
     }
 
-    /// A site for each draw, target and channel of a case, at the draw's first pixel.
+    /// A site for each draw, colour target and channel of a case, at the draw's first pixel.
     pub fn all(case: &Case) -> impl Iterator<Item = Self> {
         (0..case.draws.len().max(1)).flat_map(move |draw| {
             let pixel =
                 case.draws.get(draw).and_then(|draw| draw.rect.pixels(case.width).next()).unwrap_or(0);
             let slots = (0..case.targets.len().max(1))
                 .filter(|&slot| case.target(slot).is_some() || case.bound_targets().next().is_none());
+            // With no colour target, the depth target is all that a draw has.
+            let is_depth_alone = case.depth.is_some() && case.bound_targets().next().is_none();
+            let slots = slots.filter(move |_| !is_depth_alone).chain(is_depth_alone.then_some(DEPTH_SLOT));
             slots.flat_map(move |slot| {
                 (0..4).map(move |channel| Self { draw, spot: Spot { slot, pixel, sample: 0, channel } })
             })
@@ -132,10 +137,19 @@ impl Field {
         self.value_names().iter().position(|known| *known == name)
     }
 
+    /// Whether a site has it. The depth target has no entry, output or slot of its own.
+    #[inline]
+    fn is_at(self, site: Site) -> bool {
+        site.spot.slot != DEPTH_SLOT
+            || matches!(self.scope(), Scope::Case | Scope::Draw)
+            || self == Self::Aspect
+    }
+
     /// The field's value at a site, if it has a legal one.
     pub fn get(self, case: &Case, site: Site) -> Option<Value> {
         let draw = case.draws.get(site.draw);
         match self.row().access {
+            _ if !self.is_at(site) => None,
             Access::State { get, .. } => get(&Settings::of(draw?, site.spot.slot, case.samples)),
             Access::Dynamic(piece) => Some(draw?.dynamic.contains(piece).into()),
             Access::Input { .. } => Some(self.input(site)?.class(case, site.spot)? as Value),
@@ -146,25 +160,37 @@ impl Field {
 
     /// Sets the field, with whatever else must follow for the case's parts to fit. Returns where the
     /// site is afterwards, or `None` if the field cannot take the value. The result may be invalid.
-    pub fn set(self, case: &mut Case, mut site: Site, value: Value) -> Option<Site> {
+    pub fn set(self, case: &mut Case, site: Site, value: Value) -> Option<Site> {
+        // The draws of one call share their state.
+        if self.is_of_draw() && !self.is_input() && !matches!(self, Self::Boundary | Self::Joins) {
+            for draw in case.call_of(site.draw).filter(|&draw| draw != site.draw) {
+                self.set_alone(case, Site { draw, ..site }, value);
+            }
+        }
+        self.set_alone(case, site, value)
+    }
+
+    fn set_alone(self, case: &mut Case, mut site: Site, value: Value) -> Option<Site> {
         if self.get(case, site) == Some(value) {
             return Some(site);
         }
         let (slot, samples) = (site.spot.slot, case.samples);
         match self.row().access {
+            _ if !self.is_at(site) => return None,
             Access::State { set, .. } => {
                 let draw = case.draws.get_mut(site.draw)?;
                 let mut settings = Settings::of(draw, slot, samples);
                 set(&mut settings, value);
                 settings.store(draw, slot);
+                if case.depth.is_none() && settings.depth != DepthState::OFF {
+                    // One that the draw passes.
+                    let depth = if settings.depth.test == DepthTest::Greater { 0.25 } else { 1.0 };
+                    case.depth = Some(Target::of_depth(Format::D32Float, depth));
+                }
             }
             Access::Dynamic(piece) => case.draws.get_mut(site.draw)?.dynamic.set(piece, value == 1),
             Access::Input { .. } => self.input(site)?.set(case, ValueClass::ALL[value].example()),
-            Access::Draw { set, .. } => {
-                let draw = case.draws.get_mut(site.draw)?;
-                set(draw, slot, value);
-                draw.supply_second_source();
-            }
+            Access::Draw { set, .. } => case.draws.get_mut(site.draw)?.edit(|draw| set(draw, slot, value)),
             Access::Case { set, .. } => set(case, &mut site, value)?,
         }
         (self.get(case, site) == Some(value)).then_some(site)

@@ -1,8 +1,10 @@
 //! The table: a row for each field.
 
-use super::{Settings, Site, Value, ValueClass, layout};
+use super::{Settings, Site, Value, ValueClass, layout, outputs};
 use crate::{
-    case::{Boundary, Case, Colour, ColourSource, Draw, DynamicState, Output, Start},
+    case::{
+        Boundary, Case, Colour, ColourSource, DEPTH_SLOT, DepthTest, Draw, DynamicState, Join, Output, Start,
+    },
     desc::{BlendOp, Enumeration, Factor, LogicOp, Operand, WRITE_ALL},
     format::Format,
 };
@@ -100,11 +102,11 @@ fn names<E: Enumeration>(members: &[E]) -> Vec<&'static str> {
 }
 
 macro_rules! switch {
-    ($scope:ident, $field:ident) => {{
+    ($scope:ident, $($path:ident).+) => {{
         let access = Access::State {
-            get: |settings| Some(settings.$field.into()),
-            set: |settings, value| settings.$field = value == 1,
-            copy: |to, from| to.$field = from.$field,
+            get: |settings| Some(settings.$($path).+.into()),
+            set: |settings, value| settings.$($path).+ = value == 1,
+            copy: |to, from| to.$($path).+ = from.$($path).+,
         };
         row(Scope::$scope, SWITCH, access)
     }};
@@ -287,7 +289,7 @@ fields! {
         set: |draw, _, value| {
             draw.source = ColourSource::ALL[value];
             for output in draw.outputs.iter_mut().flatten().filter(|_| value != 0) {
-                *output = Output::uniform(output.scalar, output.colours[0]);
+                output.colours = [output.colours[0]].into();
             }
         },
     });
@@ -313,4 +315,62 @@ fields! {
     ConstantAlpha = "constant_alpha" => input(Operand::Constant, true);
     SecondSourceValue = "second_source_value" => input(Operand::SecondSource, false);
     SecondSourceAlpha = "second_source_alpha" => input(Operand::SecondSource, true);
+    /// How many components the target's output has.
+    Components = "components" => row(Scope::Entry, "4 3 2 1", Access::Case {
+        get: |case, site| 4usize.checked_sub(case.draws.get(site.draw)?.output(site.spot.slot)?.components.into()),
+        set: outputs::set_components,
+    });
+    /// Whether the shader has an output that nothing reads.
+    SpareOutput = "spare_output" => row(Scope::Draw, SWITCH, Access::Case {
+        get: outputs::has_spare,
+        set: outputs::set_spare,
+    });
+    /// Whether the shader declares the second source that the draw blends with.
+    SecondSource = "second_source" => row(Scope::Draw, "declared undeclared", Access::Case {
+        get: outputs::lacks_second_source,
+        set: outputs::set_second_source,
+    });
+    AlphaToOne = "alpha_to_one" => switch!(Draw, alpha_to_one);
+    ColourWriteEnable = "color_write_enable" => row(Scope::Entry, "true false", Access::State {
+        get: |settings| Some((!settings.write_enable).into()),
+        set: |settings, value| settings.write_enable = value == 0,
+        copy: |to, from| to.write_enable = from.write_enable,
+    });
+    Discard = "discard" => switch!(Draw, discard);
+    /// The format of the depth target.
+    Depth = "depth" => row(Scope::Case, "none D32_FLOAT D16_UNORM", Access::Case {
+        get: |case, _| match &case.depth {
+            Some(target) => Format::DEPTH.iter().position(|&format| format == target.format).map(|index| index + 1),
+            None => Some(0),
+        },
+        set: |case, site, value| {
+            let format = value.checked_sub(1).map(|index| Format::DEPTH[index]);
+            (format.is_some() || site.spot.slot != DEPTH_SLOT).then(|| case.set_depth_format(format))
+        },
+    });
+    DepthTest = "depth_test" => Row {
+        scope: Scope::Draw,
+        values: DepthTest::ALL.iter().map(|test| test.name()).collect(),
+        access: Access::State {
+            get: |settings| Some(settings.depth.test as Value),
+            set: |settings, value| settings.depth.test = DepthTest::ALL[value],
+            copy: |to, from| to.depth.test = from.depth.test,
+        },
+    };
+    DepthWrite = "depth_write" => switch!(Draw, depth.write);
+    DepthExport = "depth_export" => switch!(Draw, depth.export);
+    /// Whether the target is one of colour, or that of depth. A site moves only from the second to the first.
+    Aspect = "aspect" => row(Scope::Layout, "colour depth", Access::Case {
+        get: |_, site| Some((site.spot.slot == DEPTH_SLOT).into()),
+        set: |case, site, value| (value == 0).then(|| layout::move_to_colour(case, site)),
+    });
+    /// How the draw's call overlaps itself. A call of one quad stays so.
+    Joins = "joins" => row(Scope::Draw, "none primitive instance", Access::Case {
+        get: |case, site| (site.draw < case.draws.len()).then(|| case.overlap_at(site.draw) as Value),
+        set: |case, site, value| {
+            let call = case.call_of(site.draw);
+            case.draws.get_mut(call)?.iter_mut().skip(1).for_each(|draw| draw.joins = Join::ALL[value]);
+            Some(())
+        },
+    });
 }

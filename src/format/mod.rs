@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
 enumeration! {
-    /// A `DXGI_FORMAT` that can be a render target.
+    /// A `DXGI_FORMAT` that can be a render target, or one of [`Format::DEPTH`]. `ALL` lists only the former.
     #[non_exhaustive]
     Format {
         R32G32B32A32Float = 2 "R32G32B32A32_FLOAT",
@@ -69,6 +69,10 @@ enumeration! {
         B8G8R8A8UnormSrgb = 91 "B8G8R8A8_UNORM_SRGB",
         B8G8R8X8UnormSrgb = 93 "B8G8R8X8_UNORM_SRGB",
         B4G4R4A4Unorm = 115 "B4G4R4A4_UNORM",
+    }
+    unlisted {
+        D32Float = 40 "D32_FLOAT",
+        D16Unorm = 55 "D16_UNORM",
     }
 }
 
@@ -176,7 +180,7 @@ impl Layout {
                 (_, 11) => (FormatClass::SmallFloat, Encoding::Float(FloatWidth::F11)),
                 _ => (FormatClass::SmallFloat, Encoding::Float(FloatWidth::F10)),
             };
-            if let Some(channel) = "RGBA".find(letter) {
+            if let Some(channel) = "RGBA".find(letter).or("D".find(letter)) {
                 (encodings[channel], shifts[channel]) = (Some(encoding), shift);
             }
             shift += u32::from(bits);
@@ -188,12 +192,29 @@ impl Layout {
 /// Layouts by DXGI number.
 static LAYOUTS: LazyLock<[Layout; 128]> = LazyLock::new(|| {
     std::array::from_fn(|number| {
-        let format = Format::from_number(number as u32).unwrap_or(Format::R8G8B8A8Unorm);
+        let depth = Format::DEPTH.into_iter().find(|&format| format as usize == number);
+        let format = Format::from_number(number as u32).or(depth).unwrap_or(Format::R8G8B8A8Unorm);
         Layout::spelled_by(format.name())
     })
 });
 
 impl Format {
+    /// The formats of a depth target. Depth is their one channel, in the place of red.
+    pub const DEPTH: [Self; 2] = [Self::D32Float, Self::D16Unorm];
+
+    /// Whether it is one of [`Self::DEPTH`].
+    #[inline]
+    pub fn is_depth(self) -> bool {
+        Self::DEPTH.contains(&self)
+    }
+
+    /// Whether a logic op applies to it in Vulkan. Other formats take the output unblended.
+    #[inline]
+    pub fn takes_logic_ops(self) -> bool {
+        use FormatClass::*;
+        matches!(self.class(), Uint | Sint | Unorm | Snorm) && !self.is_depth()
+    }
+
     #[inline]
     fn layout(self) -> &'static Layout {
         &LAYOUTS[self as usize]

@@ -4,7 +4,7 @@ use super::{Discrepancy, Reach, TinyCase, chosen};
 use crate::{
     case::{Case, Draw, Image},
     desc::{ALPHA, BlendOp, Equation, Factor, LogicOp, RenderTargetBlendDesc},
-    format::Format,
+    format::{Format, Scalar},
     kernel::{self, Level},
     oracle::{Layers, Oracle, Spot},
     validate::{self, ValidCase},
@@ -40,11 +40,15 @@ fn reword(entry: &mut RenderTargetBlendDesc, format: Format) {
 }
 
 /// The case with equivalent states: ignored fields are reset, and each target has an entry of its own
-/// where Direct3D allows that.
+/// where Direct3D allows that. A logic op that only Vulkan allows stays as it is.
 fn equivalent(case: &Case) -> Case {
     let restate = |draw: &mut Draw| {
         let mut blend = draw.blend.normalized();
         let has_logic_op = blend.RenderTarget[0].LogicOpEnable.get();
+        let is_integer = case.bound_targets().all(|(_, target)| target.format.scalar() == Scalar::Uint);
+        if has_logic_op && (!is_integer || draw.blend.IndependentBlendEnable.get()) {
+            return;
+        }
         blend.IndependentBlendEnable = (!has_logic_op).into();
         blend.RenderTarget[case.targets.len()..].fill(RenderTargetBlendDesc::default());
         for (slot, target) in case.bound_targets() {

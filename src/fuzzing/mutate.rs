@@ -36,6 +36,9 @@ fn draw_count(input: &[u8]) -> usize {
 
 fn differ_in_one_field(old: &Case, new: &Case) -> bool {
     let slots = |case: &Case| case.bound_targets().map(|(slot, _)| slot).collect::<Vec<_>>();
+    if old.draws.len() != new.draws.len() {
+        return false;
+    }
     let mut changed = HashSet::new();
     for slot in slots(old) {
         for draw in 0..old.draws.len() {
@@ -133,7 +136,7 @@ impl Mutator {
     fn appraise(&self, input: &[u8]) -> (FxHashSet<u64>, usize) {
         let case = case_from_bytes(input);
         let new = features(&case).into_iter().filter(|feature| !self.offered.contains(feature));
-        (new.collect(), case.draws.len() * (case.bound_targets().count() + 1))
+        (new.collect(), case.calls().count() * (case.bound_targets().count() + 1))
     }
 
     fn next(&mut self, input: &[u8], rng: &mut Rng) -> Vec<u8> {

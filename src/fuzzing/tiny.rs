@@ -112,7 +112,7 @@ impl DrawBytes {
         let output = |slot: usize| {
             let Colour(words) = self.outputs[slot].colour(scalar(slot));
             let colours = (0..count as usize).map(|number| Colour(turned(words, number))).collect();
-            Some(Output { scalar: scalar(slot), colours })
+            Some(Output::new(scalar(slot), colours))
         };
         Draw {
             blend_factor: self.constant.colour(Scalar::Float),

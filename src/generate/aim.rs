@@ -2,9 +2,9 @@
 
 use super::{CaseFeature, feature::stored_halves, pairs::Pairs};
 use crate::{
-    case::Case,
+    case::{Case, DEPTH_SLOT, Draw},
     desc::{BlendOp, Enumeration, Factor, LogicOp, RenderTargetBlendDesc},
-    format::{Format, Scalar},
+    format::Format,
     validate::DrawState,
 };
 use fastrand::Rng;
@@ -39,11 +39,8 @@ impl Aim {
                 "dual-source blending writes only one target".into()
             }
             Some(format) if !format.is_drawn() => format!("{format} is never drawn on a device"),
-            Some(format) if aim.needs_logic_op() => {
-                format!("logic ops need a UINT format, and {format} is none")
-            }
             Some(format) => format!("{format} cannot be blended"),
-            None if aim.needs_blending() && Pairs::using(&aim.only).is_empty() => {
+            None if aim.needs_blending() && Pairs::using(&aim.only, false).is_empty() => {
                 "no colour and alpha equation hold all of those between them".into()
             }
             None => return Ok(aim),
@@ -79,10 +76,11 @@ impl Aim {
 
     /// Whether a draw uses all the features on a target that has one of the formats.
     pub fn is_met_by(&self, case: &Case) -> bool {
-        let is_met_in = |(index, draw)| {
+        let is_met_in = |(index, draw): (usize, &Draw)| {
             let state = DrawState::of(draw);
-            case.bound_targets().any(|(slot, target)| {
+            case.attachments().any(|(slot, target)| {
                 (self.formats.is_empty() || self.formats.contains(&target.format))
+                    && (slot == DEPTH_SLOT || draw.output(slot).is_some())
                     && self.only.iter().all(|feature| feature.is_used(case, index, &state, slot))
             })
         };
@@ -121,8 +119,15 @@ impl Aim {
 
     /// Whether the features can be used on a format.
     pub(super) fn suits(&self, format: Format) -> bool {
-        (format.is_blendable() || !self.needs_blending())
-            && (format.scalar() == Scalar::Uint || !self.needs_logic_op())
+        format.is_blendable() || !self.needs_blending()
+    }
+
+    /// Whether a case must have a colour target to meet it.
+    pub(super) fn needs_colour(&self) -> bool {
+        !self.formats.is_empty()
+            || self.needs_blending()
+            || self.needs_logic_op()
+            || self.has(CaseFeature::SeveralTargets)
     }
 
     /// Changes as little of a legal entry as it takes to use, on a format, the features that an entry decides.

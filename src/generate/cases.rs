@@ -1,17 +1,20 @@
 //! Whole cases, mostly valid.
 
 use super::{
-    Aim, CaseFeature, Flavour,
+    Aim, CaseFeature, Dialect, Flavour,
     choices::Choices,
     descriptors::{self, ENTRY_BYTES, Vocabulary},
+    extras::{EXTRA_BYTES, Extras},
 };
 use crate::{
-    case::{Api, Boundary, Case, Colour, ColourSource, Draw, DynamicState, Output, Rect, Start, Target},
-    desc::{BlendDesc, Enumeration, LogicOp, Raw, TARGET_SLOTS},
+    case::{
+        Api, Boundary, Case, Colour, ColourSource, Draw, DynamicState, Join, Output, Rect, Start, Target,
+    },
+    desc::{ALPHA, BlendDesc, Enumeration, LogicOp, Raw, TARGET_SLOTS},
     field::{Field, Fields, Site},
     format::{Format, Scalar},
     oracle::Spot,
-    validate::{self, Verdict},
+    validate,
 };
 use arbitrary::{Arbitrary, Unstructured};
 use fastrand::Rng;
@@ -21,7 +24,7 @@ use std::sync::LazyLock;
 pub const LAYOUT_BYTES: usize = 16 + 4 * TARGET_SLOTS;
 /// The bytes that each draw is made from, after those.
 pub const DRAW_BYTES: usize = 32 + ENTRY_BYTES * TARGET_SLOTS;
-/// The most draws that are made from one input.
+/// The most calls that are made from one input.
 pub const MOST_DRAWS: usize = 6;
 
 /// Drawn formats: those that blend, those that take logic ops, and all.
@@ -66,6 +69,9 @@ enum Setting {
 
 struct Builder<'a> {
     aim: &'a Aim,
+    dialect: Dialect,
+    /// Whether the case may have states that Direct3D lacks, if the dialect has any.
+    goes_beyond: bool,
     case: Case,
     /// The pixels of one draw. Draws are stacked downward, and a last row is left alone.
     cell: Rect,
@@ -78,9 +84,10 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(mut choices: Choices, aim: &'a Aim) -> Self {
+    fn new(mut choices: Choices, aim: &'a Aim, dialect: Dialect) -> Self {
         let mut case = Case::sized(1, 1);
-        case.api = if choices.chance(12) && !aim.needs_d3d12() { Api::D3d11_1 } else { Api::D3d12 };
+        let is_for_11 = choices.chance(12) || dialect == Dialect::D3d11;
+        case.api = if is_for_11 && !aim.needs_d3d12() { Api::D3d11_1 } else { Api::D3d12 };
         let single = if aim.has(CaseFeature::Multisample) { 0 } else { 140 };
         case.samples = choices.weighted(&[(single, 1), (40, 4), (6, 2), (9, 8), (4, 16), (1, 32)]);
         let count =
@@ -113,7 +120,25 @@ impl<'a> Builder<'a> {
         };
         let mut rng = choices.rng();
         let never_blends = choices.chance(12) && !aim.needs_blending();
-        choices.record(3);
+        let no_depth = if aim.has(CaseFeature::Depth) { 0 } else { 88 };
+        let (depth, is_alone) = choices.weighted(&[
+            (no_depth, (None, false)),
+            (6, (Some(Format::D32Float), false)),
+            (4, (Some(Format::D16Unorm), false)),
+            (1, (Some(Format::D32Float), true)),
+            (1, (Some(Format::D16Unorm), true)),
+        ]);
+        let goes_beyond = choices.chance(if dialect == Dialect::Vulkan { 25 } else { 12 });
+        let first_bound = if choices.chance(6) && aim.is_empty() { rng.u32(1..8) } else { 0 };
+        let count = if is_alone && !aim.needs_colour() {
+            0
+        } else {
+            count.max(first_bound + u32::from(first_bound > 0))
+        };
+        // A search that is aimed at colour spends nothing on depth.
+        let depth = depth.filter(|_| !aim.needs_colour() || aim.has(CaseFeature::Depth));
+        case.depth = depth
+            .map(|format| Target::of_depth(format, [1.0, 0.5, 0.5, 0.25, 0.75, 0.0][rng.u8(..6) as usize]));
         for slot in 0..count {
             let own = choices.one_of(family);
             let shared = case.bound_targets().next().map(|(_, first)| first.format).filter(|_| alike);
@@ -121,10 +146,29 @@ impl<'a> Builder<'a> {
             let start = if choices.chance(25) { Start::Clear } else { Start::Upload };
             let flavour = if choices.chance(25) { Flavour::Troubled } else { Flavour::Exact };
             let target = Target { format, start, dest: vec![flavour.texel(&mut rng, format)] };
-            case.targets.push((!choices.chance(10) || count == 1 || slot < must_be_bound).then_some(target));
+            let is_bound = !choices.chance(10) || slot < must_be_bound || count == first_bound + 1;
+            case.targets.push((is_bound && slot >= first_bound).then_some(target));
         }
         (case.width, case.height) = (cell.width, 1);
-        Self { aim, case, cell, setting, never_blends, seeks_fast_paths: common.is_some() }
+        Self {
+            aim,
+            dialect,
+            goes_beyond,
+            case,
+            cell,
+            setting,
+            never_blends,
+            seeks_fast_paths: common.is_some(),
+        }
+    }
+
+    fn has_alpha_factor(&self) -> bool {
+        self.case.api == Api::D3d12 && (self.dialect.has_alpha_factor() || self.aim.needs_d3d12())
+    }
+
+    /// The dialect whose states this case may have.
+    fn own_dialect(&self) -> Dialect {
+        if self.goes_beyond { self.dialect } else { self.dialect.min(Dialect::D3d12) }
     }
 
     fn format_at(&self, slot: usize) -> Option<Format> {
@@ -134,9 +178,9 @@ impl<'a> Builder<'a> {
     fn descriptor(&self, choices: &mut Choices, mut entries: Choices, coverage_odds: u32) -> BlendDesc {
         let formats = self.case.bound_targets().map(|(_, target)| target.format);
         let all_blend = formats.clone().all(Format::is_blendable);
-        let logic = (!choices.chance(30) || self.aim.needs_logic_op())
-            && formats.clone().all(|format| format.scalar() == Scalar::Uint)
-            && self.case.target(0).is_some();
+        let suits_logic =
+            formats.clone().all(|format| format.scalar() == Scalar::Uint) && self.case.target(0).is_some();
+        let logic = (!choices.chance(30) && suits_logic) || self.aim.needs_logic_op();
         let alone = self.case.bound_targets().all(|(slot, _)| slot == 0);
         let dual_source =
             choices.chance(if alone { 40 } else { 3 }) && (alone || self.case.api == Api::D3d12);
@@ -153,15 +197,14 @@ impl<'a> Builder<'a> {
             let record = entries.record(ENTRY_BYTES);
             if slot == 0 || litter || (independent && slot < self.case.targets.len()) {
                 let vocabulary =
-                    Vocabulary { dual_source: dual_source && slot == 0, d3d12: self.case.api == Api::D3d12 };
+                    Vocabulary { dual_source: dual_source && slot == 0, d3d12: self.has_alpha_factor() };
                 let blendable = if independent {
                     self.format_at(slot).is_none_or(Format::is_blendable)
                 } else {
                     all_blend
                 };
-                let may_blend = blendable
-                    && !self.never_blends
-                    && !(independent && desc.RenderTarget[0].is_dual_source());
+                let is_beside_dual_source = independent && desc.RenderTarget[0].is_dual_source();
+                let may_blend = blendable && !(self.never_blends || logic || is_beside_dual_source);
                 desc.RenderTarget[slot] = descriptors::entry(record, vocabulary, may_blend);
             }
         }
@@ -170,7 +213,8 @@ impl<'a> Builder<'a> {
     }
 
     fn fresh_draw(&self, choices: &mut Choices, entries: Choices, rng: &mut Rng) -> Draw {
-        let coverage_odds = if self.case.samples > 1 || self.seeks_fast_paths { 25 } else { 7 };
+        let coverage_odds =
+            if self.case.samples > 1 || self.seeks_fast_paths || self.case.depth.is_some() { 25 } else { 7 };
         let mut draw = Draw::new(self.descriptor(choices, entries, coverage_odds), Vec::new(), self.cell);
         for (slot, target) in self.case.bound_targets() {
             self.aim.steer(draw.blend.entry_mut(slot), target.format, rng);
@@ -217,15 +261,27 @@ impl<'a> Builder<'a> {
         } else {
             field
         };
+        let rarer: &[Field] = match rng.u8(..4) {
+            0 | 1 if self.case.depth.is_some() => {
+                &[Field::DepthTest, Field::DepthWrite, Field::DepthExport, Field::Discard]
+            }
+            2 if self.own_dialect() == Dialect::Vulkan => &[Field::AlphaToOne, Field::ColourWriteEnable],
+            _ => &[field],
+        };
+        let field = rarer[rng.u8(..rarer.len() as u8) as usize];
         let count = field.value_names().len();
         let value = (field.get(&trial, site)? + 1 + rng.u32(..count as u32 - 1) as usize) % count;
         field.set(&mut trial, site, value)?;
-        (validate::case(&trial).verdict() == Verdict::Valid && self.aim.is_met_by(&trial))
-            .then(|| trial.draws.remove(0))
+        let is_alpha_factor = field.value_names()[value].ends_with("ALPHA_FACTOR");
+        let is_wanted = self.aim.is_met_by(&trial) && (self.has_alpha_factor() || !is_alpha_factor);
+        let trial =
+            validate::admit(trial, self.own_dialect().rules()).ok().filter(|trial| trial.gaps().0.is_empty());
+        trial.filter(|_| is_wanted).map(|trial| trial.into_case().draws.remove(0))
     }
 
     fn add_draw(&mut self, mut entries: Choices) {
-        let mut choices = entries.record(32);
+        let mut choices = entries.record(32 - EXTRA_BYTES);
+        let extras = Extras::new(entries.record(EXTRA_BYTES), &self.case, self.aim, self.own_dialect());
         let mut rng = choices.rng();
         let (varies, field) = (choices.chance(45), choices.one_of(&CHANGEABLE));
         let (new_constant, constant) = (
@@ -239,7 +295,11 @@ impl<'a> Builder<'a> {
         let corruption = choices.chance(1).then(|| rng.u8(..));
         let varied = varies.then(|| self.changed_draw(field, &mut rng)).flatten();
         let keeps_constant = varied.is_some() && !new_constant;
-        let mut draw = varied.unwrap_or_else(|| self.fresh_draw(&mut choices, entries, &mut rng));
+        let mut draw = varied.unwrap_or_else(|| {
+            let mut draw = self.fresh_draw(&mut choices, entries, &mut rng);
+            extras.apply(&mut draw, &self.case, self.dialect, &mut rng);
+            draw
+        });
         if !keeps_constant {
             let format =
                 self.format_at(0).filter(|format| format.is_blendable()).unwrap_or(Format::R8G8B8A8Unorm);
@@ -266,7 +326,17 @@ impl<'a> Builder<'a> {
         if let Some(corruption) = corruption {
             corrupt(&mut draw.blend, corruption);
         }
+        let more_quads =
+            if extras.join == Join::None { 0 } else { [1, 1, 1, 2, 2, 3, 4, 11][rng.u8(..8) as usize] };
         self.case.draws.push(draw);
+        for _ in 0..more_quads {
+            let last = self.case.draws[self.case.draws.len() - 1].clone();
+            let mut next = Draw { joins: extras.join, boundary: Boundary::None, ..last };
+            if next.source != ColourSource::Constant {
+                paint(&self.case, &mut next, &mut rng);
+            }
+            self.case.draws.push(next);
+        }
     }
 }
 
@@ -283,14 +353,17 @@ pub(super) fn paint(case: &Case, draw: &mut Draw, rng: &mut Rng) {
         let format = case
             .target(if dual_source { 0 } else { index })
             .map_or(Format::R8G8B8A8Unorm, |target| target.format);
-        if output.is_some() {
-            let colour = |_| {
-                let Colour([red, green, blue, alpha]) = Flavour::pick(rng).colour(rng, format);
-                Colour([red, green, blue, flat_alpha.filter(|_| format.is_blendable()).unwrap_or(alpha)])
-            };
-            let colours = (0..count).map(colour).collect();
-            *output = Some(Output { scalar: format.scalar(), colours });
-        }
+        let Some(output) = output else { continue };
+        let colour = |_| {
+            let Colour([red, green, blue, alpha]) = Flavour::pick(rng).colour(rng, format);
+            let mut words = [red, green, blue, flat_alpha.filter(|_| format.is_blendable()).unwrap_or(alpha)];
+            if draw.discard && index == 0 && rng.u8(..3) == 0 {
+                words[ALPHA] = 0;
+            }
+            words[output.components.into()..].fill(0);
+            Colour(words)
+        };
+        (output.colours, output.scalar) = ((0..count).map(colour).collect(), format.scalar());
     }
 }
 
@@ -318,19 +391,19 @@ fn corrupt(desc: &mut BlendDesc, how: u8) {
 
 impl<'a> Arbitrary<'a> for Case {
     /// A case that is nearly always valid: [`LAYOUT_BYTES`] choose its targets, and each further
-    /// [`DRAW_BYTES`], or part of them, a draw.
+    /// [`DRAW_BYTES`], or part of them, a call.
     fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        Ok(build(input, &Aim::default()))
+        Ok(build(input, &Aim::default(), Dialect::default()))
     }
 }
 
 /// The case that some bytes stand for under an aim. With no aim, they make every choice.
-pub(super) fn build(input: &mut Unstructured, aim: &Aim) -> Case {
-    let mut builder = Builder::new(Choices::take(input, LAYOUT_BYTES), aim);
+pub(super) fn build(input: &mut Unstructured, aim: &Aim, dialect: Dialect) -> Case {
+    let mut builder = Builder::new(Choices::take(input, LAYOUT_BYTES), aim, dialect);
     let first = input
         .peek_bytes(4)
         .map_or(0, |bytes| bytes.iter().fold(0, |seed, &byte| seed << 8 | u64::from(byte)));
-    while builder.case.draws.is_empty() || (!input.is_empty() && builder.case.draws.len() < MOST_DRAWS) {
+    while builder.case.draws.is_empty() || (!input.is_empty() && builder.case.calls().count() < MOST_DRAWS) {
         builder.add_draw(Choices::take(input, DRAW_BYTES));
     }
     fill_uploads(&mut builder.case, &mut Rng::with_seed(!first));

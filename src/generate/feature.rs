@@ -1,7 +1,7 @@
 //! What a case can be asked to use.
 
 use crate::{
-    case::{Case, json},
+    case::{Case, DEPTH_SLOT, DepthTest, Join, json},
     desc::{BlendOp, Enumeration, Equation, Factor, LogicOp},
     format::Format,
     validate::DrawState,
@@ -27,8 +27,12 @@ pub enum CaseFeature {
     DynamicState,
     /// More than one bound target.
     SeveralTargets,
-    /// A depth buffer, which no case has.
+    /// A depth test.
     Depth,
+    /// Several quads in one call.
+    Overlap,
+    /// Targets of a real size.
+    Large,
     /// This factor, in an equation whose op uses factors.
     WithFactor(Factor),
     /// This blend op.
@@ -44,13 +48,16 @@ pub(super) fn stored_halves(format: Format) -> Range<usize> {
 
 impl CaseFeature {
     /// The features that every search counts.
-    pub const GENERAL: [Self; 6] = [
+    pub const GENERAL: [Self; 9] = [
         Self::DualSource,
         Self::LogicOp,
         Self::Multisample,
         Self::AlphaToCoverage,
         Self::DynamicState,
         Self::SeveralTargets,
+        Self::Depth,
+        Self::Overlap,
+        Self::Large,
     ];
 
     /// Whether it is a matter of the blend equations.
@@ -69,12 +76,24 @@ impl CaseFeature {
         }
     }
 
+    /// Whether any of a case's draws could use it, which is quicker to ask than of each.
+    pub(crate) fn may_be_in(self, case: &Case) -> bool {
+        match self {
+            Self::Multisample => case.samples > 1,
+            Self::Depth => case.depth.is_some(),
+            Self::Overlap => case.draws.iter().any(|draw| draw.joins != Join::None),
+            Self::Large => case.is_large(),
+            _ => true,
+        }
+    }
+
     /// Whether one of a case's draws, which has this state, uses it on a slot.
     #[inline]
     pub fn is_used(self, case: &Case, draw: usize, state: &DrawState, slot: usize) -> bool {
-        let target = &state.targets[slot];
         match self {
+            Self::LogicOp | Self::WithLogicOp(_) if slot == DEPTH_SLOT => false,
             Self::DualSource | Self::WithFactor(_) | Self::WithBlendOp(_) => {
+                let target = state.target(slot);
                 let mut halves = [target.colour, target.alpha].into_iter().zip(0..);
                 let is_stored =
                     |half| case.target(slot).is_some_and(|it| stored_halves(it.format).contains(&half));
@@ -86,7 +105,9 @@ impl CaseFeature {
             Self::AlphaToCoverage => state.alpha_to_coverage,
             Self::DynamicState => !case.draws[draw].dynamic.is_empty(),
             Self::SeveralTargets => case.bound_targets().nth(1).is_some(),
-            Self::Depth => false,
+            Self::Depth => state.depth.test != DepthTest::Off,
+            Self::Overlap => case.overlap_at(draw) != Join::None,
+            Self::Large => case.is_large(),
         }
     }
 
@@ -99,6 +120,8 @@ impl CaseFeature {
             Self::DynamicState => "dynamic-state",
             Self::SeveralTargets => "several-targets",
             Self::Depth => "depth",
+            Self::Overlap => "overlap",
+            Self::Large => "large",
             Self::WithFactor(factor) => factor.name(),
             Self::WithBlendOp(op) => op.name(),
             Self::WithLogicOp(op) => op.name(),
@@ -118,7 +141,6 @@ impl FromStr for CaseFeature {
     fn from_str(text: &str) -> Result<Self, String> {
         let all = Self::GENERAL
             .into_iter()
-            .chain([Self::Depth])
             .chain(Factor::ALL.iter().copied().map(Self::WithFactor))
             .chain(BlendOp::ALL.iter().copied().map(Self::WithBlendOp))
             .chain(LogicOp::ALL.iter().copied().map(Self::WithLogicOp));

@@ -1,15 +1,18 @@
 //! Cases from a fuzzer's bytes or from a seed, and sweeps of every blend state.
 //!
 //! [`Case`](crate::case::Case) and [`BlendDesc`](crate::desc::BlendDesc) implement
-//! [`arbitrary::Arbitrary`]. Nothing here looks at a device, so a seed gives the same cases on every
-//! machine; what a device cannot draw is counted, not avoided.
+//! [`arbitrary::Arbitrary`]. Nothing here looks at a device, so a seed and a [`Dialect`] give the same
+//! cases on every machine; what a device cannot draw is counted, not avoided.
 
 mod aim;
 mod cases;
 mod choices;
 mod corpus;
 mod descriptors;
+mod dialect;
+mod extras;
 mod feature;
+mod large;
 mod own;
 mod pack;
 mod pairs;
@@ -19,6 +22,7 @@ mod sweep_values;
 mod values;
 
 pub use corpus::corpus;
+pub use dialect::Dialect;
 pub use plan::{Plan, Shard, case_from_bytes};
 pub use sweep::Sweep;
 
@@ -29,7 +33,7 @@ pub use self::{
     descriptors::for_alpha,
     feature::CaseFeature,
     own::{OwnState, Pipeline, Subject},
-    pack::{is_stackable, pack, stack},
+    pack::{is_stackable, pack, packable, stack},
     plan::{case_bytes, mix},
     values::{Flavour, exact_between},
 };

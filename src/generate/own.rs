@@ -32,6 +32,9 @@ pub struct Pipeline {
     pub blend_factor: Option<[u32; 4]>,
     /// Whether the shader runs once for each sample.
     pub per_sample: bool,
+    /// Vulkan's `alphaToOneEnable`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub alpha_to_one: bool,
     /// The state that is set by commands.
     #[schemars(with = "String")]
     pub dynamic: DynamicState,
@@ -55,6 +58,7 @@ impl Pipeline {
         let mut draw = Draw {
             sample_mask: self.sample_mask.unwrap_or(u32::MAX),
             per_sample: self.per_sample,
+            alpha_to_one: self.alpha_to_one,
             dynamic: self.dynamic,
             ..Draw::new(self.blend, Vec::new(), case.area())
         };
@@ -84,7 +88,7 @@ impl Pipeline {
         let format = |slot: usize| {
             let entry = self.blend.entry(slot);
             let family = match () {
-                () if entry.LogicOpEnable.get() => &FAMILIES[1],
+                () if entry.LogicOpEnable.get() && !entry.BlendEnable.get() => &FAMILIES[1],
                 () if entry.BlendEnable.get() || self.blend.AlphaToCoverageEnable.get() => &FAMILIES[0],
                 () => &FAMILIES[2],
             };

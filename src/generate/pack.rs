@@ -9,12 +9,35 @@ use crate::{
 /// The width at which a batch starts a new row of cases.
 const ROW_WIDTH: u32 = 256;
 
+/// Splits the cases of one of a plan's batches into those that [`pack`] can join: a large one stays alone, and the
+/// others go by their width.
+pub fn packable(cases: Vec<Case>) -> Vec<Vec<Case>> {
+    let mut groups: Vec<Vec<Case>> = Vec::new();
+    let count = cases.len();
+    for case in cases {
+        let fits =
+            |group: &&mut Vec<Case>| group[0].width == case.width && !group[0].is_large() && !case.is_large();
+        match groups.iter_mut().find(fits) {
+            Some(group) => group.push(case),
+            None => {
+                let mut group = Vec::with_capacity(if groups.is_empty() { count } else { 1 });
+                group.push(case);
+                groups.push(group);
+            }
+        }
+    }
+    groups
+}
+
 /// Places cases side by side. They must have the same width, samples and targets, apart from what
 /// is uploaded to them.
 ///
 /// # Panics
 /// If there are no cases.
-pub fn pack(cases: Vec<Case>) -> Case {
+pub fn pack(mut cases: Vec<Case>) -> Case {
+    if matches!(&cases[..], [case] if case.is_large()) {
+        return cases.remove(0);
+    }
     let cell = Rect::sized(cases[0].width, cases.iter().map(|case| case.height).max().unwrap_or(1));
     // A run's cases differ in height, so they go one below another.
     let across = if cases.iter().all(|case| case.height == 1) {
@@ -36,6 +59,7 @@ pub fn pack(cases: Vec<Case>) -> Case {
         width: across * cell.width,
         height: y,
         targets: cases[0].targets.clone(),
+        depth: cases[0].depth.clone(),
         draws: Vec::with_capacity(cases.len()),
         ..cases[0]
     };
@@ -80,7 +104,7 @@ pub fn stack(cases: &[Case], depth: usize) -> Vec<Case> {
         for (entry, case) in draw.blend.RenderTarget.iter_mut().zip(group) {
             *entry = case.draws[0].blend.RenderTarget[0];
         }
-        Case { targets, draws: vec![draw], ..group[0] }
+        Case { targets, depth: None, draws: vec![draw], ..group[0] }
     };
     cases.chunks(depth).map(join).collect()
 }
@@ -91,9 +115,9 @@ pub fn is_stackable(case: &Case) -> bool {
         let entry = &draw.blend.RenderTarget[0];
         // Output 0's alpha would decide the coverage of all the others.
         draw.outputs.len() == 1
-            && !draw.blend.AlphaToCoverageEnable.get()
+            && !draw.reads_first_alpha()
             && !entry.LogicOpEnable.get()
             && !entry.is_dual_source()
     };
-    matches!((&case.targets[..], &case.draws[..]), ([Some(_)], [draw]) if plain(draw))
+    case.depth.is_none() && matches!((&case.targets[..], &case.draws[..]), ([Some(_)], [draw]) if plain(draw))
 }

@@ -1,4 +1,4 @@
-//! The pairs of a colour and an alpha equation that Direct3D 12 creates, numbered without being listed.
+//! The pairs of a colour and an alpha equation that an API creates, numbered without being listed.
 
 use super::CaseFeature;
 use crate::desc::{BlendOp, Enumeration, Equation, Factor};
@@ -7,8 +7,9 @@ use std::{collections::BTreeMap, sync::Arc};
 /// Equations that are alike in reading a second source, and in which of some features they hold.
 type Groups = BTreeMap<(bool, Vec<bool>), Vec<Equation>>;
 
-fn groups(alpha: bool, features: &[CaseFeature]) -> Groups {
-    let factors = Factor::ALL.iter().copied().filter(move |factor| !alpha || factor.is_legal_for_alpha());
+fn groups(without_colour: bool, features: &[CaseFeature]) -> Groups {
+    let factors =
+        Factor::ALL.iter().copied().filter(move |factor| !without_colour || factor.is_legal_for_alpha());
     let mut groups = Groups::new();
     for (src, dest) in factors.clone().flat_map(|src| factors.clone().map(move |dest| (src, dest))) {
         for equation in BlendOp::ALL.iter().map(|&op| Equation::new(src, dest, op)) {
@@ -29,9 +30,9 @@ pub(super) struct Pairs(Arc<[Vec<Block>; 2]>);
 
 impl Pairs {
     /// The pairs that can use all of some features.
-    pub fn using(only: &[CaseFeature]) -> Self {
+    pub fn using(only: &[CaseFeature], colour_in_alpha: bool) -> Self {
         let features = Vec::from_iter(only.iter().copied().filter(|feature| feature.is_of_equations()));
-        let (colours, alphas) = (groups(false, &features), groups(true, &features));
+        let (colours, alphas) = (groups(false, &features), groups(!colour_in_alpha, &features));
         let mut blocks = [Vec::new(), Vec::new()];
         for ((colour_is_dual, in_colour), colours) in &colours {
             for ((alpha_is_dual, in_alpha), alphas) in &alphas {

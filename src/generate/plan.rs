@@ -1,6 +1,6 @@
 //! Which case has which index, for a run or a sweep.
 
-use super::{Aim, DRAW_BYTES, LAYOUT_BYTES, OwnState, Subject, Sweep, cases};
+use super::{Aim, CaseFeature, DRAW_BYTES, Dialect, LAYOUT_BYTES, OwnState, Subject, Sweep, cases, large};
 use crate::case::Case;
 use arbitrary::{Arbitrary, Unstructured};
 use fastrand::Rng;
@@ -10,6 +10,9 @@ use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr};
 
 /// How many consecutive cases of a run share their targets, and so a batch.
 const CASES_TO_A_LAYOUT: u64 = 4;
+
+/// One case of a run in this many is large.
+const CASES_TO_A_LARGE_ONE: u64 = 256;
 
 /// How many cases stand for the generator in its fingerprint.
 const FINGERPRINTED_CASES: u64 = 256;
@@ -89,6 +92,10 @@ pub struct Plan {
     pub cases: Option<u64>,
     /// The states to enumerate; absent for a run, which generates its cases.
     pub sweep: Option<Sweep>,
+    /// The API that the cases are written for. A search takes that of each device.
+    #[serde(default, skip_serializing_if = "Dialect::is_default")]
+    #[doc(hidden)]
+    pub dialect: Dialect,
     /// The formats and features that the cases are steered to.
     #[serde(default, skip_serializing_if = "Aim::is_empty")]
     #[doc(hidden)]
@@ -111,6 +118,7 @@ impl Plan {
             shard: Shard::WHOLE,
             cases: None,
             sweep: None,
+            dialect: Dialect::default(),
             aim: Aim::default(),
             states: Vec::new(),
             undrawn_states: BTreeMap::new(),
@@ -124,7 +132,12 @@ impl Plan {
 
     /// This plan, with a sweep's states in place of generated cases.
     pub fn with_sweep(self, sweep: Sweep) -> Self {
-        Self { sweep: Some(sweep), ..self }
+        Self { sweep: Some(sweep.in_dialect(self.dialect)), ..self }
+    }
+
+    /// This plan, with cases for another API.
+    pub fn in_dialect(self, dialect: Dialect) -> Self {
+        Self { dialect, sweep: self.sweep.map(|sweep| sweep.in_dialect(dialect)), ..self }
     }
 
     /// The number of cases in a unit.
@@ -180,7 +193,13 @@ impl Plan {
                     .then(|| subject.case(&self.aim, round, mix(&[self.seed, 2, index])))
             }
             (None, None) => {
-                Some(cases::build(&mut Unstructured::new(&case_bytes(self.seed, index)), &self.aim))
+                let bytes = case_bytes(self.seed, index);
+                let (case, luck) = (
+                    cases::build(&mut Unstructured::new(&bytes), &self.aim, self.dialect),
+                    mix(&[self.seed, 3, index]),
+                );
+                let is_large = luck.is_multiple_of(CASES_TO_A_LARGE_ONE) || self.aim.has(CaseFeature::Large);
+                Some(if is_large { large::enlarge(&case, &mut Rng::with_seed(luck)) } else { case })
             }
         }
     }
@@ -188,14 +207,15 @@ impl Plan {
     /// A hash of a fixed sample of cases. It changes with the generator, whatever the version number says.
     #[doc(hidden)]
     pub fn generator_fingerprint(&self) -> String {
-        let plan = Self { sweep: self.sweep.clone(), aim: self.aim.clone(), ..Self::run(0) };
+        let plan = Self { sweep: self.sweep.clone(), aim: self.aim.clone(), ..Self::run(0) }
+            .in_dialect(Dialect::Vulkan);
         let positions = plan.positions().unwrap_or(u32::MAX.into()).max(1);
         let cases = (0..FINGERPRINTED_CASES).map(|number| plan.case(mix(&[number]) % positions));
         let bytes = cases.flat_map(|case| serde_json::to_vec(&case).expect("cases are plain data"));
         format!("{:016x}", bytes.fold(0, |hash, byte| mix(&[hash, byte.into()])))
     }
 
-    /// Splits positions into lists whose cases pack into one batch, of at most `most` cases.
+    /// Splits positions into lists of at most `most`, whose cases share their targets' formats.
     #[doc(hidden)]
     pub fn batches(&self, positions: Range<u64>, most: usize) -> Vec<Vec<u64>> {
         let mut batches: Vec<Vec<u64>> = Vec::new();

@@ -21,14 +21,20 @@ pub fn apply(merge: &Merge, texels: &mut [Texel]) {
 
 /// What a sample becomes, before the write mask.
 pub fn merged(merge: &Merge, sample: Sample, dest: Texel) -> Texel {
-    let source = merge.colour(merge.source, sample);
+    if let Some(depth) = merge.depth.filter(|_| merge.format.is_depth()) {
+        return if depth.passes(dest) { Texel([depth.word, 0, 0, 0]) } else { dest };
+    }
+    let source = merge.source_colour(sample);
     if merge.format.scalar() != Scalar::Float {
         return per_channel(merge.format, |c, encoding| {
             logic(merge.logic_op, encoding, saturate(encoding, source.0[c]), dest.0[c])
         });
     }
     if !merge.state.blend_enable {
-        return store(merge.format, source.floats());
+        let stored = store(merge.format, source.floats());
+        return per_channel(merge.format, |c, encoding| {
+            logic(merge.logic_op, encoding, stored.0[c], dest.0[c])
+        });
     }
     store(merge.format, blend(merge, &operands(merge, sample, dest)))
 }
@@ -46,7 +52,7 @@ pub fn saturate(encoding: Encoding, word: u32) -> u32 {
 
 /// The result of a logic op within a channel's bits, or without one the source.
 pub fn logic(op: Option<LogicOp>, encoding: Encoding, source: u32, dest: u32) -> u32 {
-    op.map_or(source, |op| op.apply(source, dest) & encoding.bit_mask())
+    op.map_or(source, |op| encoding.unpack(op.apply(source, dest) & encoding.bit_mask()))
 }
 
 /// The colours that enter the blender for a sample.
@@ -54,10 +60,10 @@ pub fn operands(merge: &Merge, sample: Sample, dest: Texel) -> Operands {
     let input = |colour| clamp_input(merge.format, colour);
     Operand::ALL.map(|operand| match operand {
         Operand::Source if merge.encodes_source => {
-            let source = input(merge.colour(merge.source, sample));
+            let source = input(merge.source_colour(sample));
             from_fn(|c| if c == ALPHA { source[c] } else { linear_to_srgb(source[c].into()) as f32 })
         }
-        Operand::Source => input(merge.colour(merge.source, sample)),
+        Operand::Source => input(merge.source_colour(sample)),
         Operand::Dest => merge.format.decode(dest).map(|value| value as f32),
         Operand::Constant => input(merge.constant),
         Operand::SecondSource => input(merge.colour(merge.second_source, sample)),

@@ -22,6 +22,12 @@ pub enum Feature {
     AlphaFactor,
     /// Running the shader once for each sample.
     PerSampleShading,
+    /// Vulkan's alpha-to-one.
+    AlphaToOne,
+    /// Vulkan's colour write enables.
+    ColourWriteEnable,
+    /// Blending with a second source that the shader lacks. That can hang a GPU, so only software has it unasked.
+    MissingSecondSource,
 }
 
 /// What a device can do with one format, natively.
@@ -37,7 +43,7 @@ pub struct FormatSupport {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Capabilities {
-    /// The formats that it renders to without emulation.
+    /// The formats that it renders to without emulation, those of depth among them.
     pub formats: BTreeMap<Format, FormatSupport>,
     /// Its optional abilities.
     pub features: BTreeSet<Feature>,
@@ -48,7 +54,7 @@ pub struct Capabilities {
     pub dynamic: DynamicState,
     /// The number of target slots.
     pub max_targets: u32,
-    /// How many of them may be in use under dual-source blending, written or not.
+    /// How many of them may have a target or an output under dual-source blending.
     pub max_dual_source_targets: u32,
 }
 

@@ -2,8 +2,7 @@
 //!
 //! All [`Emulation`] is here, so backends and reproducers draw the same thing, and none applies unless
 //! the device's [`Capabilities`] allow it. Nothing else is hidden: fields that should be ignored reach
-//! the driver wherever the API permits them. Except for Direct3D, an output with no target is left out
-//! unless it feeds alpha-to-coverage, because the Khronos layer warns of it.
+//! the driver wherever the API permits them, and the shader declares every output that the case does.
 //!
 //! [`vulkan`], [`webgpu`] and `direct3d` turn the resulting [`Program`] into that API's commands.
 
@@ -22,10 +21,10 @@ pub mod webgpu;
 pub use attachment::{Attachment, Load};
 pub use capabilities::{Capabilities, Feature, FormatSupport};
 pub use emulation::Emulation;
-pub use program::{Address, DrawCall, Program, Shader, Viewport};
+pub use program::{Address, DrawCall, Program, Shader, Strip, Viewport};
 
 use crate::{
-    case::{Boundary, Case, Colour, ColourSource, Draw, FeatureLevel, Output, Start},
+    case::{Boundary, Case, Colour, ColourSource, DepthTest, Draw, FeatureLevel, Join, Output, Start},
     format::FormatClass,
     validate::ValidCase,
 };
@@ -51,19 +50,8 @@ pub fn check(case: &ValidCase, caps: &Capabilities) -> Result<(), Unsupported> {
     (0..case.draws.len()).try_for_each(|draw| placement.state(draw, drop).map(drop))
 }
 
-/// What becomes of a shader's outputs that no target takes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum UnusedOutputs {
-    LeftOut,
-    Declared,
-}
-
 /// The program that draws `case` on a device.
 pub fn lower(case: &ValidCase, caps: &Capabilities) -> Result<Program, Unsupported> {
-    lower_with(case, caps, UnusedOutputs::LeftOut)
-}
-
-fn lower_with(case: &ValidCase, caps: &Capabilities, unused: UnusedOutputs) -> Result<Program, Unsupported> {
     let placement = place(case, caps)?;
     let mut colours = ColourBuffer::default();
     let mut calls = Vec::with_capacity(case.draws.len() + 1);
@@ -78,32 +66,29 @@ fn lower_with(case: &ValidCase, caps: &Capabilities, unused: UnusedOutputs) -> R
         calls.push(call);
     }
     let filled_by_draw = !calls.is_empty();
-    for (index, draw) in case.draws.iter().enumerate() {
+    let mut index = 0;
+    for draws in case.calls() {
+        let draw = &draws[0];
         let mut call = call_without_outputs(case, draw, placement.state(index, drop)?, caps);
         call.draw = Some(index);
+        call.shader.join = case.overlap_at(index);
+        call.strip = Strip::of(call.shader.join, draws.len() as u32);
         if index == 0 && filled_by_draw {
             call.boundary = call.boundary.max(Boundary::Pass);
         }
         for slot in 0..draw.outputs.len() {
-            let storage = placement.storage(slot);
-            let output = match slot {
-                _ if unused == UnusedOutputs::Declared => draw.output(slot),
-                1 if call.shader.dual_source => draw.output(slot),
-                0 if call.state.alpha_to_coverage => draw.output(slot),
-                _ => storage.and(case.output_for(index, slot)),
-            };
             let is_second_source = slot == 1 && call.shader.dual_source;
-            let in_red = storage.is_some_and(|storage| storage.substitute == Some(Substitute::AlphaInRed));
-            if let Some(output) = output {
-                colours.declare(&mut call, slot, output, in_red && !is_second_source);
-            }
+            let in_red =
+                placement.storage(slot).is_some_and(|it| it.substitute == Some(Substitute::AlphaInRed));
+            colours.declare(&mut call, slot, draws, in_red && !is_second_source);
         }
         call.shader.one_address = draw.source == ColourSource::Buffer && has_one_address(&call);
-        if is_drawn_by_pixel(draw) {
+        if is_drawn_by_pixel(draws) {
             calls.extend(call.by_pixel(is_scissored(case, draw, caps)))
         } else {
             calls.push(call)
         }
+        index += draws.len();
     }
     let attachments = placement.slots.iter().zip(&case.targets);
     let attachments = attachments.map(|(&storage, target)| Some(storage?.attachment(target.as_ref()?, case)));
@@ -112,6 +97,10 @@ fn lower_with(case: &ValidCase, caps: &Capabilities, unused: UnusedOutputs) -> R
         height: case.height,
         samples: case.samples,
         attachments: attachments.collect(),
+        depth: placement
+            .depth
+            .zip(case.depth.as_ref())
+            .map(|(storage, target)| storage.attachment(target, case)),
         colours: colours.colours,
         calls,
     })
@@ -143,12 +132,15 @@ fn place<'a>(case: &'a ValidCase, caps: &'a Capabilities) -> Result<Placement<'a
             "no device blends encoded sRGB values, as feature levels up to 9_3 do".into(),
         ));
     }
-    let outputs = case.draws.iter().flat_map(|draw| draw.outputs.iter().flatten());
+    let colours = |draws: &[Draw]| {
+        let longest = (0..draws[0].outputs.len()).filter_map(|index| longest_output(draws, index));
+        longest.map(|output| output.colours.len() * draws.len()).sum::<usize>()
+    };
     let drawn_texels = case.bound_targets().filter(|_| case.samples > 1).map(|(_, target)| target.dest.len());
-    if outputs.map(|output| output.colours.len()).chain(drawn_texels).sum::<usize>() > MAX_COLOURS {
+    if case.calls().map(colours).chain(drawn_texels).sum::<usize>() > MAX_COLOURS {
         return Err(Unsupported(format!("the draws output more than {MAX_COLOURS} colours")));
     }
-    let calls = case.draws.iter().map(|draw| if is_drawn_by_pixel(draw) { draw.rect.area() } else { 1 });
+    let calls = case.calls().map(|draws| if is_drawn_by_pixel(draws) { draws[0].rect.area() } else { 1 });
     if calls.sum::<usize>() > MAX_CALLS {
         return Err(Unsupported(format!("the case takes more than {MAX_CALLS} draw calls")));
     }
@@ -166,9 +158,14 @@ fn is_scissored(case: &Case, draw: &Draw, caps: &Capabilities) -> bool {
     draw.scissor || has_oversized_viewport(case, caps)
 }
 
-fn is_drawn_by_pixel(draw: &Draw) -> bool {
-    draw.source == ColourSource::Varying
-        && draw.outputs.iter().flatten().any(|output| output.colours.len() > 1)
+fn is_drawn_by_pixel(draws: &[Draw]) -> bool {
+    draws[0].source == ColourSource::Varying
+        && draws.iter().flat_map(|draw| draw.outputs.iter().flatten()).any(|output| output.colours.len() > 1)
+}
+
+/// Of the outputs that one call's draws have at an index, that with the most colours.
+fn longest_output(draws: &[Draw], index: usize) -> Option<&Output> {
+    draws.iter().filter_map(|draw| draw.output(index)).max_by_key(|output| output.colours.len())
 }
 
 fn call_without_outputs(
@@ -182,18 +179,23 @@ fn call_without_outputs(
         source: draw.source,
         coverage: draw.coverage,
         per_sample: draw.per_sample,
+        discards: draw.discard,
+        depth: draw.depth.export.then_some(draw.depth.bits),
         ..Shader::default()
     };
     let (dynamic, area) = (draw.dynamic & caps.dynamic, case.area());
+    let viewport = match draw.scissor {
+        _ if has_oversized_viewport(case, caps) => Viewport::around(area),
+        true => Viewport::of(area),
+        false => Viewport::of(draw.rect),
+    };
+    let lies_at_depth = draw.depth.test != DepthTest::Off && !draw.depth.export;
     DrawCall {
         draw: None,
         boundary: draw.boundary,
         rect: draw.rect,
-        viewport: match draw.scissor {
-            _ if has_oversized_viewport(case, caps) => Viewport::around(area),
-            true => Viewport::of(area),
-            false => Viewport::of(draw.rect),
-        },
+        strip: Strip::of(Join::None, 1),
+        viewport: Viewport { depth_bits: if lies_at_depth { draw.depth.bits } else { 0 }, ..viewport },
         scissor: if is_scissored(case, draw, caps) { draw.rect } else { area },
         shader,
         addresses: Default::default(),
@@ -222,11 +224,27 @@ impl ColourBuffer {
         first
     }
 
-    fn declare(&mut self, call: &mut DrawCall, index: usize, output: &Output, broadcast: bool) {
+    /// Declares an output of a call's draws, if they have it.
+    fn declare(&mut self, call: &mut DrawCall, index: usize, draws: &[Draw], broadcast: bool) {
+        let Some(output) = longest_output(draws, index) else { return };
         let adapt = |&colour: &Colour| if broadcast { broadcast_alpha(colour) } else { colour };
         call.shader.outputs[index] = Some(output.scalar);
+        call.shader.missing[index] = 4 - output.components;
         if call.shader.source == ColourSource::Constant {
             call.shader.constants[index] = adapt(&output.colours[0]);
+            return;
+        }
+        if draws.len() > 1 {
+            // The quads' colours for one place lie side by side.
+            let (rect, (per_pixel, per_sample)) = (call.rect, output.strides(call.rect));
+            let places =
+                (0..output.colours.len()).map(|place| (place / per_pixel.max(1), place % per_pixel.max(1)));
+            let first = self.append(places.flat_map(|(offset, sample)| {
+                let outputs = draws.iter().filter_map(move |draw| draw.output(index));
+                outputs.map(move |output| adapt(&output.colour_at(rect, offset, sample)))
+            }));
+            call.addresses[index] =
+                Address::new(first, rect, (per_pixel * draws.len(), per_sample * draws.len()));
             return;
         }
         let next = self.colours.len() as u32;

@@ -2,7 +2,7 @@
 
 use super::Attachment;
 use crate::{
-    case::{Boundary, Colour, ColourSource, DynamicState, Rect},
+    case::{ALL_SLOTS, Boundary, Colour, ColourSource, DEPTH_SLOT, DynamicState, Join, Rect},
     desc::TARGET_SLOTS,
     format::Scalar,
     validate::DrawState,
@@ -19,6 +19,8 @@ pub struct Program {
     pub samples: u32,
     /// The colour attachments by slot; `None` is unused.
     pub attachments: Vec<Option<Attachment>>,
+    /// The depth attachment, which is always cleared.
+    pub depth: Option<Attachment>,
     /// The buffer that shaders read their colours from. It may be empty.
     pub colours: Vec<Colour>,
     /// The draws. A first pass, which loads the attachments, begins before them all.
@@ -26,12 +28,22 @@ pub struct Program {
 }
 
 impl Program {
-    /// The attachments in use, with their slots.
-    pub fn bound_attachments(&self) -> impl Iterator<Item = (usize, &Attachment)> + Clone {
+    /// The colour attachments in use, with their slots.
+    pub fn colour_attachments(&self) -> impl Iterator<Item = (usize, &Attachment)> + Clone {
         self.attachments
             .iter()
             .enumerate()
             .filter_map(|(slot, attachment)| Some((slot, attachment.as_ref()?)))
+    }
+
+    /// Those, and then the depth attachment. There is at least one.
+    pub fn bound_attachments(&self) -> impl Iterator<Item = (usize, &Attachment)> + Clone {
+        self.colour_attachments().chain(self.depth.iter().map(|attachment| (DEPTH_SLOT, attachment)))
+    }
+
+    /// One more than the highest slot, with the depth attachment's among them.
+    pub fn slot_count(&self) -> usize {
+        if self.depth.is_some() { ALL_SLOTS } else { self.attachments.len() }
     }
 }
 
@@ -46,24 +58,54 @@ pub struct Viewport {
     pub width: u32,
     /// The height.
     pub height: u32,
+    /// The bits of the near depth, where every quad lies. The far one is 1.
+    pub depth_bits: u32,
 }
 
 impl Viewport {
+    /// The near depth.
+    pub fn near(self) -> f32 {
+        f32::from_bits(self.depth_bits)
+    }
+
     pub(crate) fn of(Rect { x, y, width, height }: Rect) -> Self {
-        Self { x: x.cast_signed(), y: y.cast_signed(), width, height }
+        Self { x: x.cast_signed(), y: y.cast_signed(), width, height, depth_bits: 0 }
     }
 
     /// A rectangle and one more pixel on each side.
     pub(super) fn around(rect: Rect) -> Self {
-        let Self { x, y, width, height } = Self::of(rect);
-        Self { x: x - 1, y: y - 1, width: width + 2, height: height + 2 }
+        let Self { x, y, width, height, depth_bits } = Self::of(rect);
+        Self { x: x - 1, y: y - 1, width: width + 2, height: height + 2, depth_bits }
     }
 }
 
-/// One draw that covers every sample of a rectangle.
+/// The size of a triangle strip that covers a viewport once or more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Strip {
+    /// Four, or under [`Join::Primitive`] eight for each quad.
+    pub vertices: u32,
+    /// One, or under [`Join::Instance`] one for each quad.
+    pub instances: u32,
+}
+
+impl Strip {
+    /// For each of the eight vertices of a joined quad, a bit that says whether it is at the far end of x, and of y.
+    /// The first and last corners repeat, so that the triangles between two quads are empty.
+    pub const CORNERS: [u32; 2] = [0b1110_1000, 0b1111_0000];
+
+    /// The strip of so many quads.
+    pub fn of(join: Join, quads: u32) -> Self {
+        match join {
+            Join::Primitive => Self { vertices: 8 * quads, instances: 1 },
+            _ => Self { vertices: 4, instances: quads },
+        }
+    }
+}
+
+/// One call that covers every sample of a rectangle, once or more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DrawCall {
-    /// The case's draw that it is, or is part of. The call that fills multisampled targets has none.
+    /// The first of the case's draws that it makes, or makes part of. The call that fills multisampled targets has none.
     pub draw: Option<usize>,
     /// What ends and begins again before it.
     pub boundary: Boundary,
@@ -73,6 +115,8 @@ pub struct DrawCall {
     pub viewport: Viewport,
     /// The scissor: `rect`, or else the whole target.
     pub scissor: Rect,
+    /// What is drawn.
+    pub strip: Strip,
     /// The shaders.
     pub shader: Shader,
     /// Where each of the shader's outputs finds its colours, unless they are constants.
@@ -93,7 +137,10 @@ impl DrawCall {
             Self {
                 boundary: if (x, y) == (left, top) { self.boundary } else { Boundary::None },
                 rect: pixel,
-                viewport: if is_scissored { self.viewport } else { Viewport::of(pixel) },
+                viewport: match is_scissored {
+                    true => self.viewport,
+                    false => Viewport { depth_bits: self.viewport.depth_bits, ..Viewport::of(pixel) },
+                },
                 scissor: if is_scissored { pixel } else { self.scissor },
                 addresses: self
                     .addresses
@@ -107,9 +154,11 @@ impl DrawCall {
 /// All that tells one pair of shaders from another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Shader {
-    /// The type of each four-channel output that is declared. Output `i` is at location `i`.
+    /// The type of each output that is declared. Output `i` is at location `i`.
     pub outputs: [Option<Scalar>; TARGET_SLOTS],
-    /// Whether output 1 is instead at location 0, index 1. There is then none above it.
+    /// How many of its four components each output leaves out.
+    pub missing: [u8; TARGET_SLOTS],
+    /// Whether output 1 is instead at location 0, index 1.
     pub dual_source: bool,
     /// How colours reach the outputs. The vertex shader reads a varying at its address's origin.
     pub source: ColourSource,
@@ -122,9 +171,30 @@ pub struct Shader {
     pub coverage: Option<u32>,
     /// Whether the fragment shader runs once for each sample.
     pub per_sample: bool,
+    /// Whether it discards where every bit of output 0's alpha is clear.
+    pub discards: bool,
+    /// The bits of the depth that is exported.
+    pub depth: Option<u32>,
+    /// How the call repeats its quad. The quad's number is added to every colour's index.
+    pub join: Join,
 }
 
 impl Shader {
+    /// How many components an output has.
+    pub fn components(&self, index: usize) -> usize {
+        4 - usize::from(self.missing[index])
+    }
+
+    /// Whether the fragment shader reads the buffer of colours.
+    pub fn reads_buffer(&self) -> bool {
+        self.source == ColourSource::Buffer && self.declared_outputs().next().is_some()
+    }
+
+    /// Whether the vertex shader passes on the quad's number.
+    pub fn passes_quad(&self) -> bool {
+        self.join != Join::None && self.reads_buffer()
+    }
+
     /// The declared outputs, with their indices.
     pub fn declared_outputs(&self) -> impl Iterator<Item = (usize, Scalar)> + Clone + use<> {
         self.outputs.into_iter().enumerate().filter_map(|(index, scalar)| Some((index, scalar?)))

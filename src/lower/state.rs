@@ -7,6 +7,7 @@ use super::{
 use crate::{
     case::{Colour, Draw, Start},
     desc::{ALPHA, BlendDesc, Equation, Factor, TARGET_SLOTS, WRITE_ALL},
+    format::Scalar,
     validate::{DrawState, TargetState, ValidCase},
 };
 
@@ -19,6 +20,7 @@ pub(super) struct Placement<'a> {
     case: &'a ValidCase,
     caps: &'a Capabilities,
     pub slots: Vec<Option<Storage>>,
+    pub depth: Option<Storage>,
     /// Looked up once, since every draw asks.
     resets_min_max: bool,
 }
@@ -26,7 +28,7 @@ pub(super) struct Placement<'a> {
 /// A draw's state as the device gets it.
 pub(super) struct DeviceState {
     pub state: DrawState,
-    /// Whether the shader has a second source. It keeps one that only `MIN` or `MAX` named.
+    /// Whether the shader has a second source. It keeps one that only `MIN` or `MAX` named, or nothing does.
     pub dual_source: bool,
 }
 
@@ -38,10 +40,16 @@ impl<'a> Placement<'a> {
             *slots.get_mut(slot).ok_or_else(too_many)? =
                 Some(Storage::choose(target.format, case.samples, caps)?);
         }
-        if case.bound_targets().next().is_none() {
+        let depth = case
+            .depth
+            .as_ref()
+            .map(|target| Storage::choose(target.format, case.samples, caps))
+            .transpose()?;
+        // A pass with no attachment has also been seen to take a GPU down.
+        if case.attachments().next().is_none() {
             return Err(Unsupported("no target is bound, so there is nothing to judge".into()));
         }
-        Ok(Self { case, caps, slots, resets_min_max: caps.allows(Emulation::MinMaxFactorsOfOne) })
+        Ok(Self { case, caps, slots, depth, resets_min_max: caps.allows(Emulation::MinMaxFactorsOfOne) })
     }
 
     pub fn storage(&self, slot: usize) -> Option<Storage> {
@@ -82,6 +90,18 @@ impl<'a> Placement<'a> {
         if self.case.draws[draw].per_sample {
             self.require(Feature::PerSampleShading, "per-sample shading")?;
         }
+        if state.alpha_to_one {
+            self.require(Feature::AlphaToOne, "alpha-to-one")?;
+            if self.slots.iter().flatten().any(|storage| storage.substitute == Some(Substitute::AlphaInRed)) {
+                return Err(Unsupported(
+                    "alpha-to-one does not reach an A8 target that is drawn as R8".into(),
+                ));
+            }
+        }
+        state.write_enables |= u8::MAX.unbounded_shl(self.slots.len() as u32);
+        if state.write_enables != u8::MAX {
+            self.require(Feature::ColourWriteEnable, "colour write enables")?;
+        }
         let (targets, beyond) = state.targets.split_at_mut(self.slots.len());
         beyond.fill(UNWRITTEN);
         for (slot, target) in targets.iter_mut().enumerate() {
@@ -90,14 +110,27 @@ impl<'a> Placement<'a> {
                 applied(Emulation::UndeclaredOutputMasked);
             }
         }
+        let described = &self.case.draws[draw];
+        let last_output = described.outputs.iter().rposition(Option::is_some).unwrap_or(0);
+        if last_output >= self.caps.max_targets as usize {
+            return Err(Unsupported(format!("the device has only {} outputs", self.caps.max_targets)));
+        }
         if state.is_dual_source() {
             self.require(Feature::DualSource, "dual-source blending")?;
+            if described.lacks_second_source() && !self.has(Feature::MissingSecondSource) {
+                return Err(Unsupported(
+                    "a missing second source is drawn only in software or with --illegal-on-hardware, and never on WebGPU".into(),
+                ));
+            }
             let most = self.caps.max_dual_source_targets;
             if self.case.bound_targets().any(|(slot, _)| slot >= most as usize) {
                 return Err(Unsupported(format!(
                     "the device allows dual-source blending no target past slot {}",
                     most.saturating_sub(1)
                 )));
+            }
+            if last_output >= most.max(2) as usize {
+                return Err(Unsupported("the device allows dual-source blending no further output".into()));
             }
         } else if !self.has(Feature::DualSource) {
             replace_factors(&mut state, first_source_twin);
@@ -114,11 +147,18 @@ impl<'a> Placement<'a> {
             }
         }
         self.share_unless_independent(&mut state)?;
-        let dual_source = state.is_dual_source();
+        let dual_source = state.is_dual_source() || self.has_idle_second_source(described);
         if self.resets_min_max && reset_min_max_factors(&mut state) {
             applied(Emulation::MinMaxFactorsOfOne);
         }
         Ok(DeviceState { state, dual_source })
+    }
+
+    /// Whether output 1 can only have been meant as a second source. Direct3D writes the two alike.
+    fn has_idle_second_source(&self, draw: &Draw) -> bool {
+        let is_pair = matches!(&draw.outputs[..], [Some(first), Some(second)]
+            if (first.scalar, second.scalar) == (Scalar::Float, Scalar::Float) && first.components == second.components);
+        is_pair && matches!(self.slots[..], [Some(_)]) && self.has(Feature::DualSource)
     }
 
     fn fit_to_storage(&self, draw: usize, slot: usize, target: &mut TargetState) -> Result<(), Unsupported> {
@@ -142,17 +182,18 @@ impl<'a> Placement<'a> {
         }
     }
 
-    /// Direct3D leaves a target with no output alone, where other APIs would store undefined values.
-    /// Says whether the state of a bound target changed.
+    /// Direct3D leaves a target with no output alone, where older Vulkan stores undefined values.
+    /// Says whether a write mask had to change.
     fn mask_without_output(&self, draw: usize, slot: usize, target: &mut TargetState) -> bool {
-        let (storage, before) = (self.storage(slot), *target);
-        let is_drawn = storage.is_some() && self.case.output_for(draw, slot).is_some();
-        if is_drawn || !self.caps.allows(Emulation::UndeclaredOutputMasked) {
+        let storage = self.storage(slot);
+        if storage.is_some() && self.case.output_for(draw, slot).is_some() {
             return false;
         }
-        target.write_mask = 0;
+        // Only Direct3D overlooks illegal blending where nothing is written, and it is given the case's descriptor.
         target.blend_enable &= storage.is_some_and(|storage| storage.blends) && !target.is_dual_source();
-        storage.is_some() && *target != before
+        storage.is_some()
+            && self.caps.allows(Emulation::UndeclaredOutputMasked)
+            && std::mem::take(&mut target.write_mask) != 0
     }
 
     /// Without independent blending all entries must be equal, those of unused slots too.
@@ -186,6 +227,8 @@ fn alpha_factor_for_red(factor: Factor) -> Factor {
         Factor::DestAlpha => Factor::DestColor,
         Factor::InvDestAlpha => Factor::InvDestColor,
         Factor::SrcAlphaSat => Factor::One,
+        Factor::Src1Color => Factor::Src1Alpha,
+        Factor::InvSrc1Color => Factor::InvSrc1Alpha,
         Factor::BlendFactor => Factor::AlphaFactor,
         Factor::InvBlendFactor => Factor::InvAlphaFactor,
         other => other,

@@ -1,7 +1,7 @@
 //! The ways to make a case simpler.
 
 use crate::{
-    case::{Api, Boundary, Case, Colour, ColourSource, Draw, DynamicState, Rect},
+    case::{Api, Boundary, Case, Colour, ColourSource, DepthState, Draw, DynamicState, Join, Rect, Target},
     desc::{ALPHA, BlendDesc, Equation, Operand, RenderTargetBlendDesc},
     field::{DEFAULT, Field, InputChannel, Scope, Site, ValueClass},
     format::Format,
@@ -29,6 +29,11 @@ fn edited(case: &Case, edit: impl FnOnce(&mut Case)) -> Case {
     case
 }
 
+/// The case with an edit to a draw, and to those that share its call and so its state.
+fn in_call(case: &Case, draw: usize, edit: impl FnMut(&mut Draw)) -> Case {
+    edited(case, |edited| edited.draws[case.call_of(draw)].iter_mut().for_each(edit))
+}
+
 /// The case without some draws. A boundary before one of them passes to the next that stays.
 fn without(case: &Case, dropped: impl Fn(usize) -> bool) -> Case {
     let (mut draws, mut boundary) = (Vec::new(), Boundary::None);
@@ -37,6 +42,8 @@ fn without(case: &Case, dropped: impl Fn(usize) -> bool) -> Case {
         if !dropped(index) {
             let boundary = std::mem::take(&mut boundary);
             draws.push(Draw {
+                // It must not join a call that was not its own.
+                joins: if (case.call_of(index).start..index).all(&dropped) { Join::None } else { draw.joins },
                 boundary: if draws.is_empty() { Boundary::None } else { boundary },
                 ..draw.clone()
             });
@@ -71,10 +78,9 @@ pub(super) fn folded_draws(case: &Case, spot: Spot) -> Vec<Case> {
     let last = Site { draw: case.draws.len().saturating_sub(1), spot };
     let fold = |draw: usize| {
         let mut folded = case.clone();
-        for &field in Field::ALL
-            .iter()
-            .filter(|field| field.is_of_draw() && !field.is_input() && **field != Field::Boundary)
-        {
+        for &field in Field::ALL.iter().filter(|field| {
+            field.is_of_draw() && !field.is_input() && !matches!(field, Field::Boundary | Field::Joins)
+        }) {
             if let (Some(value @ 1..), Some(0)) =
                 (field.get(case, Site { draw, spot }), field.get(case, last))
             {
@@ -91,7 +97,12 @@ pub(super) fn folded_draws(case: &Case, spot: Spot) -> Vec<Case> {
 pub(super) fn failing_draw_last(case: &Case, spot: Spot) -> Vec<Case> {
     let (x, y) = case.position(spot.pixel);
     let last = case.draws.iter().rposition(|draw| draw.rect.offset_of(x, y).is_some());
-    Vec::from_iter(last.map(|last| edited(case, |case| case.draws.rotate_left(last + 1))))
+    Vec::from_iter(last.map(|last| {
+        edited(case, |case| {
+            case.draws.rotate_left(last + 1);
+            case.mend_joins();
+        })
+    }))
 }
 
 pub(super) fn fewer_pixels(case: &Case, spot: Spot) -> Vec<Case> {
@@ -99,17 +110,25 @@ pub(super) fn fewer_pixels(case: &Case, spot: Spot) -> Vec<Case> {
     let pixel = Rect { x, y, width: 1, height: 1 };
     let beside = Rect { x: x.min(area.width.saturating_sub(2)), width: area.width.min(2), ..pixel };
     let (width, height) = (area.width.div_ceil(2), area.height.div_ceil(2));
+    // Between a half and one pixel less, for a bug that needs a size.
+    let trimmed = (2..8).flat_map(|shift| {
+        let (columns, rows) = (area.width >> shift, area.height >> shift);
+        [
+            (rows > 1).then_some(Rect { height: area.height - rows, ..area }),
+            (columns > 1).then_some(Rect { width: area.width - columns, ..area }),
+        ]
+    });
     let windows = [
         pixel,
         beside,
         Rect::sized(x + 1, y + 1),
         Rect { y: if y < height { 0 } else { area.height - height }, height, ..area },
         Rect { x: if x < width { 0 } else { area.width - width }, width, ..area },
-        Rect { height: area.height - 1, ..area },
-        Rect { width: area.width - 1, ..area },
     ];
     windows
         .into_iter()
+        .chain(trimmed.flatten())
+        .chain([Rect { height: area.height - 1, ..area }, Rect { width: area.width - 1, ..area }])
         .filter(|window| (1..area.area()).contains(&window.area()))
         .map(|window| case.cropped(window))
         .collect()
@@ -120,7 +139,11 @@ pub(super) fn fewer_targets(case: &Case, spot: Spot) -> Vec<Case> {
     let first = edited(case, |case| case.swap_slots(0, spot.slot));
     let removed = (0..case.targets.len()).rev().map(|slot| edited(case, |case| case.remove_slot(slot)));
     let unbound = case.bound_targets().map(|(slot, _)| edited(case, |case| case.targets[slot] = None));
-    let mut candidates: Vec<_> = [alone]
+    // Removing a slot takes its output too, which may be what decides coverage.
+    let trimmed = edited(case, |case| {
+        case.targets.truncate(case.bound_targets().last().map_or(0, |(slot, _)| slot + 1))
+    });
+    let mut candidates: Vec<_> = [alone, edited(case, |case| case.set_depth_format(None)), trimmed]
         .into_iter()
         .chain(removed)
         .chain(unbound)
@@ -128,7 +151,7 @@ pub(super) fn fewer_targets(case: &Case, spot: Spot) -> Vec<Case> {
         .collect();
     for (index, draw) in case.draws.iter().enumerate().skip(last_draws(case).start) {
         let spare = (0..draw.outputs.len()).filter(|&slot| case.target(slot).is_none());
-        candidates.extend(spare.map(|slot| edited(case, |case| case.draws[index].set_output(slot, None))));
+        candidates.extend(spare.map(|slot| in_call(case, index, |draw| draw.set_output(slot, None))));
     }
     candidates
 }
@@ -137,10 +160,11 @@ pub(super) fn fewer_targets(case: &Case, spot: Spot) -> Vec<Case> {
 fn fields(case: &Case, spot: Spot) -> impl Iterator<Item = (Field, Site)> {
     let shaping =
         Field::ALL.iter().copied().filter(|field| !field.is_input() && field.scope() != Scope::Layout);
+    let own_slot = if spot.slot < case.targets.len() { spot.slot } else { 0 };
     shaping.flat_map(move |field| {
         let draws = if field.is_of_draw() { last_draws(case) } else { 0..1 };
         let slots =
-            (0..case.targets.len().max(1)).filter(move |&slot| field.is_of_target() || slot == spot.slot);
+            (0..case.targets.len().max(1)).filter(move |&slot| field.is_of_target() || slot == own_slot);
         draws.flat_map(move |draw| {
             slots.clone().map(move |slot| (field, Site { draw, spot: Spot { slot, ..spot } }))
         })
@@ -165,7 +189,7 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
             }
         }
     };
-    let groups: [&dyn Fn(&mut Draw); 8] = [
+    let groups: [&dyn Fn(&mut Draw); 9] = [
         &|draw| draw.blend = BlendDesc::default(),
         &|draw| {
             (draw.sample_mask, draw.coverage, draw.per_sample, draw.source) =
@@ -174,6 +198,7 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
             draw.resample(1);
         },
         &|draw| draw.dynamic = DynamicState::empty(),
+        &|draw| (draw.discard, draw.alpha_to_one, draw.write_enables) = (false, false, u8::MAX),
         &|draw| {
             let last_used = draw.blend.entry_index(slots.max(1) - 1);
             draw.blend.RenderTarget[last_used + 1..].fill(blank);
@@ -188,12 +213,17 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
     })];
     for group in groups {
         candidates.push(edited(case, |case| case.draws.iter_mut().for_each(group)));
-        candidates.extend(last_draws(case).map(|index| edited(case, |case| group(&mut case.draws[index]))));
+        candidates.extend(last_draws(case).map(|index| in_call(case, index, group)));
     }
     for (index, slot) in last_draws(case).flat_map(|index| (0..slots).map(move |slot| (index, slot))) {
-        candidates.push(edited(case, |case| case.draws[index].blend.RenderTarget[slot] = blank));
-        candidates
-            .push(edited(case, |case| case.draws[index].blend.RenderTarget[slot].LogicOp = blank.LogicOp));
+        candidates.push(in_call(case, index, |draw| draw.blend.RenderTarget[slot] = blank));
+        candidates.push(in_call(case, index, |draw| draw.blend.RenderTarget[slot].LogicOp = blank.LogicOp));
+    }
+    if let Some(target) = &case.depth {
+        candidates.push(edited(case, |case| case.depth = Some(Target::of_depth(target.format, 1.0))));
+        candidates.extend(
+            last_draws(case).map(|index| in_call(case, index, |draw| draw.depth.bits = DepthState::OFF.bits)),
+        );
     }
     let changed =
         fields(case, spot).filter(|&(field, site)| field.get(case, site).is_some_and(|value| value > 0));
@@ -325,12 +355,12 @@ pub(super) fn simpler_masks(case: &Case, _: Spot) -> Vec<Case> {
     let of_draw = |(index, draw): (usize, &Draw)| {
         let sample_masks = simpler(draw.sample_mask)
             .into_iter()
-            .map(move |mask| edited(case, |case| case.draws[index].sample_mask = mask));
+            .map(move |mask| in_call(case, index, |draw| draw.sample_mask = mask));
         let coverages = draw
             .coverage
             .into_iter()
             .flat_map(simpler)
-            .map(move |mask| edited(case, |case| case.draws[index].coverage = Some(mask)));
+            .map(move |mask| in_call(case, index, |draw| draw.coverage = Some(mask)));
         Vec::from_iter(sample_masks.chain(coverages))
     };
     case.draws.iter().enumerate().skip(last_draws(case).start).flat_map(of_draw).collect()

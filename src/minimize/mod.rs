@@ -164,7 +164,6 @@ impl<E, F: FnMut(&[ValidCase]) -> Result<Option<Hit>, E>> Shrinker<F> {
                 if let Ok(candidate) = validate::admit(candidate, self.rules) {
                     planned += candidate.draws.len().max(1);
                     if planned > self.budget {
-                        self.best.complete = false;
                         break;
                     }
                     offered.push(candidate);
@@ -174,7 +173,9 @@ impl<E, F: FnMut(&[ValidCase]) -> Result<Option<Hit>, E>> Shrinker<F> {
                     break;
                 }
             }
+            let is_within_budget = planned <= self.budget;
             if offered.is_empty() {
+                self.best.complete &= is_within_budget || planned == self.best.draws;
                 return Ok(false);
             }
             let hit = (self.first_failing)(&offered)?;
@@ -186,6 +187,8 @@ impl<E, F: FnMut(&[ValidCase]) -> Result<Option<Hit>, E>> Shrinker<F> {
                 (self.best.case, self.best.spot) = (offered.swap_remove(hit.index), hit.spot);
                 return Ok(true);
             }
+            // Only now is a candidate that the budget held back known to have been wanted.
+            self.best.complete &= is_within_budget;
         }
     }
 }

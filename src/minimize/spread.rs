@@ -104,7 +104,7 @@ impl Spread {
             let (rect, dual_source) = (draw.rect, draw.blend.RenderTarget[0].is_dual_source());
             draw.rect.height = rows as u32;
             for (index, output) in draw.outputs.iter_mut().enumerate() {
-                let Some(Output { scalar, colours }) = output else { continue };
+                let Some(Output { scalar, components, colours }) = output else { continue };
                 let own = case.target(if dual_source { 0 } else { index }).map(|target| target.format);
                 let stand_in =
                     if *scalar == Scalar::Float { Format::R8G8B8A8Unorm } else { Format::R8G8B8A8Uint };
@@ -116,7 +116,7 @@ impl Spread {
                     let varies = self == Self::Everything && position / row_length >= kept_rows;
                     Colour(std::array::from_fn(|channel| {
                         let word = colour.0[channel];
-                        let value = varies
+                        let value = (varies && channel < usize::from(*components))
                             .then(|| fresh(rng, encoding_for(format, channel), scalar.number(word), false));
                         value.flatten().map_or(word, |value| scalar.word(value))
                     }))

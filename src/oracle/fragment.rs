@@ -2,8 +2,8 @@
 
 use super::Distortion;
 use crate::{
-    case::{Colour, Output, RuleSet},
-    desc::{ALPHA, Equation, LogicOp, WRITE_ALL},
+    case::{Colour, DEPTH_SLOT, DepthState, Output, RuleSet},
+    desc::{ALPHA, LogicOp},
     format::Scalar,
     validate::{TargetState, ValidCase},
 };
@@ -43,6 +43,8 @@ bitflags::bitflags! {
         const INTERPOLATED = 1 << 12;
         /// The destination is what the target held before the first draw.
         const STALE_DEST = 1 << 13;
+        /// Depth is written before the shader has had its say on coverage.
+        const EARLY_DEPTH = 1 << 14;
     }
 }
 
@@ -53,10 +55,12 @@ pub struct Fragment {
     pub state: TargetState,
     /// The logic op, if enabled.
     pub logic_op: Option<LogicOp>,
-    /// The shader's output for the target, if it has one.
+    /// The shader's output for the target, if it has one. For the depth target, the draw's depth.
     pub source: Option<Colour>,
     /// The shader's output 1 under dual-source blending, and otherwise zeros.
     pub second_source: Colour,
+    /// How many components the source and the second source declare.
+    pub components: [u8; 2],
     /// The blend constant.
     pub constant: Colour,
     /// The sample mask.
@@ -67,6 +71,16 @@ pub struct Fragment {
     pub alpha_to_coverage: bool,
     /// Output 0, if it is a float.
     pub first_output: Option<Colour>,
+    /// Whether the shader discards where output 0's alpha is 0.
+    pub discard: bool,
+    /// Whether it is 0.
+    pub is_transparent: bool,
+    /// What the draw does with the depth target.
+    pub depth: DepthState,
+    /// Whether alpha-to-one is enabled.
+    pub alpha_to_one: bool,
+    /// Whether the source is output 0.
+    pub is_first_slot: bool,
     /// A hypothesis's departures from the rules.
     pub deviations: Deviations,
     /// What a hypothesis does to numbers. Two bugs may strike at once.
@@ -78,7 +92,7 @@ pub struct Fragment {
 }
 
 /// Whether a draw writes a sample.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Covered {
     /// It must not.
     No,
@@ -91,14 +105,8 @@ pub enum Covered {
 impl Fragment {
     /// An unblended write of every channel and sample.
     pub(super) fn plain(source: Colour) -> Self {
-        let replace = Equation::REPLACE;
         Self {
-            state: TargetState {
-                blend_enable: false,
-                colour: replace,
-                alpha: replace,
-                write_mask: WRITE_ALL,
-            },
+            state: TargetState::PLAIN,
             logic_op: None,
             source: Some(source),
             second_source: Colour::default(),
@@ -107,6 +115,12 @@ impl Fragment {
             coverage: None,
             alpha_to_coverage: false,
             first_output: None,
+            components: [4; 2],
+            discard: false,
+            is_transparent: false,
+            depth: DepthState::OFF,
+            alpha_to_one: false,
+            is_first_slot: false,
             deviations: Deviations::empty(),
             distortions: [None; 2],
             stored_from: IN_ORDER,
@@ -119,20 +133,31 @@ impl Fragment {
     pub fn of(case: &ValidCase, draw: usize, slot: usize, offset: usize, sample: usize) -> Self {
         let (state, described) = (&case.states()[draw], &case.draws[draw]);
         let colour = |output: &Output| output.colour_at(described.rect, offset, sample);
+        let (source, first) = (case.output_for(draw, slot), described.output(0));
+        let second = state.is_dual_source().then(|| described.output(1));
         Self {
-            state: state.targets[slot],
+            state: state.target(slot),
             logic_op: state.logic_op_enable.then_some(state.logic_op),
-            source: case.output_for(draw, slot).map(colour),
-            second_source: described
-                .output(1)
-                .filter(|_| state.is_dual_source())
-                .map(colour)
-                .unwrap_or_default(),
+            source: if slot == DEPTH_SLOT {
+                Some(Colour([state.depth.bits, 0, 0, 0]))
+            } else {
+                source.map(colour)
+            },
+            second_source: second.flatten().map(colour).unwrap_or_default(),
+            components: [
+                source.map_or(4, |output| output.components),
+                second.map_or(4, |output| output.map_or(0, |output| output.components)),
+            ],
             constant: state.blend_factor,
             sample_mask: state.sample_mask,
             coverage: described.coverage,
             alpha_to_coverage: state.alpha_to_coverage,
-            first_output: described.output(0).filter(|output| output.scalar == Scalar::Float).map(colour),
+            first_output: first.filter(|output| output.scalar == Scalar::Float).map(colour),
+            discard: state.discard,
+            is_transparent: first.is_some_and(|output| colour(output).0[ALPHA] == 0),
+            depth: state.depth,
+            alpha_to_one: state.alpha_to_one,
+            is_first_slot: slot == 0,
             deviations: Deviations::empty(),
             distortions: [None; 2],
             stored_from: IN_ORDER,
@@ -146,6 +171,15 @@ impl Fragment {
         self.state.blend_enable && self.logic_op.is_none()
     }
 
+    /// The two ways in which alpha-to-one may leave a float source. Vulkan's Multisample Coverage speaks only of
+    /// output 0's alpha, and then of "each alpha value", so the other outputs may keep theirs or not.
+    pub(super) fn with_alpha_of_one(&self) -> [Self; 2] {
+        let opaque = |Colour([red, green, blue, _])| Colour([red, green, blue, 1f32.to_bits()]);
+        let every =
+            Self { source: self.source.map(opaque), second_source: opaque(self.second_source), ..*self };
+        [if self.is_first_slot { Self { source: every.source, ..*self } } else { *self }, every]
+    }
+
     /// Adds a distortion, if there is room for it.
     pub fn distort(&mut self, distortion: Distortion) {
         if let Some(free) = self.distortions.iter_mut().find(|slot| slot.is_none()) {
@@ -153,10 +187,12 @@ impl Fragment {
         }
     }
 
-    /// Whether the sample is written [FS §17.17, §17.18; Vulkan, Multisample Coverage].
+    /// Whether the sample reaches the depth test, and is written if it passes [FS §17.17, §17.18; Vulkan, Multisample Coverage].
     #[inline]
     pub fn covers(&self, sample: usize, rules: RuleSet) -> Covered {
-        if (self.sample_mask & self.coverage.unwrap_or(u32::MAX)) >> sample & 1 == 0 {
+        if (self.sample_mask & self.coverage.unwrap_or(u32::MAX)) >> sample & 1 == 0
+            || (self.discard && self.is_transparent)
+        {
             return Covered::No;
         }
         let rules = rules.table();

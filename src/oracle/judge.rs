@@ -2,8 +2,8 @@
 
 use super::{Difference, Layers, Note, Oracle, SampleVerdict, Spot, sample::coarse_channels};
 use crate::{
-    case::{Colour, Image, RuleSet, Target},
-    desc::{TARGET_SLOTS, WRITE_ALL},
+    case::{ALL_SLOTS, Colour, Image, RuleSet, Target},
+    desc::WRITE_ALL,
     format::{Format, FormatClass, Texel},
     kernel,
     validate::ValidCase,
@@ -68,7 +68,7 @@ pub struct Judgement {
     pub tallies: BTreeMap<Format, FormatTally>,
     /// For each draw, a bit for each slot on which a channel was judged.
     #[doc(hidden)]
-    pub judged_slots: Vec<u8>,
+    pub judged_slots: Vec<u16>,
 }
 
 impl Judgement {
@@ -103,16 +103,18 @@ struct ImageJudge<'a> {
     observed: &'a Image,
     bound: &'a [Bound<'a>],
     /// For each draw, the slots that it writes.
-    written_slots: Vec<u8>,
+    written_slots: Vec<u16>,
     /// For each draw, those on which it has had a channel judged.
-    judged_slots: Vec<u8>,
-    tallies: [FormatTally; TARGET_SLOTS],
+    judged_slots: Vec<u16>,
+    tallies: [FormatTally; ALL_SLOTS],
     judgement: Judgement,
     /// The last pixel to need ranges whose inputs differed from those of the one before it.
     first_of_run: Option<usize>,
-    /// The verdicts on the pixels since, by a sample's number and what each slot held there. A large
-    /// case of one colour then costs little more than a small one.
-    verdicts_of_run: FxHashMap<(usize, [Texel; TARGET_SLOTS]), SampleVerdict>,
+    /// In a [large](crate::case::Case::is_large) case, the first pixel under each list of draws. It stands for them
+    /// all, wherever they lie.
+    first_under: Option<FxHashMap<&'a [u32], usize>>,
+    /// The verdicts on pixels like such a one, by that pixel, a sample's number and what each slot held there.
+    verdicts: FxHashMap<(usize, usize, [Texel; ALL_SLOTS]), SampleVerdict>,
 }
 
 /// Judges what a device drew, by the rules that admitted the case.
@@ -135,11 +137,9 @@ pub fn judge(case: &ValidCase, layers: &Layers, observed: &Image) -> Judgement {
             expected,
         }
     };
-    let bound: Vec<_> = case.bound_targets().map(bind).collect();
+    let bound: Vec<_> = case.attachments().map(bind).collect();
     let slots_of = |draw| {
-        bound.iter().fold(0, |slots, bound| {
-            slots | u8::from(case.output_for(draw, bound.slot).is_some()) << bound.slot
-        })
+        bound.iter().fold(0, |slots, bound| slots | u16::from(case.reaches(draw, bound.slot)) << bound.slot)
     };
     let mut judge = ImageJudge {
         case,
@@ -152,9 +152,15 @@ pub fn judge(case: &ValidCase, layers: &Layers, observed: &Image) -> Judgement {
         tallies: Default::default(),
         judgement: Judgement::default(),
         first_of_run: None,
-        verdicts_of_run: FxHashMap::default(),
+        first_under: case.is_large().then(FxHashMap::default),
+        verdicts: FxHashMap::default(),
     };
-    (0..case.pixel_count()).for_each(|pixel| judge.pixel(pixel));
+    let mut pixel = 0;
+    while pixel < case.pixel_count() {
+        let copies = judge.copies_from(pixel);
+        judge.pixels(pixel, copies);
+        pixel += copies;
+    }
     for &Bound { slot, target, .. } in &bound {
         judge.tallies[slot].states =
             judge.judged_slots.iter().filter(|&slots| slots >> slot & 1 == 1).count() as u64;
@@ -163,11 +169,11 @@ pub fn judge(case: &ValidCase, layers: &Layers, observed: &Image) -> Judgement {
     Judgement { judged_slots: judge.judged_slots, ..judge.judgement }
 }
 
-const NONE: [u8; TARGET_SLOTS] = [0; TARGET_SLOTS];
+const NONE: [u8; ALL_SLOTS] = [0; ALL_SLOTS];
 
 /// The channels of a sample that are in each slot's mask.
-fn spots(pixel: usize, sample: usize, masks: [u8; TARGET_SLOTS]) -> impl Iterator<Item = Spot> {
-    let all = (0..TARGET_SLOTS)
+fn spots(pixel: usize, sample: usize, masks: [u8; ALL_SLOTS]) -> impl Iterator<Item = Spot> {
+    let all = (0..ALL_SLOTS)
         .filter(move |&slot| masks[slot] != 0)
         .flat_map(move |slot| (0..4).map(move |channel| Spot { slot, pixel, sample, channel }));
     all.filter(move |spot| masks[spot.slot] >> spot.channel & 1 == 1)
@@ -178,12 +184,12 @@ impl ImageJudge<'_> {
     /// The kernel's result always lies in range, so a channel that equals it is right, and with tame
     /// inputs it is also conclusive unless it is coarse.
     #[inline]
-    fn doubtful(&self, pixel: usize, sample: usize) -> ([u8; TARGET_SLOTS], bool) {
+    fn doubtful(&self, pixel: usize, sample: usize) -> ([u8; ALL_SLOTS], bool) {
         let (case, index) = (self.case, pixel * self.case.samples as usize + sample);
         let draw = match *self.layers.at(pixel) {
             [] => None,
             [draw] if !case.states()[draw as usize].alpha_to_coverage => Some(&case.draws[draw as usize]),
-            _ => return ([WRITE_ALL; TARGET_SLOTS], false),
+            _ => return ([WRITE_ALL; ALL_SLOTS], false),
         };
         let (x, y) = case.position(pixel);
         let offset = draw.and_then(|draw| draw.rect.offset_of(x, y)).unwrap_or(0);
@@ -192,7 +198,13 @@ impl ImageJudge<'_> {
                 draw.output(slot).is_none_or(|output| is_tame(output.colour_at(draw.rect, offset, sample)))
             })
         };
-        let shared_are_tame = draw.is_none_or(|draw| is_tame(draw.blend_factor)) && output_is_tame(1);
+        let is_whole = |draw: &crate::case::Draw| {
+            case.gaps().0.is_empty()
+                || (!draw.lacks_second_source()
+                    && draw.outputs.iter().flatten().all(|output| output.components == 4))
+        };
+        let shared_are_tame =
+            draw.is_none_or(|draw| is_tame(draw.blend_factor) && is_whole(draw)) && output_is_tame(1);
         let (mut doubtful, mut all_tame) = (NONE, true);
         for bound in self.bound {
             let tame = match bound.class {
@@ -214,19 +226,32 @@ impl ImageJudge<'_> {
         (doubtful, all_tame)
     }
 
-    fn pixel(&mut self, pixel: usize) {
+    /// How many pixels in a row get the same as this one, and hold the same.
+    #[inline]
+    fn copies_from(&self, pixel: usize) -> usize {
+        if self.first_under.is_none() {
+            return 1;
+        }
+        let is_copy = |&other: &usize| {
+            self.layers.at(other) == self.layers.at(pixel)
+                && self.observed.holds_alike(self.case.samples as usize, pixel, other)
+        };
+        1 + (pixel + 1..self.case.pixel_count()).take_while(is_copy).count()
+    }
+
+    /// Judges a pixel, and counts it for each of its `copies`.
+    fn pixels(&mut self, pixel: usize, copies: usize) {
         let (samples, draws) = (self.case.samples, self.layers.at(pixel));
-        let mut inconclusive = [0; TARGET_SLOTS];
-        let mut continues_run = None;
+        let mut inconclusive = [0; ALL_SLOTS];
+        let (mut model, first_wrong) = (None, self.judgement.wrong.len());
         for sample in 0..samples as usize {
             let (doubtful, tame) = self.doubtful(pixel, sample);
             if doubtful == NONE {
                 continue;
             }
-            let verdict = if *continues_run.get_or_insert_with(|| self.continues_run(pixel)) {
-                self.sample_of_run(pixel, sample, doubtful, tame)
-            } else {
-                self.sample(pixel, sample, doubtful, tame)
+            let verdict = match *model.get_or_insert_with(|| self.model_for(pixel)) {
+                Some(model) => self.sample_like(model, pixel, sample, doubtful, tame),
+                None => self.sample(pixel, sample, doubtful, tame),
             };
             if verdict.wrong != NONE {
                 self.judgement.wrong.extend(spots(pixel, sample, verdict.wrong));
@@ -234,15 +259,22 @@ impl ImageJudge<'_> {
             inconclusive =
                 std::array::from_fn(|slot| inconclusive[slot] + verdict.inconclusive[slot].count_ones());
         }
+        if copies > 1 {
+            let own = self.judgement.wrong[first_wrong..].to_vec();
+            let others = (pixel + 1..pixel + copies).take_while(|_| !own.is_empty());
+            self.judgement
+                .wrong
+                .extend(others.flat_map(|pixel| own.iter().map(move |&spot| Spot { pixel, ..spot })));
+        }
         let written = draws.iter().fold(0, |slots, &draw| slots | self.written_slots[draw as usize]);
         let mut judged = 0;
         for bound in self.bound.iter().filter(|bound| written >> bound.slot & 1 == 1) {
             let (tally, channels) = (&mut self.tallies[bound.slot], bound.channels * samples);
             let conclusive = inconclusive[bound.slot] < channels;
-            tally.channels += u64::from(channels);
-            tally.inconclusive_channels += u64::from(inconclusive[bound.slot]);
-            tally.pixels += u64::from(conclusive);
-            judged |= u8::from(conclusive) << bound.slot;
+            tally.channels += u64::from(channels) * copies as u64;
+            tally.inconclusive_channels += u64::from(inconclusive[bound.slot]) * copies as u64;
+            tally.pixels += u64::from(conclusive) * copies as u64;
+            judged |= u16::from(conclusive) << bound.slot;
             if pixel.is_multiple_of(WIDTH_SAMPLING) {
                 let allowed = self.oracle.allowed_texel(Spot { slot: bound.slot, pixel, ..Spot::default() });
                 for (channel, encoding) in
@@ -258,34 +290,37 @@ impl ImageJudge<'_> {
             .for_each(|&draw| self.judged_slots[draw as usize] |= judged & self.written_slots[draw as usize]);
     }
 
-    /// Whether a pixel has the inputs of the current run. If not, it starts the next.
-    fn continues_run(&mut self, pixel: usize) -> bool {
-        let continues = self.first_of_run.is_some_and(|first| self.oracle.treats_alike(first, pixel));
-        if !continues {
+    /// A pixel with the same inputs, whose verdicts are kept. With none, this one starts the next run.
+    fn model_for(&mut self, pixel: usize) -> Option<usize> {
+        if let Some(first_under) = &mut self.first_under {
+            return Some(*first_under.entry(self.layers.at(pixel)).or_insert(pixel));
+        }
+        let model = self.first_of_run.filter(|&first| self.oracle.treats_alike(first, pixel));
+        if model.is_none() {
             self.first_of_run = Some(pixel);
-            if !self.verdicts_of_run.is_empty() {
-                self.verdicts_of_run = FxHashMap::default();
+            if !self.verdicts.is_empty() {
+                self.verdicts = FxHashMap::default();
             }
         }
-        continues
+        model
     }
 
-    /// What [`Self::sample`] gives, worked out once for each result in a run.
-    fn sample_of_run(
+    /// What [`Self::sample`] gives, worked out once for each result among the pixels like `model`.
+    fn sample_like(
         &mut self,
+        model: usize,
         pixel: usize,
         sample: usize,
-        doubtful: [u8; TARGET_SLOTS],
+        doubtful: [u8; ALL_SLOTS],
         tame: bool,
     ) -> SampleVerdict {
-        let (index, mut held) =
-            (pixel * self.case.samples as usize + sample, [Texel::default(); TARGET_SLOTS]);
+        let (index, mut held) = (pixel * self.case.samples as usize + sample, [Texel::default(); ALL_SLOTS]);
         self.bound.iter().for_each(|bound| held[bound.slot] = bound.observed[index]);
-        if let Some(&verdict) = self.verdicts_of_run.get(&(sample, held)) {
+        if let Some(&verdict) = self.verdicts.get(&(model, sample, held)) {
             return verdict;
         }
         let verdict = self.sample(pixel, sample, doubtful, tame);
-        self.verdicts_of_run.insert((sample, held), verdict);
+        self.verdicts.insert((model, sample, held), verdict);
         verdict
     }
 
@@ -294,7 +329,7 @@ impl ImageJudge<'_> {
         &mut self,
         pixel: usize,
         sample: usize,
-        doubtful: [u8; TARGET_SLOTS],
+        doubtful: [u8; ALL_SLOTS],
         tame: bool,
     ) -> SampleVerdict {
         let index = pixel * self.case.samples as usize + sample;

@@ -49,6 +49,7 @@
 mod allowed;
 mod blender;
 mod channel;
+mod depth;
 mod distortion;
 mod fragment;
 mod judge;

@@ -8,14 +8,21 @@ use super::{
     span::Span,
 };
 use crate::{
-    desc::{ALPHA, BlendOp, Equation, Operand},
+    desc::{ALPHA, BlendOp, Equation, LogicOp, Operand},
     format::{Encoding, FloatWidth, Format, linear_to_srgb},
     rules::Conversion,
+    validate::TargetState,
 };
 use arrayvec::ArrayVec;
 
 /// A result that may lie this many codes apart could wrap to nearly anything.
 const MOST_WRAPPED_CODES: f64 = 32.0;
+/// A logic op is followed through this many codes of an operand. From more it could give nearly anything.
+const MOST_LOGIC_CODES: f64 = 16.0;
+
+fn codes(allowed: &Allowed) -> impl Iterator<Item = u32> {
+    allowed.spans().flat_map(|span| span.low as i64..=span.high as i64).map(|code| code as u32)
+}
 
 impl Channel<'_> {
     pub fn allowed(&self) -> Allowed {
@@ -23,12 +30,30 @@ impl Channel<'_> {
             _ if self.format == Format::R9G9B9E5Sharedexp || self.deviates(Deviations::UNDEFINED) => {
                 Allowed::ANY
             }
+            _ if self.fragment.components != [4; 2] && self.lacks_input() => Allowed::ANY,
             Encoding::Uint(_) | Encoding::Sint(_) => self.integer(),
             _ if self.fragment.blends() => self.blended(),
-            _ => self.written(),
+            _ => match (self.fragment.logic_op.filter(|_| self.format.takes_logic_ops()), self.written()) {
+                (Some(_), source) if source.is_any() || source.width(self.encoding) > MOST_LOGIC_CODES => {
+                    Allowed::ANY
+                }
+                (Some(op), source) => self.combined(op, codes(&source), |_, word| word),
+                (None, source) => source,
+            },
         };
         allowed.settle(self.encoding);
         allowed
+    }
+
+    /// Whether the result rests on a component that the shader does not output [FS §17.6, §17.15; Vulkan, Fragment
+    /// Output Interface]. Even a factor of 0 does not help, since the value may be NaN.
+    fn lacks_input(&self) -> bool {
+        let components = self.fragment.components;
+        let state = TargetState { blend_enable: self.fragment.blends(), ..self.fragment.state };
+        if self.rules.needs_every_dual_source_input && state.is_dual_source() {
+            return components[1] == 0 || state.lacks_any_input(self.format, components);
+        }
+        state.lacks_input(self.index, components)
     }
 
     fn distorted_integer(&self, place: Place, word: u32) -> u32 {
@@ -51,25 +76,35 @@ impl Channel<'_> {
             let stored = if self.deviates(Deviations::WRAPPED_RESULT) { wrapped } else { saturated };
             return Allowed::exactly(number(stored));
         };
-        let from = usize::from(self.fragment.dest_from[self.index]);
+        self.combined(op, [saturated, wrapped], |place, word| self.distorted_integer(place, word))
+    }
+
+    /// The results of a logic op on each of some source codes. `distorted` is what a hypothesis does to a code.
+    fn combined(
+        &self,
+        op: LogicOp,
+        sources: impl IntoIterator<Item = u32>,
+        distorted: impl Fn(Place, u32) -> u32,
+    ) -> Allowed {
+        let (encoding, from) = (self.encoding, usize::from(self.fragment.dest_from[self.index]));
+        let stored = |word| encoding.unpack(encoding.pack(word));
         let dest = match self.format.encodings()[from] {
             None => &Allowed::exactly(0.0),
             Some(held) if self.dest[from].is_any() => &Allowed::from_ranges([held.limits()]),
             Some(_) => &self.dest[from],
         };
         let mut allowed = Allowed::default();
-        for source in [saturated, wrapped] {
+        for source in sources {
             let result = |dest: u32| {
-                let dest = self.distorted_integer(Place::Operand(Operand::Dest), dest);
-                Span::point(number(encoding.unpack(encoding.pack(op.apply(source, dest)))))
+                let result = stored(op.apply(source, distorted(Place::Operand(Operand::Dest), dest)));
+                Span::point(encoding.number(stored(distorted(Place::Result, result))))
             };
             if result(0) == result(!0) {
                 allowed.insert(result(0));
-            } else if dest.width(encoding) > 16.0 {
+            } else if dest.width(encoding) > MOST_LOGIC_CODES {
                 return Allowed::ANY;
-            }
-            for span in dest.spans().filter(|span| span.high - span.low <= 16.0) {
-                (span.low as i64..=span.high as i64).for_each(|code| allowed.insert(result(code as u32)));
+            } else {
+                codes(dest).for_each(|code| allowed.insert(result(code)));
             }
         }
         allowed

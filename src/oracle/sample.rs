@@ -1,9 +1,11 @@
 //! What a sample may hold once every draw has passed over it.
 
-use super::{Allowed, Covered, Deviations, Fragment, IN_ORDER, channel::Channel};
+use super::{
+    Allowed, Covered, Deviations, Fragment, IN_ORDER, channel::Channel, depth::DepthSample, span::Span,
+};
 use crate::{
-    case::{RuleSet, Spot, Start, Target},
-    desc::{ALPHA, TARGET_SLOTS, WRITE_ALL},
+    case::{ALL_SLOTS, DEPTH_SLOT, RuleSet, Spot, Start, Target},
+    desc::{ALPHA, WRITE_ALL},
     format::{Encoding, Format, Texel},
     validate::ValidCase,
 };
@@ -102,9 +104,9 @@ pub(super) fn coarse_channels(format: Format) -> u8 {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SampleVerdict {
     /// The channels that hold something they may not.
-    pub wrong: [u8; TARGET_SLOTS],
+    pub wrong: [u8; ALL_SLOTS],
     /// The channels where anything was allowed.
-    pub inconclusive: [u8; TARGET_SLOTS],
+    pub inconclusive: [u8; ALL_SLOTS],
 }
 
 /// Answers what a case's samples may hold.
@@ -196,7 +198,7 @@ impl<'a> Oracle<'a> {
         &self,
         pixel: usize,
         sample: usize,
-        wanted: [u8; TARGET_SLOTS],
+        wanted: [u8; ALL_SLOTS],
         observed: impl Fn(usize) -> Texel,
     ) -> SampleVerdict {
         let spot = Spot { slot: 0, pixel, sample, channel: 0 };
@@ -204,7 +206,7 @@ impl<'a> Oracle<'a> {
         let mut best: Option<(u32, SampleVerdict)> = None;
         for covered in (0..1 << choices.len()).rev() {
             let mut verdict = SampleVerdict::default();
-            for (slot, target) in self.case.bound_targets().filter(|&(slot, _)| wanted[slot] != 0) {
+            for (slot, target) in self.case.attachments().filter(|&(slot, _)| wanted[slot] != 0) {
                 let texel = observed(slot);
                 let allowed = self.texel(
                     Spot { slot, ..spot },
@@ -220,7 +222,7 @@ impl<'a> Oracle<'a> {
                     verdict.inconclusive[slot] |= u8::from(allowed[channel].is_any()) << channel;
                 }
             }
-            let wrong = u64::from_ne_bytes(verdict.wrong).count_ones();
+            let wrong = verdict.wrong.iter().map(|channels| channels.count_ones()).sum();
             if wrong == 0 {
                 return verdict;
             } else if best.is_none_or(|(fewest, _)| wrong < fewest) {
@@ -253,7 +255,13 @@ impl<'a> Oracle<'a> {
     fn texel(&self, spot: Spot, wanted: u8, outcome: Outcome, sought: Option<Texel>) -> [Allowed; 4] {
         let Some(target) = self.case.target(spot.slot) else { return Default::default() };
         let mut held = self.start(target, spot);
-        let draws = self.layers.at(spot.pixel);
+        let (draws, is_depth) = (self.layers.at(spot.pixel), spot.slot == DEPTH_SLOT);
+        let mut depth = self.case.depth.as_ref().and_then(|target| {
+            // A hypothesis about a colour target's clear is none about the depth target's.
+            let starter = Self { hypothesis: self.hypothesis.filter(|_| is_depth), ..*self };
+            let [held, ..] = starter.start(target, spot);
+            Some(DepthSample { encoding: target.format.encodings()[0]?, held })
+        });
         // A set that is cut short cannot be seen to cover every code.
         let sought = sought.filter(|_| draws.len() == 1 && coarse_channels(target.format) & wanted == 0);
         for (position, &draw) in draws.iter().enumerate() {
@@ -262,6 +270,13 @@ impl<'a> Oracle<'a> {
                 Covered::Maybe => outcome.decide(draw),
                 covered => covered,
             };
+            let may_write = !is_depth || fragment.state.writes(0);
+            let covered = depth
+                .as_mut()
+                .map_or(covered, |depth| depth.draw(&fragment, spot.sample, covered, may_write));
+            if is_depth {
+                continue;
+            }
             // A later draw may read alpha, and under a hypothesis any channel.
             let read_later = if self.hypothesis.is_some() { WRITE_ALL } else { 1 << ALPHA };
             let needed = if position + 1 == draws.len() { wanted } else { wanted | read_later };
@@ -275,6 +290,10 @@ impl<'a> Oracle<'a> {
                 self.write(target.format, &fragment, needed, writer, sought, &mut held);
             }
         }
+        if let Some(depth) = depth.filter(|_| is_depth) {
+            held[0] = depth.held;
+        }
+        self.fetch(target.format, &mut held);
         // A hypothesis that gives Inf or NaN where the rules do not would otherwise explain any result.
         let may_be_replaced = |channel: usize| {
             self.hypothesis.is_none()
@@ -283,6 +302,22 @@ impl<'a> Oracle<'a> {
         };
         self.copy(target.format, may_be_replaced, &mut held);
         held
+    }
+
+    /// A shader reads multisampled targets back. It gets −1 from both of SNORM's lowest codes, and a logic op can
+    /// leave either.
+    #[inline]
+    fn fetch(&self, format: Format, held: &mut [Allowed; 4]) {
+        if self.case.samples == 1 {
+            return;
+        }
+        for (channel, encoding) in format.channels() {
+            let lowest = encoding.limits().0;
+            if matches!(encoding, Encoding::Snorm(_)) && held[channel].contains(lowest) {
+                held[channel].insert(Span::point(lowest + 1.0));
+                held[channel].settle(encoding);
+            }
+        }
     }
 
     /// An upload or a readback. `may_be_replaced` says in which channels Inf and NaN can become anything.
@@ -310,6 +345,9 @@ impl<'a> Oracle<'a> {
         held: &mut [Allowed; 4],
     ) {
         let Some(source) = fragment.source else { return };
+        if fragment.alpha_to_one && format.is_blendable() {
+            return self.write_opaque(format, fragment, wanted, writer, held);
+        }
         let blends_encoded = self.case.blends_srgb_encoded();
         let rules = self.rules.table();
         let is_intact = matches!(writer, Writer::Draw | Writer::PossibleDraw)
@@ -339,6 +377,35 @@ impl<'a> Oracle<'a> {
             } else {
                 held[index] = result;
             }
+        }
+    }
+
+    /// A draw under alpha-to-one.
+    #[cold]
+    fn write_opaque(
+        &self,
+        format: Format,
+        fragment: &Fragment,
+        wanted: u8,
+        writer: Writer,
+        held: &mut [Allowed; 4],
+    ) {
+        let [first, second] = fragment.with_alpha_of_one().map(|fragment| {
+            let mut result = held.clone();
+            self.write(
+                format,
+                &Fragment { alpha_to_one: false, ..fragment },
+                wanted,
+                writer,
+                None,
+                &mut result,
+            );
+            result
+        });
+        *held = first;
+        for (channel, encoding) in format.channels() {
+            held[channel].unite(&second[channel]);
+            held[channel].settle(encoding);
         }
     }
 

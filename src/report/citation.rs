@@ -3,7 +3,7 @@
 use super::{Finding, Sighting};
 use crate::{
     bug::Kind,
-    case::{Api, Case, RuleSet, Spot, Start},
+    case::{Api, Case, DEPTH_SLOT, DepthTest, Join, RuleSet, Spot, Start},
     creation::{self, Answer},
     oracle::{Covered, Layers, Oracle},
     rules::Section,
@@ -110,6 +110,9 @@ fn of_spot(case: &ValidCase, rules: RuleSet, spot: Spot) -> Option<Citation> {
         Some(fragment) if fragment.source.is_none() => {
             ("A target that the shader has no output for does not change", cited.unwritten)
         }
+        Some(fragment) if fragment.discard && fragment.is_transparent => {
+            ("A pixel that the shader discards changes neither colour nor depth", cited.depth)
+        }
         Some(fragment) if fragment.covers(spot.sample, rules) != Covered::Yes => (
             "A sample is written only if it is covered, and then in every channel and target alike",
             cited.coverage,
@@ -125,6 +128,19 @@ fn of_spot(case: &ValidCase, rules: RuleSet, spot: Spot) -> Option<Citation> {
             }
             _ => ("Under alpha-to-coverage, an alpha of 1 or more covers every sample", cited.coverage),
         },
+        Some(fragment) if spot.slot == DEPTH_SLOT || fragment.depth.test != DepthTest::Off => (
+            "Only a sample that passes the depth test is written, and its depth only if that is enabled",
+            cited.depth,
+        ),
+        Some(_) if case.draws.iter().any(|draw| draw.joins != Join::None) => {
+            ("The primitives and instances of a draw are blended in order", cited.order)
+        }
+        Some(fragment) if fragment.alpha_to_one => {
+            ("Alpha-to-one makes the alpha of output 0 one", cited.coverage)
+        }
+        Some(fragment) if fragment.logic_op.is_some() && !target.format.takes_logic_ops() => {
+            ("Under a logic op, a float or sRGB target takes the output unblended", cited.logic_op)
+        }
         Some(fragment) if fragment.logic_op.is_some() => {
             ("A logic op combines the bits of source and destination as its table says", cited.logic_op)
         }

@@ -1,7 +1,7 @@
 //! What surrounds a sum and may matter to its failure: other slots, other draws and other samples.
 
 use crate::{
-    case::{Boundary, Case, ColourSource, Image, Rect, Spot},
+    case::{Boundary, Case, ColourSource, Image, Join, Rect, Spot},
     field::{Field, Site},
     oracle::show_number,
     report::dynamic_names,
@@ -35,10 +35,26 @@ pub(super) fn of_draw(case: &Case, index: usize, spot: Spot) -> Vec<(&'static st
         draw.per_sample.then_some("runs for each sample"),
         (draw.source == ColourSource::Constant).then_some("has its colour hard-coded"),
         (draw.source == ColourSource::Varying).then_some("gets its colour from the vertex shader"),
+        draw.discard.then_some("may discard"),
+        draw.depth.export.then_some("exports depth"),
+        (Field::SpareOutput.get(case, Site { draw: index, spot }) == Some(1))
+            .then_some("has an output that nothing reads"),
+        draw.lacks_second_source().then_some("lacks its second source"),
+        draw.output(spot.slot)
+            .is_some_and(|output| output.components < 4)
+            .then_some("outputs fewer than four components"),
     ];
     let shader = Vec::from_iter(shader.into_iter().flatten()).join(", and ");
     let remarks = [
         ("begins", begins.unwrap_or_default().into()),
+        (
+            "call",
+            if draw.joins == Join::None {
+                String::new()
+            } else {
+                format!("the same, as its next {}", draw.joins)
+            },
+        ),
         ("changes", changes(case, index, spot)),
         ("dynamic state", dynamic_names(draw.dynamic).join(", ")),
         ("shader", shader),

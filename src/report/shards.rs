@@ -28,7 +28,7 @@ impl Part<'_> {
         let ends = std::iter::once(0).chain(finished.iter().map(|range| range.end));
         let gap = ends.zip(finished).find(|(end, next)| *end < next.start);
         let done = self.device.finished.count();
-        let what = match (gap, plan.positions()) {
+        let what = match (gap, plan.clone().in_dialect(self.device.dialect).positions()) {
             (Some((end, next)), _) => format!("has a gap, from position {end} to {}", next.start),
             (None, Some(all)) if done < all => format!("stopped short, after {done} of its {all} positions"),
             _ => return None,

@@ -7,7 +7,7 @@ use crate::{
     case::{choice, json::FormatVersion},
     diagnose::Layer,
     format::Format,
-    generate::{CaseFeature, Plan},
+    generate::{CaseFeature, Dialect, Plan},
     lower::Capabilities,
     worker::Counts,
 };
@@ -171,6 +171,9 @@ pub struct DeviceSummary {
     pub identity: DeviceIdentity,
     /// How `--device` and baselines name it.
     pub selector: Selector,
+    /// The API that its cases were written for.
+    #[serde(default)]
+    pub dialect: Dialect,
     /// Blend states drawn and judged, one for each target and draw.
     pub states: u64,
     /// Pixels drawn and judged.
@@ -228,6 +231,7 @@ impl DeviceSummary {
         Self {
             identity: identity.clone(),
             selector: identity.selector(),
+            dialect: Dialect::default(),
             states: 0,
             pixels: 0,
             seconds: 0.0,
@@ -256,9 +260,13 @@ impl DeviceSummary {
             )
         });
         self.strictness = strictness.collect();
-        // Such a sweep draws each state to two targets.
-        let copies = if plan.aim.has(CaseFeature::SeveralTargets) { 2 } else { 1 };
-        self.coverage = plan.sweep.as_ref().map(|sweep| Coverage {
+        // Each of these has a sweep draw every state to one more target.
+        let copies =
+            [CaseFeature::SeveralTargets, CaseFeature::Depth].iter().filter(|&&it| plan.aim.has(it)).count()
+                as u64
+                + 1;
+        let plan = plan.sweep.is_some().then(|| plan.clone().in_dialect(self.dialect));
+        self.coverage = plan.and_then(|plan| plan.sweep).map(|sweep| Coverage {
             space: sweep.states(),
             share: (total.states / copies) as f64 / sweep.states().max(1) as f64,
             unsupported: self.counts.unsupported,

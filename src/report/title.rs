@@ -6,8 +6,9 @@
 use super::Sighting;
 use crate::{
     bug::{Bug, Effect, Kind},
-    case::{Case, Colour, ColourSource, Draw, Spot, Start, Target},
+    case::{Case, Colour, ColourSource, DEPTH_SLOT, DepthTest, Draw, Join, Spot, Start, Target},
     desc::{ALPHA, Equation, Operand, WRITE_ALL},
+    field::{Field, Site},
     format::Scalar,
     oracle::{reads, show_number},
     validate::DrawState,
@@ -83,13 +84,25 @@ pub(super) fn expected(case: &Case, wrong: &WrongChannel) -> String {
 fn circumstances(case: &Case, draw: Option<&Draw>, slot: usize) -> Vec<String> {
     let mut found = Vec::new();
     let mut note = |holds: bool, words: &str| found.extend(holds.then(|| words.to_owned()));
-    let follows_gap = case.targets.iter().take(slot).any(Option::is_none);
+    let follows_gap = slot != DEPTH_SLOT && case.targets.iter().take(slot).any(Option::is_none);
     note(follows_gap, "a lower slot unbound");
     if let Some(draw) = draw {
         let state = DrawState::of(draw);
         note(state.alpha_to_coverage, "alpha-to-coverage");
         note(draw.coverage.is_some(), &format!("shader sample mask {:#x}", draw.coverage.unwrap_or(0)));
         note(draw.sample_mask != u32::MAX, &format!("sample mask {:#x}", draw.sample_mask));
+        note(draw.joins != Join::None, &format!("overlapping {}s", draw.joins));
+        note(draw.discard, "discard");
+        note(draw.depth.export, "exported depth");
+        note(draw.depth.test != DepthTest::Off && slot != DEPTH_SLOT, "a depth test");
+        note(draw.alpha_to_one, "alpha-to-one");
+        note(draw.write_enables != u8::MAX, "colour writes disabled");
+        note(draw.lacks_second_source(), "no second source");
+        let site =
+            Site { draw: case.draws.iter().rposition(|other| other == draw).unwrap_or(0), ..Site::default() };
+        note(Field::SpareOutput.get(case, site) == Some(1), "a spare output");
+        let components = draw.output(slot).map_or(4, |output| output.components);
+        note(components < 4, &format!("a {components}-component output"));
         note(draw.per_sample, "per-sample shading");
         if let Some(target) = state.targets.get(slot) {
             note(target.write_mask != WRITE_ALL, &format!("write mask {:#x}", target.write_mask));
@@ -100,9 +113,10 @@ fn circumstances(case: &Case, draw: Option<&Draw>, slot: usize) -> Vec<String> {
         note(!draw.dynamic.is_empty(), "dynamic state");
         note(draw.source == ColourSource::Constant, "a hard-coded colour");
     }
-    note(case.draws.len() > 1, &format!("{} draws", case.draws.len()));
+    note(case.calls().count() > 1, &format!("{} draws", case.calls().count()));
+    note(slot == DEPTH_SLOT && case.bound_targets().next().is_none(), "no colour target");
     note(case.samples > 1, &format!("{} samples", case.samples));
-    note(slot > 0 && !follows_gap, &format!("the target in slot {slot}"));
+    note((1..DEPTH_SLOT).contains(&slot) && !follows_gap, &format!("the target in slot {slot}"));
     found
 }
 
@@ -123,7 +137,7 @@ fn interleaved(lists: Vec<Vec<String>>) -> Vec<String> {
 }
 
 fn of_fault(fault: &DriverFault, case: &Case) -> Vec<String> {
-    let (draw, target) = (case.draws.last(), case.bound_targets().next());
+    let (draw, target) = (case.draws.last(), case.attachments().next());
     let slot = target.map_or(0, |(slot, _)| slot);
     let mut circumstances = circumstances(case, draw, slot);
     match draw.map(|draw| (draw, DrawState::of(draw))) {
@@ -173,6 +187,13 @@ fn component(colour: Colour, scalar: Scalar, channel: usize) -> String {
 /// What the last draw that reaches a spot does there.
 fn action(case: &Case, draw: &Draw, offset: usize, target: &Target, spot: Spot) -> Vec<String> {
     let (format, state) = (target.format, DrawState::of(draw));
+    if spot.slot == DEPTH_SLOT {
+        return vec![format!(
+            "A draw at depth {} under the test {} on {format}",
+            draw.depth.value(),
+            draw.depth.test
+        )];
+    }
     let (Some(output), Some(own)) = (draw.output(spot.slot), state.targets.get(spot.slot)) else {
         return vec![format!("A draw that has no output for its {format} target")];
     };

@@ -29,6 +29,13 @@ pub fn field_in_words(field: Field) -> String {
         Field::Scissor => "whether a scissor is used",
         Field::Output => "whether the shader has an output",
         Field::Source => "where the shader gets its colour",
+        Field::SpareOutput => "whether the shader has a spare output",
+        Field::SecondSource => "whether the shader has its second source",
+        Field::AlphaToOne => "alpha-to-one",
+        Field::ColourWriteEnable => "the colour write enable",
+        Field::DepthWrite => "whether depth is written",
+        Field::DepthExport => "whether depth is exported",
+        Field::Aspect => "whether the target is colour or depth",
         Field::Boundary => "where passes begin",
         _ => bug::noun(field),
     };

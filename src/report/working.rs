@@ -2,7 +2,7 @@
 
 use super::setting;
 use crate::{
-    case::{Case, RuleSet},
+    case::{Case, DEPTH_SLOT, DepthTest, RuleSet},
     desc::{ALPHA, BlendOp, Factor, Operand, Weight},
     format::{Encoding, FloatWidth, Format, Scalar, Texel},
     kernel::{
@@ -10,7 +10,7 @@ use crate::{
         scalar::{self, Operands},
     },
     oracle::{Covered, Fragment, Layers, Oracle, Spot, reads, show_number},
-    validate::{self, ValidCase},
+    validate::{self, TargetState, ValidCase},
     worker::Evidence,
 };
 use std::fmt::Display;
@@ -33,6 +33,7 @@ pub fn working(case: &ValidCase, spot: Spot, observed: Option<f64>) -> Vec<Strin
         spot,
         encoding,
         held: target.dest_at(spot.pixel),
+        depth: case.depth.as_ref().map(|target| target.dest_at(spot.pixel)).unwrap_or_default(),
         lines: vec![format!("{} of {}", spot.describe(case), target.format)],
     };
     setting::slots(case).iter().for_each(|slots| sum.heading("slots", slots));
@@ -127,6 +128,8 @@ fn coverage(fragment: &Fragment, sample: usize, rules: RuleSet) -> Vec<String> {
         (fragment.sample_mask != u32::MAX).then(|| by_mask("the sample mask", fragment.sample_mask)),
         fragment.coverage.map(|mask| by_mask("the shader's coverage", mask)),
         fragment.alpha_to_coverage.then_some(by_alpha),
+        (fragment.discard && fragment.is_transparent)
+            .then(|| "the shader discards, since output 0 has an alpha of 0".into()),
     ];
     reasons.into_iter().flatten().collect()
 }
@@ -138,6 +141,8 @@ struct Sum<'a> {
     encoding: Encoding,
     /// The texel after the draws so far.
     held: Texel,
+    /// The same of the depth target.
+    depth: Texel,
     lines: Vec<String>,
 }
 
@@ -160,13 +165,19 @@ impl Sum<'_> {
 
     fn draw(&mut self, draw: usize) {
         let (case, spot, label) = (self.case, self.spot, format!("draw {draw}"));
-        let Some(merge) = Merge::of(case, draw, &case.states()[draw], spot.slot) else {
-            self.heading(label, "has no output for this target, and leaves it alone");
+        let ((x, y), state) = (case.position(spot.pixel), &case.states()[draw]);
+        let offset = case.draws[draw].rect.offset_of(x, y).expect("the draw covers the pixel");
+        let (sample, fragment) = (Sample { offset, number: spot.sample }, self.oracle.fragment(draw, spot));
+        let held_depth = self.depth;
+        if let Some(merge) = Merge::of(case, draw, state, DEPTH_SLOT).filter(|merge| merge.covers(sample)) {
+            self.depth = scalar::merged(&merge, sample, held_depth);
+        }
+        let Some(merge) = Merge::of(case, draw, state, spot.slot) else {
+            let lack =
+                if spot.slot == DEPTH_SLOT { "writes no depth" } else { "has no output for this target" };
+            self.heading(label, format_args!("{lack}, and leaves it alone"));
             return self.setting(draw);
         };
-        let (x, y) = case.position(spot.pixel);
-        let offset = merge.rect.offset_of(x, y).expect("the draw covers the pixel");
-        let (sample, fragment) = (Sample { offset, number: spot.sample }, self.oracle.fragment(draw, spot));
         let decision = match (fragment.covers(spot.sample, case.rules()), merge.covers(sample)) {
             (Covered::Yes, _) => "covers the sample",
             (Covered::No, _) => "does not cover the sample",
@@ -183,12 +194,19 @@ impl Sum<'_> {
             self.step("rectangle", setting::rectangle(case, draw));
         }
         self.setting(draw);
-        if !merge.covers(sample) {
+        if !merge.covers(sample) || !self.test_depth(&merge, held_depth) {
             return;
         }
         let result = scalar::merged(&merge, sample, self.held);
         let word = result.0[spot.channel];
-        if !merge.state.writes(spot.channel) {
+        if merge.alpha_to_one {
+            self.step("alpha-to-one", "source alpha becomes 1");
+        }
+        if spot.slot == DEPTH_SLOT {
+            self.step("stored", stored(self.encoding, word));
+        } else if state.write_enables >> spot.slot & 1 == 0 {
+            self.step("write enable", format_args!("is off, so the target keeps {}", self.held_now()));
+        } else if !merge.state.writes(spot.channel) {
             let (mask, channel) = (merge.state.write_mask, CHANNELS[spot.channel]);
             self.step(
                 "write mask",
@@ -200,16 +218,53 @@ impl Sum<'_> {
             let value = self.blend(&merge, sample);
             self.store(merge.format, value, word);
         } else {
-            let value = merge.colour(merge.source, sample).floats()[spot.channel];
-            self.step(
-                input_name(Operand::Source, spot.channel),
-                format_args!("{}; blending is off", number(value)),
-            );
-            self.store(merge.format, value, word);
+            self.unblended(&merge, sample, state.logic_op_enable, word);
+        }
+        let effective = TargetState { blend_enable: merge.state.blend_enable, ..fragment.state };
+        if merge.state.writes(spot.channel) && effective.lacks_input(spot.channel, fragment.components) {
+            self.step("note", "that reads a component which the shader does not output, and so is undefined");
         }
         for channel in (0..4).filter(|&channel| merge.state.writes(channel)) {
             self.held.0[channel] = result.0[channel];
         }
+    }
+
+    /// Shows the depth test, if there is one, and says whether the sample passes.
+    fn test_depth(&mut self, merge: &Merge, held: Texel) -> bool {
+        let encoding = self.case.depth.as_ref().and_then(|target| target.format.encodings()[0]);
+        let Some((depth, encoding)) = merge.depth.zip(encoding) else { return true };
+        let outcome = if depth.passes(held) { "passes" } else { "fails" };
+        let [own, other] = [depth.word, held.0[0]].map(|word| stored(encoding, word));
+        self.step("depth test", format_args!("{}: {own} against {other} {outcome}", depth.test));
+        depth.passes(held)
+    }
+
+    /// A float output that is stored as it is, or that goes on to a logic op.
+    fn unblended(&mut self, merge: &Merge, sample: Sample, has_logic_op: bool, result: u32) {
+        let channel = self.spot.channel;
+        let colour = merge.source_colour(sample).floats();
+        let reason = match (has_logic_op, merge.logic_op) {
+            (false, _) => "blending is off",
+            (true, Some(_)) => "a logic op turns blending off",
+            (true, None) => "a logic op turns blending off, and does not apply to this format",
+        };
+        self.step(
+            input_name(Operand::Source, channel),
+            format_args!("{}; {reason}", number(colour[channel])),
+        );
+        let source = scalar::store(merge.format, colour).0[channel];
+        self.store(merge.format, colour[channel], source);
+        self.logic(merge, source, result);
+    }
+
+    fn logic(&mut self, merge: &Merge, source: u32, result: u32) {
+        let Some(op) = merge.logic_op else { return };
+        let digits = 2 + self.encoding.bits() as usize;
+        let [source, dest, result] =
+            [source, self.held.0[self.spot.channel], result].map(|word| self.encoding.pack(word));
+        self.step("LogicOp", format_args!("source {source:#0digits$b}"));
+        self.step("", format_args!("dest   {dest:#0digits$b}"));
+        self.step("", format_args!("result {result:#0digits$b}, by {op}"));
     }
 
     fn integer(&mut self, merge: &Merge, sample: Sample, result: u32) {
@@ -222,12 +277,7 @@ impl Sum<'_> {
             format!(", saturated to {}", stored(encoding, source))
         };
         self.step(input_name(Operand::Source, channel), stored(encoding, given) + &limited);
-        if let Some(op) = merge.logic_op {
-            let (dest, digits) = (self.held.0[channel], 2 + encoding.bits() as usize);
-            self.step("LogicOp", format_args!("source {source:#0digits$b}"));
-            self.step("", format_args!("dest   {dest:#0digits$b}"));
-            self.step("", format_args!("result {result:#0digits$b}, by {op}"));
-        }
+        self.logic(merge, source, result);
         self.step("stored", stored(encoding, result));
     }
 
@@ -236,7 +286,7 @@ impl Sum<'_> {
         let (operand, channel) = read;
         let value = operands[operand as usize][channel];
         let colour = match operand {
-            Operand::Source => merge.colour(merge.source, sample),
+            Operand::Source => merge.source_colour(sample),
             Operand::SecondSource => merge.colour(merge.second_source, sample),
             Operand::Constant => merge.constant,
             Operand::Dest => {
@@ -341,7 +391,12 @@ impl Sum<'_> {
         let verdict = match by_direct3d.filter(|strict| !strict.contains(observed)) {
             _ if !allowed.contains(observed) => "which is not allowed".into(),
             Some(strict) => format!("which is legal here, but Direct3D allows only {strict}"),
-            None if self.case.states().iter().all(|state| !state.alpha_to_coverage) => {
+            None if self
+                .case
+                .states()
+                .iter()
+                .all(|state| !state.alpha_to_coverage && state.depth.test == DepthTest::Off) =>
+            {
                 "which is allowed".into()
             }
             None => "which this channel may hold by itself; all channels and targets must agree on coverage"

@@ -193,9 +193,7 @@ fn dynamic_state(info: &Value) -> DynamicState {
 
 /// Adds a `VkPipelineMultisampleStateCreateInfo`, less what commands set.
 fn add_multisampling(pipeline: &mut Pipeline, state: &Value) -> Result<(), Obstacle> {
-    if flag(state, "alphaToOneEnable")? {
-        return Err(Obstacle::Inexpressible("only Vulkan has alphaToOneEnable".into()));
-    }
+    pipeline.alpha_to_one = flag(state, "alphaToOneEnable")?;
     pipeline.blend.AlphaToCoverageEnable = flag(state, "alphaToCoverageEnable")?.into();
     pipeline.per_sample = flag(state, "sampleShadingEnable")?;
     let dynamic = pipeline.dynamic;

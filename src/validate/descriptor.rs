@@ -28,7 +28,7 @@ impl Checker {
                 self.equations(index, entry);
             }
             if entry.LogicOpEnable.get() {
-                self.logic_op(index, entry, desc.IndependentBlendEnable.get());
+                self.logic_op(index, desc);
             }
             if entry.RenderTargetWriteMask > WRITE_ALL {
                 let field = self.entry_field(index, "RenderTargetWriteMask");
@@ -74,6 +74,10 @@ impl Checker {
         ] {
             let expected = match raw.member() {
                 None => "a blend factor",
+                Some(factor) if !self.is_direct3d() => {
+                    self.beyond_direct3d |= is_alpha && !factor.is_legal_for_alpha();
+                    continue;
+                }
                 Some(factor) if factor.is_d3d12_only() && self.api != Api::D3d12 => {
                     "a factor that Direct3D 11 has"
                 }
@@ -92,8 +96,16 @@ impl Checker {
         }
     }
 
-    fn logic_op(&mut self, index: usize, entry: &RenderTargetBlendDesc, independent: bool) {
+    fn logic_op(&mut self, index: usize, desc: &BlendDesc) {
+        let (entry, first) = (&desc.RenderTarget[index], &desc.RenderTarget[0]);
         let enable = self.entry_field(index, "LogicOpEnable");
+        if !self.rules.table().has_logic_ops {
+            let expected = format_args!("FALSE, since {} has no logic ops", self.rules.table().api);
+            self.invalid(Rule::NotInWebGpu, &enable, expected, "TRUE");
+        } else if !self.is_direct3d() && (!first.LogicOpEnable.get() || first.LogicOp != entry.LogicOp) {
+            let expected = "the logic op of entry 0, which governs every target";
+            self.invalid(Rule::LogicOpsDiffer, &enable, expected, entry.LogicOp);
+        }
         if self.api == Api::D3d11_0 {
             self.invalid(
                 Rule::LogicOpNotInApi,
@@ -105,7 +117,7 @@ impl Checker {
         if entry.BlendEnable.get() {
             self.invalid(Rule::BlendWithLogicOp, &enable, "FALSE while BlendEnable is TRUE", "TRUE");
         }
-        if independent {
+        if desc.IndependentBlendEnable.get() {
             self.invalid(
                 Rule::LogicOpWithIndependentBlend,
                 &enable,

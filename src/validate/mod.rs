@@ -1,9 +1,11 @@
-//! Direct3D's rules for blend state, and the only way to get a case that can be drawn.
+//! The rules for blend state, and the only way to get a case that can be drawn.
 //!
 //! Rules come in two layers: those that a descriptor breaks by itself, and those that need the
 //! formats and the shader. Direct3D 12 checks both as it creates a pipeline, so breaking either is
 //! *invalid*. Direct3D 11 meets the second layer only at the draw, which cannot fail, so there the
 //! result is *undefined*. Every violation is reported, not just the first.
+//!
+//! Vulkan and WebGPU share most of Direct3D 12's rules. [`admit`] asks the API that will draw, so it waives the rest.
 //!
 //! ```
 //! use blendfuzz::{case::Api, desc::*, validate};
@@ -24,12 +26,12 @@ mod rule;
 mod state;
 
 #[doc(hidden)]
-pub use other_apis::{case_in, descriptor_in};
+pub use other_apis::{case_in, descriptor_in, in_any_api, is_too_short_for_webgpu};
 pub use rule::{Rule, Verdict, Violation, Violations};
 pub use state::{DrawState, TargetState};
 
 use crate::{
-    case::{Api, Case, FeatureLevel, Output, RuleSet},
+    case::{Api, Case, DEPTH_SLOT, FeatureLevel, Output, RuleSet},
     desc::BlendDesc,
 };
 use std::{fmt::Display, ops::Deref};
@@ -47,10 +49,11 @@ pub fn descriptor(desc: Option<&BlendDesc>, api: Api, level: Option<FeatureLevel
 
 /// Checks a case by Direct3D's rules.
 pub fn case(case: &Case) -> Violations {
-    Checker::of_case(case, RuleSet::Direct3d).violations
+    Checker::of_case(case, RuleSet::Direct3d).all()
 }
 
-/// Checks a valid case as if it were written for another version of Direct3D, at the highest feature level.
+/// What would keep a valid case from being drawn, were it written for another version of Direct3D at the highest
+/// feature level.
 #[doc(hidden)]
 pub fn under_api(case: &ValidCase, api: Api) -> Violations {
     let mut checker = Checker::new(api, None, RuleSet::Direct3d);
@@ -58,15 +61,18 @@ pub fn under_api(case: &ValidCase, api: Api) -> Violations {
     checker.violations
 }
 
-/// Accepts a case if Direct3D can create its state and `rules` define its result.
+/// Accepts a case if the API of `rules` can draw it, and leaves no more undefined than the channels that read what the
+/// shader does not output.
 pub fn admit(case: Case, rules: RuleSet) -> Result<ValidCase, Violations> {
     let checker = Checker::of_case(&case, rules);
-    if checker.violations.0.is_empty() {
-        let states = case.draws.iter().map(DrawState::of).collect();
-        Ok(ValidCase { case, states, rules, defined_by_direct3d: !checker.beyond_direct3d })
-    } else {
-        Err(checker.violations)
+    if !checker.violations.0.is_empty() {
+        return Err(checker.all());
     }
+    let skipped_version = !checker.is_direct3d() && (case.api != Api::D3d12 || case.feature_level.is_some());
+    let defined_by_direct3d = !checker.beyond_direct3d
+        && (!skipped_version || Checker::of_case(&case, RuleSet::Direct3d).violations.0.is_empty());
+    let states = case.draws.iter().map(DrawState::of).collect();
+    Ok(ValidCase { case, states, rules, defined_by_direct3d, gaps: checker.gaps })
 }
 
 /// A case whose result a rule set defines. The kernel, the oracle and the backends take no other.
@@ -76,6 +82,7 @@ pub struct ValidCase {
     states: Vec<DrawState>,
     rules: RuleSet,
     defined_by_direct3d: bool,
+    gaps: Violations,
 }
 
 impl ValidCase {
@@ -94,6 +101,20 @@ impl ValidCase {
     /// Whether Direct3D defines the result too.
     pub fn is_defined_by_direct3d(&self) -> bool {
         self.defined_by_direct3d
+    }
+
+    /// The inputs that are missing. Any result is allowed in the channels that read them.
+    pub fn gaps(&self) -> &Violations {
+        &self.gaps
+    }
+
+    /// Whether a draw has something to write to a slot, which may be the depth target's.
+    #[inline]
+    pub fn reaches(&self, draw: usize, slot: usize) -> bool {
+        match slot {
+            DEPTH_SLOT => self.states[draw].depth != crate::case::DepthState::OFF,
+            _ => self.output_for(draw, slot).is_some(),
+        }
     }
 
     /// Whether sRGB targets blend encoded values, as they do at feature level 9_3 and below: the
@@ -134,11 +155,29 @@ struct Checker {
     /// Whether `rules` defined something that Direct3D does not.
     beyond_direct3d: bool,
     violations: Violations,
+    /// The violations that leave only some channels undefined.
+    gaps: Violations,
 }
 
 impl Checker {
     fn new(api: Api, level: Option<FeatureLevel>, rules: RuleSet) -> Self {
-        Self { api, level, rules, draw: None, beyond_direct3d: false, violations: Violations::default() }
+        let level = level.filter(|_| rules.table().has_direct3d_limits);
+        let (violations, gaps) = Default::default();
+        Self { api, level, rules, draw: None, beyond_direct3d: false, violations, gaps }
+    }
+
+    fn is_direct3d(&self) -> bool {
+        self.rules.table().has_direct3d_limits
+    }
+
+    /// Whether formats and shaders are checked only at the draw, as in Direct3D 11.
+    fn checks_late(&self) -> bool {
+        self.is_direct3d() && self.api != Api::D3d12
+    }
+
+    fn all(mut self) -> Violations {
+        self.violations.0.append(&mut self.gaps.0);
+        self.violations
     }
 
     fn of_case(case: &Case, rules: RuleSet) -> Self {
@@ -155,16 +194,18 @@ impl Checker {
     }
 
     fn undefined(&mut self, rule: Rule, field: impl Display, expected: impl Display, found: impl Display) {
-        if rule.is_defined_by(self.rules) {
-            self.beyond_direct3d = true;
-        } else {
-            self.report(Verdict::Undefined, rule, &field, &expected, &found);
-        }
+        self.report(Verdict::Undefined, rule, &field, &expected, &found);
+    }
+
+    /// Reports an input that the shader lacks.
+    fn gap(&mut self, rule: Rule, field: impl Display, expected: impl Display, found: impl Display) {
+        self.undefined(rule, field, expected, found);
+        self.gaps.0.extend(self.violations.0.pop());
     }
 
     /// Reports a rule that Direct3D 12 checks at creation and Direct3D 11 at the draw.
     fn at_draw(&mut self, rule: Rule, field: impl Display, expected: impl Display, found: impl Display) {
-        let verdict = if self.api == Api::D3d12 { Verdict::Invalid } else { Verdict::Undefined };
+        let verdict = if self.checks_late() { Verdict::Undefined } else { Verdict::Invalid };
         self.report(verdict, rule, &field, &expected, &found);
     }
 
@@ -176,13 +217,21 @@ impl Checker {
         expected: &dyn Display,
         found: &dyn Display,
     ) {
+        if rule.is_waived_by(self.rules) {
+            self.beyond_direct3d = true;
+            return;
+        }
+        // Vulkan creates the pipeline, and limits the draw by `maxFragmentDualSrcAttachments`, which may be 1.
+        let is_of_draw = rule == Rule::DualSourceBeyondTargetZero
+            && matches!(self.rules, RuleSet::Vulkan | RuleSet::VulkanFiniteMath);
+        let verdict = if is_of_draw { Verdict::Undefined } else { verdict };
         self.violations.0.push(Violation {
             rule,
             field: self.draw.map_or_else(|| field.to_string(), |draw| format!("draws[{draw}].{field}")),
             message: format!("expected {expected}, found {found}"),
             expected: expected.to_string(),
             found: found.to_string(),
-            message_id: rule.message_id(self.api),
+            message_id: rule.message_id(self.api).filter(|_| self.is_direct3d()),
             verdict,
         });
     }

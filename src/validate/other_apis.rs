@@ -1,27 +1,26 @@
 //! Whether Vulkan or WebGPU would create a state as it stands, with no translation layer between.
 //!
-//! Most of Direct3D's rules are theirs too. So those are checked, less the ones that an API lacks, and WebGPU's own
-//! are added.
+//! That asks more of WebGPU than [`admit`](super::admit) does, which lets through what lowering can emulate.
 
 use super::{Checker, Rule, Verdict, Violations};
 use crate::{
-    case::{Api, Case, RuleSet},
-    desc::{ALPHA, BlendDesc, Enumeration, Factor, Raw},
+    case::{Api, Case, Draw, Output, RuleSet},
+    desc::{ALPHA, BlendDesc, Factor, Operand, RenderTargetBlendDesc, Weight},
     format::Format,
 };
 
-/// Both APIs take a colour factor for alpha, and read its alpha.
-fn with_alpha_factors(mut desc: BlendDesc) -> BlendDesc {
-    let twin = |factor: Factor| {
-        Factor::ALL.iter().find(|it| it.is_legal_for_alpha() && it.weight(ALPHA) == factor.weight(ALPHA))
-    };
-    for entry in &mut desc.RenderTarget {
-        for raw in [&mut entry.SrcBlendAlpha, &mut entry.DestBlendAlpha] {
-            let illegal = raw.member().filter(|factor| !factor.is_legal_for_alpha());
-            *raw = illegal.and_then(twin).map_or(*raw, |&factor| Raw::from(factor));
+/// Whether WebGPU refuses an output of so many components: it must have each of the format's, and an alpha if the
+/// colour equation names one.
+pub fn is_too_short_for_webgpu(components: u8, format: Format, entry: &RenderTargetBlendDesc) -> bool {
+    let reads_alpha = |weight| match weight {
+        Weight::Plain(operand, ALPHA) | Weight::Inverse(operand, ALPHA) => {
+            matches!(operand, Operand::Source | Operand::SecondSource)
         }
-    }
-    desc
+        weight => weight == Weight::Saturate,
+    };
+    let needs_alpha = entry.BlendEnable.get()
+        && [entry.colour().src, entry.colour().dest].iter().any(|factor| reads_alpha(factor.weight(0)));
+    format.channels().any(|(channel, _)| channel >= components.into()) || (needs_alpha && components < 4)
 }
 
 fn is_in_webgpu(format: Format) -> bool {
@@ -34,10 +33,6 @@ fn is_in_webgpu(format: Format) -> bool {
 impl Checker {
     fn webgpu_descriptor(&mut self, desc: &BlendDesc) {
         for (index, entry) in desc.entries_in_use().iter().enumerate() {
-            if entry.LogicOpEnable.get() {
-                let field = self.entry_field(index, "LogicOpEnable");
-                self.invalid(Rule::NotInWebGpu, field, "FALSE, since WebGPU has no logic ops", "TRUE");
-            }
             let (colour, alpha) = (entry.colour(), entry.alpha());
             let factors = [
                 ("SrcBlend", colour.src, colour.op),
@@ -74,27 +69,24 @@ impl Checker {
                 let expected = "FALSE, unless target 0 is multisampled, blendable and has alpha, and no coverage is exported";
                 self.invalid(Rule::NotInWebGpu, self.desc_field("AlphaToCoverageEnable"), expected, "TRUE");
             }
+            self.webgpu_outputs(case, draw);
         }
     }
 
-    /// Drops what only Direct3D demands, and its debug layer's numbers.
-    fn keep_shared_rules(&mut self) {
-        let is_vulkan = self.rules != RuleSet::WebGpu;
-        let dropped = [
-            Rule::BlendWithLogicOp,
-            Rule::LogicOpWithIndependentBlend,
-            Rule::LogicOpOnNonUint,
-            Rule::FormatPastTargetCount,
-            // It is reported afresh, for every entry.
-            Rule::NotInWebGpu,
-        ];
-        self.violations.0.retain(|violation| !dropped.contains(&violation.rule));
-        for violation in &mut self.violations.0 {
-            violation.message_id = None;
-            // Vulkan creates the pipeline, and limits the draw by `maxFragmentDualSrcAttachments`, which may be 1.
-            if is_vulkan && violation.rule == Rule::DualSourceBeyondTargetZero {
-                violation.verdict = Verdict::Undefined;
+    fn webgpu_outputs(&mut self, case: &Case, draw: &Draw) {
+        for (slot, target) in case.bound_targets() {
+            let Some(Output { components, .. }) = draw.output(slot) else { continue };
+            if is_too_short_for_webgpu(*components, target.format, draw.blend.entry(slot)) {
+                let expected = "each component of the format, and alpha if a colour factor reads it";
+                self.invalid(Rule::NotInWebGpu, format_args!("outputs[{slot}]"), expected, components);
             }
+        }
+        let components = |index| draw.output(index).map(|output| output.components);
+        if draw.blend.RenderTarget[0].is_dual_source()
+            && (components(0) != components(1) || draw.outputs.iter().flatten().count() != 2)
+        {
+            let expected = "just two outputs, of one type, for dual-source blending";
+            self.invalid(Rule::NotInWebGpu, "outputs", expected, "others");
         }
     }
 }
@@ -102,22 +94,25 @@ impl Checker {
 /// Checks a descriptor as Vulkan or WebGPU would. Optional features are assumed present.
 pub fn descriptor_in(desc: &BlendDesc, rules: RuleSet) -> Violations {
     let mut checker = Checker::new(Api::D3d12, None, rules);
-    checker.descriptor(&with_alpha_factors(*desc));
-    checker.keep_shared_rules();
+    checker.descriptor(desc);
     if rules == RuleSet::WebGpu {
         checker.webgpu_descriptor(desc);
     }
     checker.violations
 }
 
-/// Checks a case as Vulkan or WebGPU would.
+/// Checks a case as the API of `rules` would.
 pub fn case_in(case: &Case, rules: RuleSet) -> Violations {
-    let mut plain = Case { api: Api::D3d12, feature_level: None, ..case.clone() };
-    plain.draws.iter_mut().for_each(|draw| draw.blend = with_alpha_factors(draw.blend));
-    let mut checker = Checker::of_case(&plain, rules);
-    checker.keep_shared_rules();
+    let mut checker = Checker::of_case(case, rules);
     if rules == RuleSet::WebGpu {
         checker.webgpu_case(case);
     }
-    checker.violations
+    checker.all()
+}
+
+/// Refuses a case that neither Direct3D nor Vulkan would take. WebGPU takes nothing that Vulkan does not.
+pub fn in_any_api(case: &Case) -> Result<(), Violations> {
+    let by_direct3d = super::case(case);
+    let is_drawn_by_vulkan = || Checker::of_case(case, RuleSet::Vulkan).violations.0.is_empty();
+    if by_direct3d.verdict() != Verdict::Invalid || is_drawn_by_vulkan() { Ok(()) } else { Err(by_direct3d) }
 }

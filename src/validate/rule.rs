@@ -7,7 +7,7 @@ use std::fmt;
 
 macro_rules! rules {
     ($($(#[$doc:meta])* $rule:ident $name:literal $d3d11:expr, $d3d12:expr;)*) => {
-        /// A rule of Direct3D. The names are stable.
+        /// A rule of an API. The names are stable.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
         #[non_exhaustive]
         pub enum Rule {
@@ -72,9 +72,11 @@ rules! {
     FormatPastTargetCount "FORMAT_PAST_TARGET_COUNT" None, Some(655);
     /// An output's type must suit its target's format.
     OutputTypeMismatch "OUTPUT_TYPE_MISMATCH" None, Some(677);
+    /// An output must declare each component that a written channel reads.
+    OutputComponentMissing "OUTPUT_COMPONENT_MISSING" None, None;
     /// A shared-exponent target's red, green and blue are written together or not at all.
     SharedExponentMask "SHARED_EXPONENT_MASK" None, Some(1382);
-    /// Alpha-to-coverage needs output 0.
+    /// Alpha-to-coverage needs the alpha of output 0.
     AlphaToCoverageWithoutOutput "ALPHA_TO_COVERAGE_WITHOUT_OUTPUT" None, None;
     /// Nothing says how the alpha of an integer output 0 becomes coverage.
     AlphaToCoverageFromInteger "ALPHA_TO_COVERAGE_FROM_INTEGER" None, None;
@@ -100,6 +102,10 @@ rules! {
     TargetsAtLevel "TARGETS_AT_LEVEL" None, None;
     /// Exported coverage and per-sample shading need level 10_1.
     ShaderAtLevel "SHADER_AT_LEVEL" None, None;
+    /// Vulkan has one logic op for all targets.
+    LogicOpsDiffer "LOGIC_OPS_DIFFER" None, None;
+    /// Direct3D cannot express the state.
+    NotInDirect3d "NOT_IN_DIRECT3D" None, None;
     /// WebGPU cannot express the state.
     NotInWebGpu "NOT_IN_WEBGPU" None, None;
     /// The case's sizes and counts must fit together.
@@ -107,9 +113,16 @@ rules! {
 }
 
 impl Rule {
-    /// Whether `rules` give a result for what Direct3D leaves undefined under this rule.
-    pub(super) fn is_defined_by(self, rules: RuleSet) -> bool {
+    /// Whether `rules` give a result for what Direct3D refuses or leaves undefined under this rule.
+    pub(super) fn is_waived_by(self, rules: RuleSet) -> bool {
         match self {
+            Self::BlendWithLogicOp
+            | Self::LogicOpWithIndependentBlend
+            | Self::LogicOpNotInApi
+            | Self::LogicOpOnNonUint
+            | Self::FormatPastTargetCount
+            | Self::TooManyStates => !rules.table().has_direct3d_limits,
+            Self::NotInDirect3d => rules.table().has_alpha_to_one_and_write_enables,
             Self::DualSourceWithMinMax => rules.table().defines_dual_source_min_max,
             Self::AlphaToCoverageFromInteger => rules.table().skips_integer_alpha_to_coverage,
             _ => false,
@@ -123,7 +136,7 @@ impl fmt::Display for Rule {
     }
 }
 
-/// What Direct3D makes of a descriptor or a case. Later members are worse.
+/// What an API makes of a descriptor or a case. Later members are worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {

@@ -6,7 +6,7 @@
 use super::{Counts, Job, Judge, in_parallel, search};
 use crate::{
     backend::{Backend, DrawError},
-    case::Image,
+    case::{DEPTH_SLOT, Image},
     desc::{ALPHA, BlendOp, Enumeration, Equation, Factor, LogicOp},
     format::Format,
     generate::{Plan, mix},
@@ -38,6 +38,8 @@ pub enum Stage {
     Logic(LogicOp),
     /// Alpha-to-coverage, whose choice of samples would otherwise be put down to the equations.
     Coverage,
+    /// The depth test.
+    Depth,
     /// The shader's output, as it is.
     Unblended,
     /// Nothing, since no draw writes it.
@@ -47,7 +49,8 @@ pub enum Stage {
 impl Stage {
     /// The stage of a channel of a slot that a draw writes.
     pub fn of(state: &DrawState, slot: usize, channel: usize) -> Self {
-        match state.targets[slot] {
+        match state.target(slot) {
+            _ if slot == DEPTH_SLOT => Self::Depth,
             _ if state.logic_op_enable => Self::Logic(state.logic_op),
             target if !target.blend_enable => Self::Unblended,
             target if channel == ALPHA => Self::Alpha(target.alpha),
@@ -67,6 +70,7 @@ impl fmt::Display for Stage {
             }
             Self::Logic(op) => write!(f, "LogicOp {op}"),
             Self::Coverage => f.write_str("alpha-to-coverage"),
+            Self::Depth => f.write_str("the depth test"),
             Self::Unblended => f.write_str("blending off"),
             Self::Undrawn => f.write_str("not drawn to"),
         }
@@ -136,7 +140,7 @@ impl FormatDigests {
             Stage::Colour(equation) => (&mut self.colour, equation),
             Stage::Alpha(equation) => (&mut self.alpha, equation),
             Stage::Logic(op) => return self.logic.add(op.index(), digest),
-            Stage::Coverage | Stage::Unblended | Stage::Undrawn => {
+            Stage::Coverage | Stage::Depth | Stage::Unblended | Stage::Undrawn => {
                 unreachable!("a sweep's states blend or have a logic op")
             }
         };

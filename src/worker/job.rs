@@ -56,7 +56,7 @@ pub struct FailingFactors {
 
 impl FailingFactors {
     pub(super) fn record(&mut self, drawn: &Drawn, failure: &Failure) {
-        let state = drawn.case.states()[failure.site.draw].targets[failure.site.spot.slot];
+        let state = drawn.case.states()[failure.site.draw].target(failure.site.spot.slot);
         for (counts, equation, alpha) in
             [(&mut self.colour, state.colour, false), (&mut self.alpha, state.alpha, true)]
         {
@@ -140,14 +140,14 @@ impl Counts {
     pub(super) fn count_features(&mut self, drawn: &Drawn, asked: &[CaseFeature], can_set: DynamicState) {
         let (case, general) = (&drawn.case, CaseFeature::GENERAL);
         for &feature in general.iter().chain(asked.iter().filter(|feature| !general.contains(feature))) {
-            let in_draw = |(draw, &slots): (usize, &u8)| {
+            let in_draw = |(draw, &slots): (usize, &u16)| {
                 let counts =
                     feature != CaseFeature::DynamicState || case.draws[draw].dynamic.intersects(can_set);
-                let judged = (0..case.targets.len()).filter(|slot| counts && slots >> slot & 1 == 1);
+                let judged = (0..case.slot_count()).filter(|slot| counts && slots >> slot & 1 == 1);
                 judged.filter(|&slot| feature.is_used(case, draw, &case.states()[draw], slot)).count() as u64
             };
-            *self.features.entry(feature).or_default() +=
-                drawn.judgement.judged_slots.iter().enumerate().map(in_draw).sum::<u64>();
+            let draws = if feature.may_be_in(case) { &drawn.judgement.judged_slots[..] } else { &[] };
+            *self.features.entry(feature).or_default() += draws.iter().enumerate().map(in_draw).sum::<u64>();
         }
     }
 

@@ -42,8 +42,8 @@ impl Judge {
 fn differences(drawn: &Drawn, reference: &Image) -> Vec<Spot> {
     let (case, oracle, mut spots) = (&drawn.case, drawn.oracle(), Vec::new());
     let samples = case.samples as usize;
-    for index in 0..case.pixel_count() * samples {
-        for (slot, target) in case.bound_targets() {
+    for index in drawn.distinct_pixels(reference).flat_map(|pixel| pixel * samples..(pixel + 1) * samples) {
+        for (slot, target) in case.attachments() {
             let [own, other] = [&drawn.image, reference].map(|image| image.targets[slot][index]);
             let differing =
                 target.format.channels().filter(|&(channel, _)| own.0[channel] != other.0[channel]);

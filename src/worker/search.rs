@@ -7,7 +7,7 @@ use crate::{
     case::{Case, ColourSource},
     desc::TARGET_SLOTS,
     field::Site,
-    generate,
+    generate::{self, Sweep},
     validate::{self, ValidCase},
 };
 use parking_lot::Mutex;
@@ -75,7 +75,11 @@ pub fn prepare(
     }
     counts.drawn += cases.len() as u64;
     let admit = |batch: Case| validate::admit(batch, rules).expect("packing keeps cases valid");
-    if job.plan.sweep.is_some() && cases.iter().all(generate::is_stackable) {
+    let packed = |cases: Vec<Case>| {
+        let is_sweep = job.plan.sweep.is_some();
+        if !is_sweep || Sweep::has_blocks(&cases[0]) || !cases.iter().all(generate::is_stackable) {
+            return vec![admit(generate::pack(cases))];
+        }
         // Without a factor for the constant's alpha, a draw can spread it only if no target reads its colour.
         let reads_constant_alpha = |case: &Case| {
             let colour = case.draws[0].blend.RenderTarget[0].colour();
@@ -92,9 +96,9 @@ pub fn prepare(
                 .find(|batch| supports(batch).is_ok())
                 .unwrap_or_else(|| admit(generate::pack(cases.clone())))
         };
-        return [some, others].into_iter().filter(|cases| !cases.is_empty()).map(deepest).collect();
-    }
-    (!cases.is_empty()).then(|| admit(generate::pack(cases))).into_iter().collect()
+        [some, others].into_iter().filter(|cases| !cases.is_empty()).map(deepest).collect()
+    };
+    generate::packable(cases).into_iter().flat_map(packed).collect()
 }
 
 /// Runs a job on its threads.

@@ -34,6 +34,7 @@ pub(super) enum Request {
         backend: String,
         index: usize,
         validation: bool,
+        hazards: bool,
     },
     /// Each case gets a reply of its own, so that a crash names its case.
     Draw(Vec<Case>),
@@ -135,8 +136,9 @@ fn answer(request: Request, device: &mut Option<MemoryChecked>, channel: &Channe
         (Request::List(backend), _) => {
             Reply::Devices(registry::find(&backend).and_then(Registration::devices).map_err(|error| error.0))
         }
-        (Request::Open { backend, index, validation }, _) => {
-            match registry::find(&backend).and_then(|backend| backend.open(index, OpenOptions { validation }))
+        (Request::Open { backend, index, validation, hazards }, _) => {
+            match registry::find(&backend)
+                .and_then(|backend| backend.open(index, OpenOptions { validation, hazards }))
             {
                 Ok(opened) => {
                     let opened = device.insert(MemoryChecked(opened));

@@ -80,6 +80,7 @@ impl Launcher {
             backend: device.identity.backend.clone(),
             index: device.index,
             validation: options.validation,
+            hazards: options.hazards || self.illegal_on_hardware,
         };
         // A worker does not know which path its environment stands for.
         let expected = DeviceIdentity { path: None, ..device.identity.clone() };

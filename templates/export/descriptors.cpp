@@ -9,8 +9,11 @@
 {%- for (slot, target) in case.bound_targets() %}
 //   slot {{ slot }}: DXGI_FORMAT_{{ target.format }}
 {%- else %}
-//   no target
+//   no colour target
 {%- endfor %}
+{%- if let Some(target) = case.depth %}
+//   depth: DXGI_FORMAT_{{ target.format }}
+{%- endif %}
 
 inline {{ prefix }}_BLEND_DESC{{ revision }} default_blend_desc()
 {
@@ -53,6 +56,12 @@ inline HRESULT set_state_{{ number }}(ID3D12Device *device, ID3D12GraphicsComman
     {%- for (slot, target) in case.bound_targets() %}
     desc.RTVFormats[{{ slot }}] = DXGI_FORMAT_{{ target.format }};
     {%- endfor %}
+    {%- if let Some(target) = case.depth %}
+    desc.DSVFormat = DXGI_FORMAT_{{ target.format }};
+    {%- for (field, value) in spelling.depth_fields(*draw.depth) %}
+    desc.DepthStencilState.{{ field }} = {{ value }};
+    {%- endfor %}
+    {%- endif %}
     const HRESULT result = device->CreateGraphicsPipelineState(&desc, IID_PPV_ARGS(pipeline));
     if (SUCCEEDED(result)) {
         list->SetPipelineState(*pipeline);
@@ -65,6 +74,17 @@ inline HRESULT set_state_{{ number }}(ID3D11Device{{ revision }} *device, ID3D11
 {
     const FLOAT blend_factor[4] = { {{ self::floats(draw.blend_factor) }} };
     const D3D11_BLEND_DESC{{ revision }} desc = blend_desc_{{ number }}();
+    {%- if case.depth.is_some() %}
+    D3D11_DEPTH_STENCIL_DESC depth_desc = {};
+    {%- for (field, value) in spelling.depth_fields(*draw.depth) %}
+    depth_desc.{{ field }} = {{ value }};
+    {%- endfor %}
+    ID3D11DepthStencilState *depth_state = nullptr;
+    if (const HRESULT result = device->CreateDepthStencilState(&depth_desc, &depth_state))
+        return result;
+    context->OMSetDepthStencilState(depth_state, 0);
+    depth_state->Release();
+    {%- endif %}
     ID3D11BlendState{{ revision }} *state = nullptr;
     const HRESULT result = device->CreateBlendState{{ revision }}(&desc, &state);
     if (SUCCEEDED(result)) {

@@ -79,7 +79,7 @@ static int compare(const struct expectation *entry, int sample, bool print)
             wrong += !fits;
             if (print)
                 printf("target %d, pixel (%d, %d), sample %d, %s: expected %s, observed %.*g%s\n", slot, sample / SAMPLES % WIDTH,
-                    sample / SAMPLES / WIDTH, sample % SAMPLES, names[channel], allowed, is_float ? 9 : 10, value, fits ? "" : "  <-- WRONG");
+                    sample / SAMPLES / WIDTH, sample % SAMPLES, slot == DEPTH ? "depth" : names[channel], allowed, is_float ? 9 : 10, value, fits ? "" : "  <-- WRONG");
         }
     }
     return wrong;

@@ -3,9 +3,9 @@
 
 use crate::grid::{Grid, Rounding, snapped};
 use blendfuzz::{
-    case::{Colour, Draw, Image, Output, RuleSet},
-    desc::{ALPHA, BlendOp, Factor, RenderTargetBlendDesc},
-    format::{Encoding, Format, Scalar, Texel},
+    case::{Colour, DEPTH_SLOT, DepthTest, Draw, Image, Output, RuleSet},
+    desc::{ALPHA, BlendOp, Factor, LogicOp, RenderTargetBlendDesc},
+    format::{Encoding, Format, FormatClass, Scalar, Texel},
     validate::ValidCase,
 };
 
@@ -67,6 +67,7 @@ struct Lane<'a> {
     format: Format,
     channel: usize,
     encoding: Encoding,
+    logic_op: Option<LogicOp>,
     source: Colour,
     second_source: Colour,
     constant: Colour,
@@ -93,8 +94,20 @@ impl Blender {
                 {
                     continue;
                 }
+                let is_discarded =
+                    draw.discard && draw.output(0).is_some_and(|output| colour(output).0[ALPHA] == 0);
+                if is_discarded || !self.passes_depth(case, draw, &mut image, pixel * samples + sample) {
+                    continue;
+                }
                 for (slot, target) in case.bound_targets() {
-                    let Some(source) = draw.output(slot).map(colour) else { continue };
+                    let output = draw.output(slot).filter(|_| draw.write_enables >> slot & 1 == 1);
+                    let Some(mut source) = output.map(colour) else { continue };
+                    // Vulkan's Multisample Coverage can be read to mean output 0, or all of them.
+                    let is_reached = draw.alpha_to_one && (slot == 0 || self.lean > 0.0);
+                    if is_reached && target.format.scalar() == Scalar::Float {
+                        source.0[ALPHA] = 1f32.to_bits();
+                    }
+                    let first = &draw.blend.RenderTarget[0];
                     let (entry, texel) =
                         (draw.blend.entry(slot), &mut image.targets[slot][pixel * samples + sample]);
                     let (format, dest, constant) = (target.format, *texel, draw.blend_factor);
@@ -106,6 +119,7 @@ impl Blender {
                             format,
                             channel,
                             encoding,
+                            logic_op: first.LogicOp.member().filter(|_| first.LogicOpEnable.get()),
                             source,
                             second_source,
                             constant,
@@ -119,6 +133,27 @@ impl Blender {
             }
         }
         image
+    }
+
+    /// FS §17.8; Vulkan, Depth Test. A depth that is not exported comes through the rasterizer a little off.
+    fn passes_depth(&self, case: &ValidCase, draw: &Draw, image: &mut Image, index: usize) -> bool {
+        let Some(target) = case.depth.as_ref().filter(|_| draw.depth.test != DepthTest::Off) else {
+            return true;
+        };
+        let error = if draw.depth.export { 0.0 } else { self.lean * 1e-6 };
+        let own = target.format.nearest([f64::from(draw.depth.value()) + error; 4]);
+        let held = &mut image.targets[DEPTH_SLOT][index];
+        let [new, old] = [own, *held].map(|texel| target.format.decode(texel)[0]);
+        let passes = match draw.depth.test {
+            DepthTest::Less => new < old,
+            DepthTest::LessEqual => new <= old,
+            DepthTest::Greater => new > old,
+            _ => true,
+        };
+        if passes && draw.depth.write {
+            *held = own;
+        }
+        passes
     }
 }
 
@@ -153,7 +188,13 @@ impl Lane<'_> {
 
     fn merge(&self, entry: &RenderTargetBlendDesc) -> u32 {
         if self.format.scalar() != Scalar::Float {
-            self.integer(entry)
+            self.integer()
+        } else if let Some(op) = self.logic_op {
+            // Vulkan, Logical Operations.
+            let stored = self.store(self.source.floats()[self.channel].into());
+            let passes_through =
+                matches!(self.encoding, Encoding::Float(_)) || self.format.class() == FormatClass::Srgb;
+            if passes_through { stored } else { self.logic(op, stored) }
         } else if entry.BlendEnable.get() {
             self.store(self.blend(entry))
         } else if self.encoding.bits() < 8 && self.blender.registers == Registers::EightBits {
@@ -164,14 +205,16 @@ impl Lane<'_> {
         }
     }
 
-    fn integer(&self, entry: &RenderTargetBlendDesc) -> u32 {
+    fn logic(&self, op: LogicOp, source: u32) -> u32 {
+        self.encoding.unpack(op.apply(source, self.dest.0[self.channel]) & self.encoding.bit_mask())
+    }
+
+    fn integer(&self) -> u32 {
         let (encoding, given) = (self.encoding, self.source.0[self.channel]);
         let (lowest, highest) = encoding.limits();
-        let op = entry.LogicOp.member().filter(|_| entry.LogicOpEnable.get());
-        let wraps = self.has(Habits::WRAPS_INTEGERS) && (op.is_some() || !self.direct3d);
+        let wraps = self.has(Habits::WRAPS_INTEGERS) && (self.logic_op.is_some() || !self.direct3d);
         let source = if wraps { given } else { encoding.word(encoding.number(given).clamp(lowest, highest)) };
-        encoding
-            .unpack(op.map_or(source, |op| op.apply(source, self.dest.0[self.channel])) & encoding.bit_mask())
+        self.logic(self.logic_op.unwrap_or(LogicOp::Copy), source)
     }
 
     /// The values that a channel has inside the blender. One that the format lacks is as precise as ours.

@@ -4,7 +4,7 @@ use blendfuzz::{
     case::{Case, Draw, Output, RuleSet, Start, Target},
     desc::{BlendDesc, Enumeration, Equation, Factor, RenderTargetBlendDesc},
     format::{Format, Scalar},
-    generate::{Flavour, Plan},
+    generate::{Dialect, Flavour, Plan},
     oracle::Spot,
     validate::{self, ValidCase},
 };
@@ -36,7 +36,7 @@ pub fn layered(rng: &mut Rng, format: Format, draws: usize, flavour: fn(&mut Rng
         };
         let outputs = (0..=usize::from(entry.is_dual_source())).map(|_| {
             let colours = (0..PIXELS).map(|_| flavour(rng).colour(rng, format)).collect();
-            Some(Output { scalar: format.scalar(), colours })
+            Some(Output { scalar: format.scalar(), components: 4, colours })
         });
         let mut draw = Draw::new(BlendDesc::shared(entry), outputs.collect(), case.area());
         if format.is_blendable() {
@@ -52,9 +52,12 @@ pub fn first_valid(rules: RuleSet, next: impl FnMut() -> Case) -> Option<ValidCa
     std::iter::repeat_with(next).take(100).find_map(|case| validate::admit(case, rules).ok())
 }
 
-/// A case of a run.
+/// A small case of a run.
 pub fn generated(rng: &mut Rng, rules: RuleSet) -> ValidCase {
-    first_valid(rules, || Plan::run(rng.u64(..)).case(0).unwrap()).expect("most cases are valid")
+    let plan = |seed| Plan::run(seed).in_dialect(Dialect::for_rules(rules));
+    let is_small = |case: &Case| !case.is_large();
+    let mut cases = std::iter::repeat_with(|| plan(rng.u64(..)).case(0)).flatten().filter(is_small);
+    first_valid(rules, || cases.next().unwrap()).expect("most cases are valid")
 }
 
 /// A case of a run, then a layered one on each format.
@@ -73,7 +76,7 @@ pub fn assortment(seed: u64, rules: RuleSet) -> Vec<ValidCase> {
 /// The first channel of every sample of every target, with the sample's index in an image.
 pub fn samples(case: &Case) -> impl Iterator<Item = (Spot, usize)> {
     let count = case.samples as usize;
-    case.bound_targets().flat_map(move |(slot, _)| {
+    case.attachments().flat_map(move |(slot, _)| {
         (0..case.pixel_count() * count)
             .map(move |index| (Spot { slot, pixel: index / count, sample: index % count, channel: 0 }, index))
     })

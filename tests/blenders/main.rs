@@ -119,6 +119,7 @@ proptest! {
         let case = generated(rng, rules);
         let mut scrambled = Case::clone(&case);
         scramble_ignored(&mut scrambled, rng);
+        scrambled.mend_joins();
         let scrambled = validate::admit(scrambled, rules)?;
         prop_assert_eq!(kernel::run(&case), kernel::run(&scrambled));
         let layers = Layers::of(&case);

@@ -17,6 +17,8 @@ fn nearly_every_state_is_one_that_was_asked_for() {
         "multisample",
         "alpha-to-coverage",
         "several-targets",
+        "depth",
+        "overlap",
         "INV_DEST_ALPHA",
         "MAX",
         "XOR",
@@ -29,6 +31,8 @@ fn nearly_every_state_is_one_that_was_asked_for() {
             (device["features"][feature].as_f64().unwrap(), device["states"].as_f64().unwrap());
         assert!(all > 0.0 && asked >= 0.9 * all, "{command} --only {feature}: {asked} of {all}");
     }
+    let device = searched(&sandbox, 0, "run --only large --seed 1 --cases 8 --no-corpus");
+    assert_eq!(device["features"]["large"], device["states"]);
     let device =
         searched(&sandbox, 0, "run --format R16G16B16A16_FLOAT --only dual-source --seed 1 --cases 160");
     assert_eq!(Vec::from_iter(device["formats"].as_object().unwrap().keys()), ["R16G16B16A16_FLOAT"]);
@@ -41,8 +45,8 @@ fn an_aim_that_cannot_be_met_is_never_a_pass() {
     for (code, aim, reason) in [
         (3, "--format R32_FLOAT --format R8_UNORM", "cannot meet --format R32_FLOAT"),
         (3, "--format A8_UNORM --only SRC_COLOR", "lacks the channels"),
-        (3, "--only depth", "no case has a depth buffer"),
-        (2, "--format R8_UNORM --only logic-op", "logic ops need a UINT format"),
+        (3, "--format R8_UNORM --only logic-op", "expected a UINT format"),
+        (2, "--format R8_UINT --only MAX", "cannot be blended"),
         (2, "--only dual-sorce", "the nearest name is \"dual-source\""),
     ] {
         let ended = sandbox.expect(code, &format!("run --device cpu --cases 40 {aim}"));

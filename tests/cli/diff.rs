@@ -82,13 +82,17 @@ fn a_recording_of_other_inputs_is_refused_with_the_reason() {
 
 /// If this fails, a sweep's states, pixels or digests have changed, and with them every recording that users keep.
 #[test]
-fn the_first_version_of_the_inputs_is_still_drawn() {
-    let sandbox = Sandbox::planting("");
-    sandbox.write("kept.json", include_str!("../recordings/inputs-1.json"));
-    assert_eq!(
-        compared(&sandbox, 0, "--device cpu --recording kept.json")["formats"].as_array().unwrap().len(),
-        3
-    );
+fn every_version_of_the_inputs_is_still_drawn() {
+    for recording in
+        [include_str!("../recordings/inputs-1.json"), include_str!("../recordings/inputs-2.json")]
+    {
+        let sandbox = Sandbox::planting("");
+        sandbox.write("kept.json", recording);
+        assert_eq!(
+            compared(&sandbox, 0, "--device cpu --recording kept.json")["formats"].as_array().unwrap().len(),
+            3
+        );
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Direct3D 12 through Debian's vkd3d on lavapipe. Its bugs are real, and are what these tests find.
 #![cfg(all(target_os = "linux", feature = "direct3d"))]
 
-use crate::support::{Sandbox, finish};
+use crate::support::{Sandbox, finish, worked_cases};
 use serde_json::{Value, json};
 use std::process::Command;
 
@@ -46,6 +46,13 @@ fn expect_of_export(sandbox: &Sandbox, code: i32, file: &str) -> String {
     let build = "cc -Wall -Werror repro.c $(pkg-config --cflags --libs libvkd3d-utils) -o repro";
     finish(0, &mut sandbox.script(build));
     finish(code, &mut Command::new(sandbox.path("repro"))).stdout
+}
+
+#[test]
+fn depth_overlap_and_outputs_as_written_pass_in_an_exported_program() {
+    for case in worked_cases("d3d12") {
+        expect_of_export(&with_case(&case), 0, "case.json");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Builds and runs what `export` prints.
 
-use crate::support::{Ended, Sandbox, finish};
+use crate::support::{Ended, Sandbox, finish, worked_cases};
 use serde_json::{Value, json};
 use std::{path::Path, process::Command};
 
@@ -156,6 +156,28 @@ fn every_kind_of_case_passes_in_c_and_is_clean_under_the_validation_layer() {
         let is_own =
             |line: &str| ["* device 0", "target ", "PASS"].iter().any(|start| line.starts_with(start));
         assert!(ended.stdout.lines().all(is_own), "{}", ended.stdout);
+    }
+}
+
+#[test]
+fn depth_overlap_and_vulkans_own_states_pass_in_c_and_in_wgpu() {
+    for case in worked_cases("vulkan") {
+        let program = Program::from_c(&c_of(&case));
+        let printed =
+            finish(0, program.command().env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")).stdout;
+        assert!(!printed.contains("Validation Error"), "{case}\n{printed}");
+    }
+    // Each takes seconds to link.
+    for case in worked_cases("wgpu").iter().rev().take(2) {
+        Program::from_rust(&export(case, 0, "--to wgpu").stdout).expect(0);
+    }
+}
+
+#[test]
+fn no_program_begins_a_pass_with_no_attachment() {
+    let case = r#"{ "targets": [], "draws": [{ "blend": { "AlphaToCoverageEnable": true }, "outputs": [[1, 1, 1, 1]] }] }"#;
+    for language in ["c", "wgpu", "d3d11", "d3d12", "vkrunner"] {
+        assert!(export(case, 2, &format!("--to {language}")).stderr.contains("no target is bound"));
     }
 }
 
@@ -368,7 +390,10 @@ fn reproducers_keep_the_quads_edges_off_16_samples() {
     let case = r#"{ "width": 4, "height": 2, "samples": 16, "targets": [{ "format": "R8_UNORM", "start": "clear" }],
         "draws": [{ "rect": [1, 1, 2, 1], "outputs": [[1, 1, 1, 1]] }] }"#;
     let c = export(case, 0, "--to c").stdout;
-    assert!(c.contains("(VkViewport){ -1, -1, 6, 4, 0, 1 }") && c.contains("{ { 1, 1 }, { 2, 1 } }"), "{c}");
+    assert!(
+        c.contains("(VkViewport){ -1, -1, 6, 4, 0.0f, 1 }") && c.contains("{ { 1, 1 }, { 2, 1 } }"),
+        "{c}"
+    );
     if cfg!(feature = "wgpu") {
         let rust = export(case, 0, "--to wgpu").stdout;
         assert!(

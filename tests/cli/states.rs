@@ -159,7 +159,7 @@ fn a_run_accounts_for_every_state() {
     for line in [
         "fail:        list.json: line 3: over",
         "pass:        list.json: line 4: additive",
-        "6 states: 1 pass, 2 fail, 3 not tested (2 that only Vulkan allows)",
+        "6 states: 1 pass, 2 fail, 3 not tested",
     ] {
         assert!(printed.contains(line), "{printed}");
     }

@@ -11,6 +11,16 @@ pub const STRUCK_CASE: &str = r#"{
     "draws": [{ "blend": { "RenderTarget": [{ "BlendEnable": true, "DestBlend": "DEST_COLOR" }] }, "outputs": [[0, 0, 0, 0]] }]
 }"#;
 
+/// The text of each case in `worked_cases.json`, if a backend can draw it.
+pub fn worked_cases(backend: &str) -> Vec<String> {
+    let all = blendfuzz::case::json::parse(include_str!("../worked_cases.json")).unwrap();
+    let suits = |worked: &&Value| {
+        (worked["only_vulkan"].is_null() || backend == "vulkan")
+            && worked["not_on"].as_array().is_none_or(|backends| !backends.contains(&backend.into()))
+    };
+    all.as_array().unwrap().iter().filter(suits).map(|worked| worked["case"].to_string()).collect()
+}
+
 /// A scratch folder to run commands in, with faults planted in the CPU device.
 pub struct Sandbox {
     folder: tempfile::TempDir,

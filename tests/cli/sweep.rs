@@ -17,7 +17,9 @@ fn a_sweep_says_exactly_what_it_covered() {
         ["space", "undefined", "not_reached"].map(|name| device["coverage"][name].as_u64().unwrap());
     let states = device["states"].as_u64().unwrap();
     assert_eq!((space, states + undefined + not_reached), (1_525_225, 1_525_225));
-    assert_eq!(device["pixels"], 16 * states);
+    // A few states get three blocks of 32 pixels in place of 16 pixels.
+    let further = device["pixels"].as_u64().unwrap() - 16 * states;
+    assert!(further.is_multiple_of(80) && (1..states / 50).contains(&(further / 80)), "{device}");
 }
 
 #[test]
@@ -29,4 +31,15 @@ fn a_common_bug_is_one_finding_and_a_rare_one_behind_it_is_still_found() {
     assert!(common["summary"].as_str().unwrap().starts_with("BlendOp ADD acts as SUBTRACT"), "{common}");
     assert!(rare["summary"].as_str().unwrap().starts_with("nothing was written"), "{rare}");
     assert!(common["failures"].as_u64().unwrap() > 20 * rare["failures"].as_u64().unwrap());
+}
+
+#[test]
+fn a_sweep_finds_a_shortcut_for_transparent_blocks_as_one_finding() {
+    let sandbox = Sandbox::planting("transparent-block-skips-saturate");
+    let formats = "--format R16G16B16A16_FLOAT,R32G32B32A32_FLOAT";
+    sandbox.expect(
+        1,
+        &format!("sweep --device cpu --seed 1 {formats} --only SRC_ALPHA_SAT --cases 20000 --out out"),
+    );
+    assert_eq!(sandbox.json("out/summary.json")["devices"][0]["findings"].as_array().unwrap().len(), 1);
 }

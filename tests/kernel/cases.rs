@@ -97,7 +97,7 @@ fn draw(rng: &mut Rng, case: &Case, nasty: bool) -> Draw {
     let counts = [1, rect.area(), rect.area() * if per_sample { case.samples as usize } else { 1 }];
     let outputs = scalars.iter().enumerate().map(|(slot, &scalar)| {
         let colours = (0..pick(rng, &counts)).map(|_| colour(rng, scalar, nasty)).collect();
-        (slot < 2 || !one_in(rng, 5)).then_some(Output { scalar, colours })
+        (slot < 2 || !one_in(rng, 5)).then_some(Output { scalar, components: 4, colours })
     });
     let outputs = outputs.collect();
     Draw {

@@ -12,7 +12,7 @@ use blendfuzz::{
     case::{Boundary, Case, Rect, RuleSet},
     desc::{BlendOp::*, Enumeration, Equation, Factor, Factor::*, LogicOp, RenderTargetBlendDesc as Entry},
     format::{Encoding, Format::*, linear_to_srgb},
-    generate::{self, Plan},
+    generate::{self, Dialect, Plan},
     kernel,
     oracle::{self, Layers},
     validate::{self, ValidCase},
@@ -55,7 +55,7 @@ fn every_fault_changes_the_pixels_of_some_valid_case() {
     let sound: Vec<_> = cases.iter().map(kernel::run).collect();
     let mut unseen = planted::catalogue();
     // These are held to more below: the oracle must reject them, on generated cases.
-    unseen.retain(|fault| !fault.group.is_from_fix_commits());
+    unseen.retain(|fault| fault.description().is_none());
     unseen.retain(|fault| {
         let device = Planted::new(vec![fault.clone()]);
         cases.iter().zip(&sound).all(|(case, sound)| device.draw(case).unwrap() == *sound)
@@ -151,32 +151,52 @@ fn from_fix_commits() -> Vec<Fault> {
 }
 
 /// The valid ones among a run's first cases, packed into batches as a run packs them.
-fn batches(seed: u64, cases: u64) -> impl Iterator<Item = ValidCase> {
-    let plan = Plan::run(seed);
-    let admit = |case| validate::admit(case, RuleSet::Direct3d).ok();
-    plan.batches(0..cases, usize::MAX).into_iter().filter_map(move |positions| {
+fn batches(seed: u64, cases: u64, rules: RuleSet) -> impl Iterator<Item = ValidCase> {
+    let plan = Plan::run(seed).in_dialect(Dialect::for_rules(rules));
+    let admit = move |case| validate::admit(case, rules).ok();
+    let groups = plan.batches(0..cases, usize::MAX).into_iter().flat_map(move |positions| {
         let valid = positions.into_iter().filter_map(|position| admit(plan.case(position)?));
-        let cases: Vec<_> = valid.map(ValidCase::into_case).collect();
-        if cases.is_empty() { None } else { admit(generate::pack(cases)) }
-    })
+        generate::packable(valid.map(ValidCase::into_case).collect())
+    });
+    groups.filter_map(move |cases| admit(generate::pack(cases)))
 }
 
 #[test]
-fn the_oracle_rejects_every_fault_from_a_fix_commit_on_some_generated_case() {
-    // The generator must not be fitted to the held-out faults. The score says which of them it misses.
-    let tuned_on = from_fix_commits().into_iter().filter(|fault| !fault.name.starts_with("held-out"));
-    let mut unseen: Vec<_> = tuned_on.map(|fault| (fault.name.clone(), Planted::new(vec![fault]))).collect();
-    for case in batches(1, 20_000) {
-        let (sound, layers) = (kernel::run(&case), Layers::of(&case));
-        unseen.retain(|(_, device)| {
-            let image = device.draw(&case).unwrap();
-            image == sound || oracle::judge(&case, &layers, &image).wrong.is_empty()
-        });
-        if unseen.is_empty() {
-            return;
+fn the_oracle_rejects_every_described_fault_on_some_generated_case() {
+    let described = planted::catalogue()
+        .into_iter()
+        .filter(|fault| fault.description().is_some() && fault.group != Group::SweepValues);
+    let mut unseen: Vec<_> = described.map(|fault| (fault.name.clone(), Planted::new(vec![fault]))).collect();
+    for rules in [RuleSet::Direct3d, RuleSet::Vulkan] {
+        for case in batches(1, 20_000, rules) {
+            let (sound, layers) = (kernel::run(&case), Layers::of(&case));
+            unseen.retain(|(_, device)| {
+                let image = (device.identity().rules == rules).then(|| device.draw(&case).unwrap());
+                image.is_none_or(|image| {
+                    image == sound || oracle::judge(&case, &layers, &image).wrong.is_empty()
+                })
+            });
+            if unseen.iter().all(|(_, device)| device.identity().rules != rules) {
+                break;
+            }
         }
     }
-    panic!("never rejected: {:?}", unseen.iter().map(|(name, _)| name).collect::<Vec<_>>());
+    assert_eq!(Vec::from_iter(unseen.iter().map(|(name, _)| name)), [""; 0], "these were never rejected");
+}
+
+#[test]
+fn the_kernels_agree_on_generated_cases_and_the_oracle_accepts_them() {
+    let slow_path = Planted::new(vec![FaultKind::Bias(0).into()]);
+    for rules in [RuleSet::Direct3d, RuleSet::Vulkan, RuleSet::WebGpu] {
+        for case in batches(4, 1500, rules).filter(|case| case.pixel_count() < 50_000) {
+            let image = kernel::run(&case);
+            assert!(
+                image == kernel::run_scalar(&case) && image == slow_path.draw(&case).unwrap(),
+                "{case:?}"
+            );
+            assert_eq!(oracle::judge(&case, &Layers::of(&case), &image).wrong, [], "{rules}");
+        }
+    }
 }
 
 #[test]
@@ -201,7 +221,10 @@ fn faults_from_fix_commits_leave_a_plain_draw_alone() {
 
 #[test]
 fn combined_faults_are_storable_and_the_same_on_every_new_device() {
-    let (faults, cases) = (from_fix_commits(), batches(2, 1200).collect::<Vec<_>>());
+    let (faults, cases) = (
+        from_fix_commits(),
+        batches(2, 1200, RuleSet::Direct3d).filter(|case| !case.is_large()).collect::<Vec<_>>(),
+    );
     let mut rng = fastrand::Rng::with_seed(3);
     for _ in 0..300 {
         let triple: Vec<_> = (0..3).map(|_| faults[rng.usize(..faults.len())].clone()).collect();

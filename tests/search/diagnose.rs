@@ -285,7 +285,9 @@ fn one_misreading_in_both_terms_is_one_finding_that_says_what_it_needs() {
     let found = findings_of(draw, &cases);
     let [finding] = &found[..] else { panic!("{found:#?}") };
     let summary = &finding.diagnosis.summary;
-    assert!(summary.contains("DEST_ALPHA") && summary.contains("acts as ZERO"), "{summary}");
+    // Where the source alpha is 0, the two say the same.
+    let is_zero = ["acts as ZERO", "acts as SRC_ALPHA,"].iter().any(|words| summary.contains(words));
+    assert!(summary.contains("DEST_ALPHA") && is_zero, "{summary}");
     assert!(summary.contains("source alpha is 0"), "{summary}");
 }
 

@@ -2,7 +2,7 @@
 
 use blendfuzz::{
     backend::{OpenOptions, Selector},
-    generate::{Plan, Sweep},
+    generate::{Dialect, Plan, Sweep},
     worker::{Executor, InProcess, Job},
 };
 
@@ -25,7 +25,7 @@ fn search(selector: &str, plan: Plan, cases: u64) -> blendfuzz::worker::JobRepor
 
 #[test]
 fn generated_cases_are_clean_under_the_validation_layer() {
-    assert!(search("vulkan:llvmpipe", Plan::run(1), 120).counts.drawn > 60);
+    assert!(search("vulkan:llvmpipe", Plan::run(1).in_dialect(Dialect::Vulkan), 120).counts.drawn > 60);
 }
 
 #[test]

@@ -7,3 +7,4 @@ mod drivers;
 mod generate;
 mod minimize;
 mod sweep;
+mod worked;

@@ -19,7 +19,13 @@ fn wrong_spot(device: &Planted, case: &ValidCase) -> Option<Spot> {
 
 /// The faults that one draw on one target shows, or two draws on it.
 fn mutants() -> Vec<planted::Fault> {
-    planted::catalogue().into_iter().filter(|fault| !fault.group.is_from_fix_commits()).collect()
+    use planted::Group::*;
+    let is_known =
+        |fault: &planted::Fault| matches!(fault.group, KnownExact | KnownPartial | KnownInsufficient);
+    planted::catalogue()
+        .into_iter()
+        .filter(|fault| fault.description().is_none() || is_known(fault))
+        .collect()
 }
 
 /// The first failure of a seed, minimized, and how many draws the device was really given.

@@ -4,7 +4,7 @@ use blendfuzz::{
     desc::{Enumeration, RenderTargetBlendDesc},
     field::{Field, Fields, Site},
     format::{Format, Scalar},
-    generate::{Plan, Sweep, exact_between},
+    generate::{Dialect, Plan, Sweep, exact_between},
     kernel, validate,
 };
 use std::collections::{BTreeMap, HashSet};
@@ -23,6 +23,19 @@ fn every_pair_and_logic_op_comes_exactly_once() {
     let mut seen = HashSet::new();
     assert!(states(&sweep, u64::MAX).all(|state| seen.insert(key(state))));
     assert_eq!((seen.len() as u64, sweep.states()), (1_525_225 + 16, 1_525_225 + 16));
+}
+
+#[test]
+fn vulkan_adds_colour_factors_in_alpha_and_logic_ops_on_every_format() {
+    let of = |formats: &[Format], dialect| {
+        Plan::run(9).in_dialect(dialect).with_sweep(Sweep::new(formats, false).unwrap()).sweep.unwrap()
+    };
+    let counts = [Dialect::D3d11, Dialect::WebGpu, Dialect::Vulkan].map(|dialect| of(&[], dialect).states());
+    assert_eq!(counts, [44_231_701, 29 * 1805 * 1805 + 11 * 16, 94_483_525]);
+    let sweep = of(&[Format::R8Unorm, Format::R8Sint], Dialect::Vulkan);
+    let start = Vec::from_iter((0..400).filter_map(|index| sweep.state(9, index)));
+    assert_eq!(start.iter().filter(|(_, entry)| entry.LogicOpEnable.get()).count(), 32);
+    assert!(start.iter().any(|(_, entry)| !entry.alpha().src.is_legal_for_alpha()));
 }
 
 #[test]
@@ -82,6 +95,7 @@ fn on_random_pixels(case: &Case) -> Case {
     target.dest = (0..256).map(|_| format.nearest(colour())).collect();
     for output in wide.draws[0].outputs.iter_mut().flatten() {
         *output = Output {
+            components: 4,
             scalar: Scalar::Float,
             colours: (0..256).map(|_| Colour::from_floats(colour().map(|value| value as f32))).collect(),
         };
@@ -96,6 +110,9 @@ fn misses_on(format: Format) -> (usize, usize) {
         let mut case = Sweep::case_for(format, entry);
         // With the second source, whichever factor the change brings.
         let dual = RenderTargetBlendDesc { SrcBlend: blendfuzz::desc::Factor::Src1Color.into(), ..entry };
+        if Sweep::has_blocks(&case) {
+            case = case.cropped(blendfuzz::case::Rect::sized(16, 1));
+        }
         case.draws[0].outputs = Sweep::case_for(format, dual).draws.remove(0).outputs;
         let wide = on_random_pixels(&case);
         for field in Field::ALL.iter().filter(|&&field| Fields::EQUATIONS.contains(field)) {

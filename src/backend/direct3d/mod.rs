@@ -90,9 +90,12 @@ pub(super) fn devices<R: Runtime>() -> Result<Vec<DeviceIdentity>, OpenError> {
 }
 
 /// Opens the device at `index` in [`devices`].
-pub(super) fn open<R: Runtime>(index: usize, _: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
+pub(super) fn open<R: Runtime>(index: usize, options: OpenOptions) -> Result<Box<dyn Backend>, OpenError> {
     match all::<R>().flatten().nth(index) {
-        Some(device) => Ok(Box::new(device)),
+        Some(mut device) => {
+            device.capabilities.features.extend(options.hazardous_features(&device.identity));
+            Ok(Box::new(device))
+        }
         None => {
             let (count, title) = (devices::<R>()?.len(), R::BACKEND.title);
             Err(OpenError(format!("expected the index of one of {count} {title} devices, found {index}")))
@@ -119,18 +122,29 @@ fn capabilities<R: Runtime>(runtime: &R) -> Capabilities {
     let support = |&format: &Format| {
         let flags = runtime.format_support(format);
         let has = |wanted: i32| flags & wanted == wanted;
-        let is_read_back =
-            has(D3D11_FORMAT_SUPPORT_MULTISAMPLE_RENDERTARGET | D3D11_FORMAT_SUPPORT_MULTISAMPLE_LOAD);
+        let (attachment, is_read_back) = if format.is_depth() {
+            let view = runtime.format_support(direct3d::fetch_format(format));
+            (D3D11_FORMAT_SUPPORT_DEPTH_STENCIL, view & D3D11_FORMAT_SUPPORT_MULTISAMPLE_LOAD != 0)
+        } else {
+            let multisampled =
+                D3D11_FORMAT_SUPPORT_MULTISAMPLE_RENDERTARGET | D3D11_FORMAT_SUPPORT_MULTISAMPLE_LOAD;
+            (D3D11_FORMAT_SUPPORT_RENDER_TARGET, has(multisampled))
+        };
         let counts =
             [2, 4, 8, 16, 32].into_iter().filter(|&count| is_read_back && runtime.has_samples(format, count));
-        has(D3D11_FORMAT_SUPPORT_TEXTURE2D | D3D11_FORMAT_SUPPORT_RENDER_TARGET).then(|| {
+        has(D3D11_FORMAT_SUPPORT_TEXTURE2D | attachment).then(|| {
             let blend = has(D3D11_FORMAT_SUPPORT_BLENDABLE) && format.is_blendable();
             (format, FormatSupport { blend, sample_counts: 1 + counts.sum::<u32>() })
         })
     };
     let required = [Feature::DualSource, Feature::IndependentBlend, Feature::PerSampleShading];
     Capabilities {
-        formats: Format::ALL.iter().filter(|format| format.is_drawn()).filter_map(support).collect(),
+        formats: Format::ALL
+            .iter()
+            .chain(&Format::DEPTH)
+            .filter(|format| format.is_drawn())
+            .filter_map(support)
+            .collect(),
         features: required.into_iter().chain(runtime.optional_features()).collect(),
         emulations: EMULATIONS.into(),
         dynamic: Default::default(),
@@ -189,7 +203,7 @@ impl<R: Runtime> Backend for Direct3d<R> {
     fn draw(&self, case: &ValidCase) -> Result<Image, DrawError> {
         let program = direct3d::lower(case, R::API, &self.capabilities)?;
         let mut bound = self.runtime.lock().draw(case, &program)?.into_iter();
-        let targets = case.targets.iter().map(|target| target.as_ref().and_then(|_| bound.next()));
+        let targets = (0..case.slot_count()).map(|slot| case.target(slot).and_then(|_| bound.next()));
         Ok(Image { targets: targets.map(Option::unwrap_or_default).collect() })
     }
 
@@ -221,6 +235,10 @@ impl Readback {
         let is_fetched = program.samples > 1;
         let format = if is_fetched { Format::R32G32B32A32Uint } else { attachment.format };
         Self { format, width: program.width * program.samples, height: program.height, is_fetched }
+    }
+
+    fn texture_format(self) -> DXGI_FORMAT {
+        direct3d::texture_format(self.format, 1).0.cast_signed()
     }
 
     fn row_bytes(self) -> usize {

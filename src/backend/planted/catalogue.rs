@@ -27,7 +27,7 @@ fn why_left_out(kind: FaultKind) -> Option<&'static str> {
     if slot.half() == Half::Colour {
         None
     } else if !written.is_legal_for_alpha() {
-        Some("beyond any valid case: Direct3D refuses a colour factor in an alpha slot")
+        Some("beyond Direct3D, which refuses a colour factor in an alpha slot")
     } else if written.weight(ALPHA) == read_as.weight(ALPHA) {
         Some("equivalent: in an alpha slot, Direct3D defines both factors as the same value")
     } else {

@@ -1,6 +1,6 @@
 //! What can be wrong with a device.
 
-use super::{Fix, KnownBug};
+use super::{Fix, KnownBug, fixes::NO_SOURCE};
 use crate::{
     case::choice,
     desc::{BlendOp, Factor, LogicOp},
@@ -21,7 +21,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// When it strikes and what it does, for a fault modelled on a fix commit.
+    /// When it strikes and what it does, unless its name says all.
     pub fn description(&self) -> Option<&'static str> {
         if let FaultKind::Fix(fix) = self.kind { Some(fix.description) } else { None }
     }
@@ -30,7 +30,7 @@ impl Fault {
     pub fn source(&self) -> Option<&'static str> {
         match self.kind {
             FaultKind::Known(bug) => Some(bug.source()),
-            FaultKind::Fix(fix) => Some(fix.source),
+            FaultKind::Fix(fix) => Some(fix.source).filter(|&source| source != NO_SOURCE),
             _ => None,
         }
     }
@@ -123,6 +123,20 @@ choice! {
         SkippedStage = "skipped-stage",
         /// A field that acts as another value under some condition.
         Misread = "misread",
+        /// Outputs that no target takes, or that lack components.
+        Outputs = "outputs",
+        /// Targets that the shader has no output for.
+        NoOutput = "no-output",
+        /// State that Direct3D lacks. A device with one of these follows Vulkan's rules.
+        VulkanOnly = "vulkan-only",
+        /// Depth, and discarding.
+        Depth = "depth",
+        /// Quads that overlap within one call.
+        Overlap = "overlap",
+        /// Large targets, and long runs of draws.
+        Size = "size",
+        /// A rare state with rare values, which takes a sweep to meet.
+        SweepValues = "sweep-values",
     }
 }
 

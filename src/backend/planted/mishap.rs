@@ -60,7 +60,9 @@ pub fn from_environment() -> Result<Box<dyn Backend>, OpenError> {
     }
     let mut capabilities = Cpu::new().capabilities().clone();
     capabilities.formats.retain(|format, _| {
-        !mishaps.contains(&"no-float32") || format.class() != crate::format::FormatClass::Float32
+        !mishaps.contains(&"no-float32")
+            || format.class() != crate::format::FormatClass::Float32
+            || format.is_depth()
     });
     let faulty = Planted::new(faults);
     let identity = DeviceIdentity { software: !mishaps.contains(&"hardware"), ..faulty.identity().clone() };

@@ -38,11 +38,11 @@ pub use self::{
 
 use super::{Backend, DeviceIdentity, DrawError, cpu::Cpu};
 use crate::{
-    case::{Colour, Image, Output},
+    case::{Case, Colour, DEPTH_SLOT, Image, Output, RuleSet},
     format::{Scalar, Texel},
-    kernel::{Level, merge::Merge, simd},
+    kernel::{Level, merge::Merge, scalar, simd},
     lower::{Capabilities, Unsupported},
-    validate::{DrawState, ValidCase},
+    validate::{self, DrawState, ValidCase},
 };
 use fixes::{Hook, Job, Memory, Run};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -63,10 +63,12 @@ impl Planted {
     /// A device with all of these faults. Those that rewrite state do so in this order.
     pub fn new(faults: Vec<Fault>) -> Self {
         let sound = Cpu::new();
+        let is_vulkan = faults.iter().any(|fault| fault.group == Group::VulkanOnly);
+        let rules = if is_vulkan { RuleSet::Vulkan } else { sound.identity().rules };
         Self {
             memories: faults.iter().map(|_| Mutex::default()).collect(),
             kinds: faults.into_iter().map(|fault| fault.kind).collect(),
-            identity: DeviceIdentity { name: "planted faults".into(), ..sound.identity().clone() },
+            identity: DeviceIdentity { name: "planted faults".into(), rules, ..sound.identity().clone() },
             sound,
             absent_source: Output::uniform(Scalar::Float, Colour::default()),
         }
@@ -74,6 +76,17 @@ impl Planted {
 
     fn has(&self, bug: KnownBug) -> bool {
         self.kinds.contains(&FaultKind::Known(bug))
+    }
+
+    /// The case as the device takes it, if a fault makes that another.
+    fn misread(&self, case: &ValidCase) -> Option<ValidCase> {
+        let mut misread = None;
+        for kind in &self.kinds {
+            if let FaultKind::Fix(Fix { hook: Hook::Case(rewrite), .. }) = kind {
+                rewrite(misread.get_or_insert_with(|| Case::clone(case)));
+            }
+        }
+        validate::admit(misread?, case.rules()).ok()
     }
 
     /// The state that the blender gets for each draw.
@@ -92,6 +105,14 @@ impl Planted {
 
     /// Does one draw onto one target.
     fn merge<'a>(&'a self, mut job: Job<'a>, texels: &mut [Texel]) {
+        if job.slot == DEPTH_SLOT {
+            for kind in &self.kinds {
+                if let FaultKind::Fix(Fix { hook: Hook::Depth(rewrite), .. }) = kind {
+                    rewrite(&mut job);
+                }
+            }
+            return scalar::apply(&job.merge, texels);
+        }
         if !job.case.states()[job.index].is_dual_source() {
             job.merge.second_source = &self.absent_source;
         }
@@ -124,19 +145,18 @@ impl Backend for Planted {
     }
 
     fn draw(&self, case: &ValidCase) -> Result<Image, DrawError> {
+        let misread = self.misread(case);
+        let case = misread.as_ref().unwrap_or(case);
         let states = self.states(case);
         let mut image = Image::start_of(case);
         if self.has(KnownBug::SrgbClearEncodedTwice) {
             known::encode_clears_twice(case, &mut image);
         }
-        for (index, position) in fixes::positions(case).enumerate() {
-            let state = &states[index];
-            for (slot, texels) in image.targets.iter_mut().enumerate() {
-                if let Some(merge) = Merge::of(case, index, state, slot) {
-                    self.merge(Job { case, index, position, slot, state, merge }, texels);
-                }
-            }
-        }
+        let positions = Vec::from_iter(fixes::positions(case));
+        Merge::for_each(case, &states, &mut image, |index, merge, texels| {
+            let (position, slot, state) = (positions[index], merge.slot, &states[index]);
+            self.merge(Job { case, index, position, slot, state, merge }, texels)
+        });
         Ok(image)
     }
 }

@@ -55,7 +55,10 @@ impl Faults {
         }
         let operands = self.operands(merge, sample, dest);
         let result = if merge.state.blend_enable { self.blend(merge, &operands) } else { operands[SOURCE] };
-        self.store(merge.format, self.swapped(result))
+        let stored = self.store(merge.format, self.swapped(result));
+        scalar::per_channel(merge.format, |c, encoding| {
+            scalar::logic(merge.logic_op, encoding, stored.0[c], dest.0[c])
+        })
     }
 
     fn swapped<T>(&self, mut channels: [T; 4]) -> [T; 4] {

@@ -9,7 +9,7 @@ use crate::{
     case::{DynamicState, RuleSet},
     desc::{Enumeration, TARGET_SLOTS},
     format::Format,
-    lower::{Capabilities, Feature, FormatSupport, vulkan::EMULATIONS},
+    lower::{Capabilities, Feature, FormatSupport, vulkan::emulations_at},
 };
 use ash::{ext, khr, vk};
 use std::ffi::CStr;
@@ -23,7 +23,10 @@ pub(super) struct Adapter {
     pub raw: vk::PhysicalDevice,
     pub queue_family: u32,
     pub identity: DeviceIdentity,
+    /// The version that may be used.
     version: u32,
+    /// The version whose rules the driver follows.
+    own_version: [u32; 3],
     limits: vk::PhysicalDeviceLimits,
     extensions: Vec<vk::ExtensionProperties>,
 }
@@ -35,6 +38,7 @@ pub(super) struct Features {
     core: vk::PhysicalDeviceFeatures,
     dynamic_2: vk::PhysicalDeviceExtendedDynamicState2FeaturesEXT<'static>,
     dynamic_3: vk::PhysicalDeviceExtendedDynamicState3FeaturesEXT<'static>,
+    write_enable: vk::PhysicalDeviceColorWriteEnableFeaturesEXT<'static>,
     formats_4444: vk::PhysicalDevice4444FormatsFeaturesEXT<'static>,
     maintenance_5: vk::PhysicalDeviceMaintenance5FeaturesKHR<'static>,
     portability: vk::PhysicalDevicePortabilitySubsetFeaturesKHR<'static>,
@@ -78,6 +82,8 @@ impl Adapter {
             queue_family: family as u32,
             identity: identity(&properties, &driver, &floats),
             version,
+            own_version: [vk::api_version_major, vk::api_version_minor, vk::api_version_patch]
+                .map(|part| part(properties.api_version)),
             limits: properties.limits,
             extensions,
         }))
@@ -88,6 +94,7 @@ impl Adapter {
         let mut extensions = vec![
             ext::extended_dynamic_state2::NAME,
             ext::extended_dynamic_state3::NAME,
+            ext::color_write_enable::NAME,
             ext::_4444_formats::NAME,
             khr::shader_float_controls::NAME,
             khr::portability_subset::NAME,
@@ -106,7 +113,7 @@ impl Adapter {
     }
 
     pub fn capabilities(&self, instance: &Instance, features: &Features) -> Capabilities {
-        let formats = Format::ALL.iter().filter(|&&format| match format {
+        let formats = Format::ALL.iter().chain(&Format::DEPTH).filter(|&&format| match format {
             Format::A8Unorm => features.maintenance_5.maintenance5 != 0,
             Format::B4G4R4A4Unorm => {
                 self.version >= vk::API_VERSION_1_3 || features.formats_4444.format_a4r4g4b4 != 0
@@ -121,7 +128,7 @@ impl Adapter {
         Capabilities {
             formats: formats.collect(),
             features: features.abilities().collect(),
-            emulations: EMULATIONS.into(),
+            emulations: emulations_at(self.own_version).collect(),
             dynamic: features.dynamic(),
             max_targets: limits.max_color_attachments.min(outputs).min(TARGET_SLOTS as u32),
             max_dual_source_targets: limits.max_fragment_dual_src_attachments,
@@ -134,6 +141,10 @@ impl Adapter {
         // SAFETY: the device knows the format, through its version or an extension.
         let can = unsafe { instance.raw.get_physical_device_format_properties(self.raw, native) };
         let can = can.optimal_tiling_features;
+        let (attachment, framebuffer_counts) = match format.is_depth() {
+            true => (Can::DEPTH_STENCIL_ATTACHMENT, self.limits.framebuffer_depth_sample_counts),
+            false => (Can::COLOR_ATTACHMENT, self.limits.framebuffer_color_sample_counts),
+        };
         let sample_counts = |needed, multisampled| {
             let (usage, flags) = conv::image_usage(format, multisampled);
             let (kind, tiling) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL);
@@ -143,15 +154,11 @@ impl Adapter {
                     .raw
                     .get_physical_device_image_format_properties(self.raw, native, kind, tiling, usage, flags)
             };
-            image
-                .ok()
-                .filter(|_| can.contains(Can::COLOR_ATTACHMENT | needed))
-                .map(|image| image.sample_counts)
+            image.ok().filter(|_| can.contains(attachment | needed)).map(|image| image.sample_counts)
         };
         sample_counts(Can::TRANSFER_SRC | Can::TRANSFER_DST, false)?;
 
-        let counts = sample_counts(Can::SAMPLED_IMAGE, true).unwrap_or_default()
-            & self.limits.framebuffer_color_sample_counts;
+        let counts = sample_counts(Can::SAMPLED_IMAGE, true).unwrap_or_default() & framebuffer_counts;
         let blend = can.contains(Can::COLOR_ATTACHMENT_BLEND) && format.is_blendable();
         Some(FormatSupport { blend, sample_counts: counts.as_raw() | 1 })
     }
@@ -177,6 +184,7 @@ impl Features {
         let structures: [(_, &mut dyn vk::ExtendsPhysicalDeviceFeatures2); _] = [
             (ext::extended_dynamic_state2::NAME, &mut self.dynamic_2),
             (ext::extended_dynamic_state3::NAME, &mut self.dynamic_3),
+            (ext::color_write_enable::NAME, &mut self.write_enable),
             (ext::_4444_formats::NAME, &mut self.formats_4444),
             (khr::maintenance5::NAME, &mut self.maintenance_5),
             (khr::portability_subset::NAME, &mut self.portability),
@@ -196,7 +204,8 @@ impl Features {
             }};
         }
         keep! {
-            core: [dual_src_blend, logic_op, independent_blend, sample_rate_shading],
+            core: [dual_src_blend, logic_op, independent_blend, sample_rate_shading, alpha_to_one],
+            write_enable: [color_write_enable],
             dynamic_2: [extended_dynamic_state2_logic_op],
             dynamic_3: [
                 extended_dynamic_state3_color_blend_enable,
@@ -205,6 +214,7 @@ impl Features {
                 extended_dynamic_state3_logic_op_enable,
                 extended_dynamic_state3_sample_mask,
                 extended_dynamic_state3_alpha_to_coverage_enable,
+                extended_dynamic_state3_alpha_to_one_enable,
                 extended_dynamic_state3_rasterization_samples
             ],
             formats_4444: [format_a4r4g4b4],
@@ -215,7 +225,13 @@ impl Features {
 
     fn abilities(&self) -> impl Iterator<Item = Feature> {
         let is_whole = !self.extensions.contains(&khr::portability_subset::NAME);
+        // Alpha-to-one is dynamic whenever alpha-to-coverage is.
+        let three = &self.dynamic_3;
+        let keeps_up = three.extended_dynamic_state3_alpha_to_one_enable
+            >= three.extended_dynamic_state3_alpha_to_coverage_enable;
         present([
+            (Feature::AlphaToOne, self.core.alpha_to_one & u32::from(keeps_up)),
+            (Feature::ColourWriteEnable, self.write_enable.color_write_enable),
             (Feature::DualSource, self.core.dual_src_blend),
             (Feature::LogicOp, self.core.logic_op),
             (Feature::IndependentBlend, self.core.independent_blend),

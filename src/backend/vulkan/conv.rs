@@ -1,9 +1,10 @@
 //! Pure conversions to Vulkan's values. Its numbers differ from Direct3D's, so nothing is cast.
 
 use crate::{
-    case::DynamicState,
+    case::{DepthState, DepthTest, DynamicState},
     desc::{BlendOp, Factor, LogicOp},
     format::{Format, FormatClass},
+    lower::vulkan::RareState,
     validate::TargetState,
 };
 use ash::vk;
@@ -61,6 +62,8 @@ pub(crate) fn format(format: Format) -> Option<vk::Format> {
         B8G8R8A8Unorm => Vk::B8G8R8A8_UNORM,
         B8G8R8A8UnormSrgb => Vk::B8G8R8A8_SRGB,
         B4G4R4A4Unorm => Vk::A4R4G4B4_UNORM_PACK16,
+        D32Float => Vk::D32_SFLOAT,
+        D16Unorm => Vk::D16_UNORM,
         B8G8R8X8Unorm | B8G8R8X8UnormSrgb | R9G9B9E5Sharedexp => return None,
     })
 }
@@ -157,8 +160,33 @@ pub(crate) fn attachment_state(target: &TargetState) -> vk::PipelineColorBlendAt
     }
 }
 
+pub(crate) fn depth_state(depth: DepthState) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
+    let op = match depth.test {
+        DepthTest::Off | DepthTest::Less => vk::CompareOp::LESS,
+        DepthTest::LessEqual => vk::CompareOp::LESS_OR_EQUAL,
+        DepthTest::Greater => vk::CompareOp::GREATER,
+        DepthTest::Always => vk::CompareOp::ALWAYS,
+    };
+    vk::PipelineDepthStencilStateCreateInfo::default()
+        .depth_test_enable(depth.test != DepthTest::Off)
+        .depth_write_enable(depth.write)
+        .depth_compare_op(op)
+}
+
+/// Each slot's colour write enable, from its bit.
+pub(crate) fn write_enables(bits: u8) -> [vk::Bool32; 8] {
+    std::array::from_fn(|slot| (bits >> slot & 1).into())
+}
+
+pub(super) fn aspect(format: Format) -> vk::ImageAspectFlags {
+    if format.is_depth() { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR }
+}
+
 /// A pipeline's dynamic states. The viewport and scissor always are, so any size can share it.
-pub(crate) fn dynamic_states(dynamic: DynamicState) -> impl Iterator<Item = vk::DynamicState> {
+pub(crate) fn dynamic_states(
+    dynamic: DynamicState,
+    rare: RareState,
+) -> impl Iterator<Item = vk::DynamicState> {
     use vk::DynamicState as Vk;
     let pieces = [
         (DynamicState::BLEND_ENABLE, Vk::COLOR_BLEND_ENABLE_EXT),
@@ -172,7 +200,14 @@ pub(crate) fn dynamic_states(dynamic: DynamicState) -> impl Iterator<Item = vk::
         (DynamicState::SAMPLES, Vk::RASTERIZATION_SAMPLES_EXT),
     ];
     let chosen = pieces.into_iter().filter(move |&(piece, _)| dynamic.contains(piece));
-    [Vk::VIEWPORT, Vk::SCISSOR].into_iter().chain(chosen.map(|(_, state)| state))
+    let rare = [
+        rare.alpha_to_one.then_some(Vk::ALPHA_TO_ONE_ENABLE_EXT),
+        rare.write_enables.then_some(Vk::COLOR_WRITE_ENABLE_EXT),
+    ];
+    [Vk::VIEWPORT, Vk::SCISSOR]
+        .into_iter()
+        .chain(chosen.map(|(_, state)| state))
+        .chain(rare.into_iter().flatten())
 }
 
 /// How a target is used. One sample is copied in and out; several are fetched by a shader, which
@@ -181,7 +216,9 @@ pub(super) fn image_usage(format: Format, multisampled: bool) -> (vk::ImageUsage
     use vk::{ImageCreateFlags as Flags, ImageUsageFlags as Usage};
     let access = if multisampled { Usage::SAMPLED } else { Usage::TRANSFER_SRC | Usage::TRANSFER_DST };
     let reinterpreted = multisampled && format.class() == FormatClass::Srgb;
-    (Usage::COLOR_ATTACHMENT | access, if reinterpreted { Flags::MUTABLE_FORMAT } else { Flags::empty() })
+    let attachment =
+        if format.is_depth() { Usage::DEPTH_STENCIL_ATTACHMENT } else { Usage::COLOR_ATTACHMENT };
+    (attachment | access, if reinterpreted { Flags::MUTABLE_FORMAT } else { Flags::empty() })
 }
 
 #[cfg(test)]

@@ -23,6 +23,7 @@ pub(super) struct Device {
     pub instance: Instance,
     pub dynamic_2: ext::extended_dynamic_state2::Device,
     pub dynamic_3: ext::extended_dynamic_state3::Device,
+    pub write_enable: ext::color_write_enable::Device,
     pub queue_family: u32,
     queue: Mutex<vk::Queue>,
 }
@@ -59,6 +60,7 @@ impl Device {
             allocator: Mutex::new(allocator.or_fail("create a memory allocator")?),
             dynamic_2: ext::extended_dynamic_state2::Device::new(&instance.raw, &raw.0),
             dynamic_3: ext::extended_dynamic_state3::Device::new(&instance.raw, &raw.0),
+            write_enable: ext::color_write_enable::Device::new(&instance.raw, &raw.0),
             queue_family: adapter.queue_family,
             // SAFETY: the device was created with one queue of this family.
             queue: Mutex::new(unsafe { raw.0.get_device_queue(adapter.queue_family, 0) }),

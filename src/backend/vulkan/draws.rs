@@ -108,6 +108,11 @@ impl<'a> DrawRecorder<'a> {
                 Command::SetAlphaToCoverageEnable(enable) => {
                     three.cmd_set_alpha_to_coverage_enable(buffer, enable)
                 }
+                Command::SetAlphaToOneEnable(enable) => three.cmd_set_alpha_to_one_enable(buffer, enable),
+                Command::SetColorWriteEnable { enables, slots } => {
+                    let set = device.write_enable.fp().cmd_set_color_write_enable_ext;
+                    set(buffer, slots as u32, conv::write_enables(enables).as_ptr())
+                }
                 Command::SetViewport(rect) => device.cmd_set_viewport(buffer, 0, &[viewport(rect)]),
                 Command::SetScissor(rect) => device.cmd_set_scissor(buffer, 0, &[scissor(rect)]),
                 Command::PushAddresses(Slots { first, values }) => {
@@ -121,7 +126,7 @@ impl<'a> DrawRecorder<'a> {
                         bytemuck::cast_slice(values),
                     );
                 }
-                Command::Draw => device.cmd_draw(buffer, 4, 1, 0, 0),
+                Command::Draw(strip) => device.cmd_draw(buffer, strip.vertices, strip.instances, 0, 0),
             }
         }
         Ok(())
@@ -132,9 +137,9 @@ fn each<T>(targets: &[TargetState], convert: impl Fn(&TargetState) -> T) -> Arra
     targets.iter().map(convert).collect()
 }
 
-fn viewport(Viewport { x, y, width, height }: Viewport) -> vk::Viewport {
+fn viewport(area @ Viewport { x, y, width, height, .. }: Viewport) -> vk::Viewport {
     let (x, y, width, height) = (x as f32, y as f32, width as f32, height as f32);
-    vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 }
+    vk::Viewport { x, y, width, height, min_depth: area.near(), max_depth: 1.0 }
 }
 
 fn scissor(Rect { x, y, width, height }: Rect) -> vk::Rect2D {

@@ -1,6 +1,7 @@
 //! The loader, an instance, and what the validation layer says.
 
 use super::{Failure, OrFail};
+use crate::backend::advisory::is_advisory;
 use ash::{ext, khr, vk};
 use parking_lot::Mutex;
 use std::{
@@ -122,7 +123,7 @@ fn installed_layer_version(entry: &ash::Entry) -> Result<Option<u32>, Failure> {
 }
 
 unsafe extern "system" fn collect(
-    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    severity: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     messages: *mut c_void,
@@ -131,7 +132,9 @@ unsafe extern "system" fn collect(
     let (id, text, messages) = unsafe {
         ((*data).message_id_name_as_c_str(), (*data).message_as_c_str(), &*messages.cast::<Messages>())
     };
-    let text = text.filter(|_| id != Some(LOADER_LOOKUP_WARNING));
+    let is_harmless = |id: &CStr| id == LOADER_LOOKUP_WARNING || is_advisory(&id.to_string_lossy());
+    let is_error = severity == vk::DebugUtilsMessageSeverityFlagsEXT::ERROR;
+    let text = text.filter(|_| is_error || !id.is_some_and(is_harmless));
     messages.lock().extend(text.map(|text| text.to_string_lossy().into_owned()));
     vk::FALSE
 }

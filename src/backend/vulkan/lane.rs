@@ -11,8 +11,7 @@ use super::{
     transfer::{Storage, Transfer, extent},
 };
 use crate::{
-    case::Image,
-    desc::TARGET_SLOTS,
+    case::{ALL_SLOTS, Image},
     lower::{
         Load, Program,
         vulkan::{self, PassLayout},
@@ -31,8 +30,8 @@ pub(super) struct Lane {
 impl Lane {
     pub fn new(pipelines: &Pipelines) -> Result<Self, Failure> {
         let device = &pipelines.device;
-        let mut layouts = [pipelines.fetch_bindings.set.handle; TARGET_SLOTS + 1];
-        layouts[TARGET_SLOTS] = pipelines.draw_bindings.set.handle;
+        let mut layouts = [pipelines.fetch_bindings.set.handle; ALL_SLOTS + 1];
+        layouts[ALL_SLOTS] = pipelines.draw_bindings.set.handle;
         let count = layouts.len() as u32;
         let sizes = [vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::SAMPLED_IMAGE]
             .map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: count });
@@ -51,7 +50,7 @@ impl Lane {
                     host: Buffer::on_host(device)?,
                     colours: Buffer::on_device(device)?,
                     idle_targets: IdleTargets::default(),
-                    colour_set: sets[TARGET_SLOTS],
+                    colour_set: sets[ALL_SLOTS],
                     fetch_sets: std::array::from_fn(|slot| sets[slot]),
                 },
                 commands: CommandBuffers::new(pool),
@@ -67,7 +66,7 @@ impl Lane {
         // SAFETY: the lane's last submission was waited for.
         let transfer = unsafe { Transfer::stage(device, &mut self.storage, program) }?;
 
-        let (mut loads, mut clears) = ([vk::AttachmentLoadOp::LOAD; TARGET_SLOTS], Vec::new());
+        let (mut loads, mut clears) = ([vk::AttachmentLoadOp::LOAD; ALL_SLOTS], Vec::new());
         for (slot, attachment) in program.bound_attachments() {
             let uint32;
             (loads[slot], uint32) = match attachment.load {
@@ -75,6 +74,7 @@ impl Lane {
                 Load::Upload(_) => (vk::AttachmentLoadOp::LOAD, [0; 4]),
                 Load::Undefined => (vk::AttachmentLoadOp::DONT_CARE, [0; 4]),
             };
+            // A depth and a stencil of 0 lie where red and green do.
             clears.push(vk::ClearValue { color: vk::ClearColorValue { uint32 } });
         }
         let layout = PassLayout::of(program);

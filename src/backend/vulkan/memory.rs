@@ -18,13 +18,9 @@ const LARGEST_IDLE_BUFFER: usize = 16 << 20;
 const IDLE_IMAGES: usize = 64;
 const IDLE_IMAGE_BYTES: u64 = 8 << 20;
 
-pub(super) const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
-    aspect_mask: vk::ImageAspectFlags::COLOR,
-    base_mip_level: 0,
-    level_count: 1,
-    base_array_layer: 0,
-    layer_count: 1,
-};
+pub(super) fn whole_image(format: Format) -> vk::ImageSubresourceRange {
+    vk::ImageSubresourceRange::default().aspect_mask(conv::aspect(format)).level_count(1).layer_count(1)
+}
 
 struct Memory {
     allocation: Allocation,
@@ -152,7 +148,7 @@ impl Target {
                     .image(image.handle)
                     .view_type(vk::ImageViewType::TYPE_2D)
                     .format(native(format))
-                    .subresource_range(WHOLE_IMAGE);
+                    .subresource_range(whole_image(format));
                 device.own(device.create_image_view(&info, None))
             };
             let fetch_view = (!flags.is_empty()).then(|| view_as(kind.fetch_format)).transpose()?;

@@ -49,7 +49,8 @@ pub fn open(index: usize, options: OpenOptions) -> Result<Box<dyn Backend>, Open
         OpenError(format!("expected the index of one of {} Vulkan devices, found {index}", adapters.len()))
     })?;
     let features = adapter.features(&instance);
-    let capabilities = adapter.capabilities(&instance, &features);
+    let mut capabilities = adapter.capabilities(&instance, &features);
+    capabilities.features.extend(options.hazardous_features(&adapter.identity));
     let pipelines = Pipelines::new(
         Device::open(instance, adapter, features)?,
         adapter.identity.rules == RuleSet::Vulkan,
@@ -115,7 +116,7 @@ impl Backend for Vulkan {
         let program = lower::lower(case, &self.capabilities)?;
         let idle = self.idle_lanes.lock().pop();
         let mut lane = idle.map_or_else(|| Lane::new(&self.pipelines), Ok)?;
-        let image = lane.run(&self.pipelines, &program, case.targets.len())?;
+        let image = lane.run(&self.pipelines, &program, case.slot_count())?;
         self.idle_lanes.lock().push(lane);
         Ok(image)
     }

@@ -7,8 +7,10 @@ use super::{
     device::{Device, Owned},
     memory::native,
     shader,
+    transfer::{DRAWN, TESTED},
 };
 use crate::{
+    case::{ALL_SLOTS, DEPTH_SLOT},
     desc::TARGET_SLOTS,
     format::Scalar,
     lower::{
@@ -71,7 +73,7 @@ pub(super) struct Pipelines {
     graphics: Cache<PipelineKey, Owned<vk::Pipeline>>,
     fetches: Cache<Scalar, Owned<vk::Pipeline>>,
     modules: Cache<Shader, Modules>,
-    passes: Cache<(PassLayout, [vk::AttachmentLoadOp; TARGET_SLOTS]), Owned<vk::RenderPass>>,
+    passes: Cache<(PassLayout, [vk::AttachmentLoadOp; ALL_SLOTS]), Owned<vk::RenderPass>>,
     /// Held to make a pipeline from shaders that were compiled before. That is quick, but thirty
     /// times slower on NVIDIA's driver when threads contend.
     turn: Mutex<()>,
@@ -99,23 +101,20 @@ impl Pipelines {
 
     /// A pass that starts from what the attachments hold.
     pub fn resuming_pass(&self, layout: PassLayout) -> Result<RenderPass, Failure> {
-        self.pass(layout, [vk::AttachmentLoadOp::LOAD; TARGET_SLOTS])
+        self.pass(layout, [vk::AttachmentLoadOp::LOAD; ALL_SLOTS])
     }
 
     /// A pass with these load ops, by slot. It leaves layout transitions to barriers.
     pub fn pass(
         &self,
         layout: PassLayout,
-        loads: [vk::AttachmentLoadOp; TARGET_SLOTS],
+        loads: [vk::AttachmentLoadOp; ALL_SLOTS],
     ) -> Result<RenderPass, Failure> {
         self.passes.get_or_make(&(layout, loads), || {
-            let optimal = vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL;
-            let unused = vk::AttachmentReference { attachment: vk::ATTACHMENT_UNUSED, layout: optimal };
-            let (mut attachments, mut references) = (Vec::new(), vec![unused; layout.slots]);
-            for ((reference, format), load) in references.iter_mut().zip(layout.formats).zip(loads) {
-                let Some(format) = format else { continue };
-                reference.attachment = attachments.len() as u32;
-                attachments.push(
+            let mut attachments = Vec::new();
+            let mut attach = |format: Option<_>, load, optimal| {
+                let attachment = format.map_or(vk::ATTACHMENT_UNUSED, |_| attachments.len() as u32);
+                attachments.extend(format.map(|format| {
                     vk::AttachmentDescription::default()
                         .format(native(format))
                         .samples(conv::samples(layout.samples))
@@ -124,18 +123,26 @@ impl Pipelines {
                         .stencil_load_op(vk::AttachmentLoadOp::DONT_CARE)
                         .stencil_store_op(vk::AttachmentStoreOp::DONT_CARE)
                         .initial_layout(optimal)
-                        .final_layout(optimal),
-                );
+                        .final_layout(optimal)
+                }));
+                vk::AttachmentReference { attachment, layout: optimal }
+            };
+            let colours = Vec::from_iter(
+                (0..layout.slots).map(|slot| attach(layout.formats[slot], loads[slot], DRAWN.2)),
+            );
+            let depth = attach(layout.depth, loads[DEPTH_SLOT], TESTED.2);
+            let mut subpasses = [vk::SubpassDescription::default().color_attachments(&colours)];
+            let (mut stages, mut accesses) = (DRAWN.0, DRAWN.1);
+            if layout.depth.is_some() {
+                subpasses[0] = subpasses[0].depth_stencil_attachment(&depth);
+                (stages, accesses) = (stages | TESTED.0, accesses | TESTED.1);
             }
-            let subpasses = [vk::SubpassDescription::default().color_attachments(&references)];
             let after_earlier_passes = [vk::SubpassDependency::default()
                 .src_subpass(vk::SUBPASS_EXTERNAL)
-                .src_stage_mask(vk::PipelineStageFlags::COLOR_ATTACHMENT_OUTPUT)
-                .src_access_mask(vk::AccessFlags::COLOR_ATTACHMENT_WRITE)
-                .dst_stage_mask(vk::PipelineStageFlags::COLOR_ATTACHMENT_OUTPUT)
-                .dst_access_mask(
-                    vk::AccessFlags::COLOR_ATTACHMENT_READ | vk::AccessFlags::COLOR_ATTACHMENT_WRITE,
-                )];
+                .src_stage_mask(stages)
+                .src_access_mask(accesses)
+                .dst_stage_mask(stages)
+                .dst_access_mask(accesses)];
             let info = vk::RenderPassCreateInfo::default()
                 .attachments(&attachments)
                 .subpasses(&subpasses)
@@ -160,7 +167,7 @@ impl Pipelines {
 
     fn create_graphics(
         &self,
-        PipelineKey { dynamic, baked, shader, layout }: &PipelineKey,
+        PipelineKey { dynamic, also_dynamic, baked, shader, layout }: &PipelineKey,
         modules: &Modules,
         pass: &RenderPass,
     ) -> Result<Owned<vk::Pipeline>, Failure> {
@@ -179,14 +186,22 @@ impl Pipelines {
             .sample_shading_enable(shader.per_sample)
             .min_sample_shading(shader.per_sample.into())
             .sample_mask(&sample_mask)
-            .alpha_to_coverage_enable(baked.alpha_to_coverage);
+            .alpha_to_coverage_enable(baked.alpha_to_coverage)
+            .alpha_to_one_enable(baked.alpha_to_one);
+        let depth = conv::depth_state(baked.depth);
         let attachments = baked.targets.each_ref().map(conv::attachment_state);
-        let blend = vk::PipelineColorBlendStateCreateInfo::default()
+        let mut blend = vk::PipelineColorBlendStateCreateInfo::default()
             .logic_op_enable(baked.logic_op_enable)
             .logic_op(conv::logic_op(baked.logic_op))
             .attachments(&attachments[..layout.slots])
             .blend_constants(baked.blend_factor.floats());
-        let states: ArrayVec<_, 16> = conv::dynamic_states(*dynamic).collect();
+        let enables = conv::write_enables(baked.write_enables);
+        let mut enables =
+            vk::PipelineColorWriteCreateInfoEXT::default().color_write_enables(&enables[..layout.slots]);
+        if baked.write_enables != u8::MAX {
+            blend = blend.push_next(&mut enables);
+        }
+        let states: ArrayVec<_, 16> = conv::dynamic_states(*dynamic, *also_dynamic).collect();
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&states);
         let info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
@@ -195,6 +210,7 @@ impl Pipelines {
             .viewport_state(&viewport)
             .rasterization_state(&rasterization)
             .multisample_state(&multisample)
+            .depth_stencil_state(&depth)
             .color_blend_state(&blend)
             .dynamic_state(&dynamic)
             .layout(self.draw_bindings.pipeline.handle)

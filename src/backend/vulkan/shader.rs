@@ -1,11 +1,16 @@
 //! Builds SPIR-V 1.3, with every entry point named `main`.
 //!
-//! A draw is a triangle strip of four vertices that fills the viewport, less what is scissored. Its
+//! Each quad of a draw's [`Strip`] fills the viewport, less what is scissored. Its
 //! shaders find the program's colours in a storage buffer at set 0, binding 0, and the call's
 //! [`Address`](crate::lower::Address)es in push constants. Colours travel as integers until they
 //! are output, so no bit can change on the way.
 
-use crate::{case::ColourSource, desc::TARGET_SLOTS, format::Scalar, lower::Shader};
+use crate::{
+    case::{ColourSource, Join},
+    desc::TARGET_SLOTS,
+    format::Scalar,
+    lower::{Shader, Strip},
+};
 use rspirv::{
     binary::Assemble,
     dr::{Builder, Error, Operand},
@@ -22,13 +27,28 @@ pub(crate) fn vertex(shader: &Shader) -> Vec<u32> {
         let vertex = m.read_built_in(uint, BuiltIn::VertexIndex)?;
         let [minus_one, zero, one] =
             [-1f32, 0.0, 1.0].map(|value| m.b.constant_bit32(float, value.to_bits()));
-        let mut coordinate = |bit| {
+        let quad = match shader.join {
+            Join::None => None,
+            Join::Instance => Some(m.read_built_in(uint, BuiltIn::InstanceIndex)?),
+            Join::Primitive => {
+                let three = m.constant(3);
+                Some(m.b.shift_right_logical(uint, None, vertex, three)?)
+            }
+        };
+        let mut coordinate = |axis: usize| {
+            let (bits, bit) = if shader.join == Join::Primitive {
+                let (corners, seven) = (m.constant(Strip::CORNERS[axis]), m.constant(7));
+                let within = m.b.bitwise_and(uint, None, vertex, seven)?;
+                (m.b.shift_right_logical(uint, None, corners, within)?, 1)
+            } else {
+                (vertex, 1 << axis)
+            };
             let (boolean, bit) = (m.b.type_bool(), m.constant(bit));
-            let masked = m.b.bitwise_and(uint, None, vertex, bit)?;
+            let masked = m.b.bitwise_and(uint, None, bits, bit)?;
             let is_set = m.b.i_equal(boolean, None, masked, bit)?;
             m.b.select(float, None, is_set, one, minus_one)
         };
-        let corner = [coordinate(1)?, coordinate(2)?, zero, one];
+        let corner = [coordinate(0)?, coordinate(1)?, zero, one];
         let vec4 = m.vector(Scalar::Float, 4);
         let corner = m.b.composite_construct(vec4, None, corner)?;
         let position = m.write_output(vec4, corner)?;
@@ -36,10 +56,15 @@ pub(crate) fn vertex(shader: &Shader) -> Vec<u32> {
         if shader.source == ColourSource::Varying {
             for (index, _) in shader.declared_outputs() {
                 let [origin, ..] = m.pushed_words(index)?;
-                let colour = m.colour_at(origin)?;
+                let place = quad.map_or(Ok(origin), |quad| m.b.i_add(uint, None, origin, quad))?;
+                let colour = m.colour_at(place)?;
                 let varying = m.write_output(m.uvec4, colour)?;
                 m.decorate(varying, Decoration::Location, index as u32);
             }
+        }
+        if let Some(quad) = quad.filter(|_| shader.passes_quad()) {
+            let varying = m.write_output(uint, quad)?;
+            m.decorate(varying, Decoration::Location, 0);
         }
         Ok(())
     })
@@ -54,38 +79,54 @@ pub(crate) fn fragment(shader: &Shader, preserve_specials: bool) -> Vec<u32> {
             m.b.extension("SPV_KHR_float_controls");
             m.b.execution_mode(m.main, ExecutionMode::SignedZeroInfNanPreserve, [32]);
         }
-        let reads_buffer =
-            shader.source == ColourSource::Buffer && shader.declared_outputs().next().is_some();
-        let place = if reads_buffer { m.fragment_place(shader.per_sample)? } else { Vec::new() };
+        let place = if shader.reads_buffer() { m.fragment_place(shader.per_sample)? } else { Vec::new() };
+        let quad = shader.passes_quad().then(|| m.read_varying(m.uint, 0)).transpose()?;
         let mut shared_bits = None;
         for (index, scalar) in shader.declared_outputs() {
-            let vector = m.vector(scalar, 4);
+            let (channel, vector) = (m.scalar(scalar), m.vector(scalar, 4));
             let colour = match shader.source {
                 ColourSource::Constant => {
-                    let channel = m.scalar(scalar);
                     let channels = shader.constants[index].0.map(|bits| m.b.constant_bit32(channel, bits));
                     m.b.constant_composite(vector, channels)
                 }
-                ColourSource::Varying => {
-                    let varying = m.interface(m.uvec4, StorageClass::Input);
-                    m.decorate(varying, Decoration::Location, index as u32);
-                    m.b.decorate(varying, Decoration::Flat, []);
-                    let bits = m.load(m.uvec4, varying)?;
-                    m.cast(m.uvec4, vector, bits)?
-                }
+                ColourSource::Varying => m.read_varying(m.uvec4, index as u32)?,
                 ColourSource::Buffer => {
-                    let bits = shared_bits.map_or_else(|| m.colour_for(index, &place), Ok)?;
+                    let bits = shared_bits.map_or_else(|| m.colour_for(index, &place, quad), Ok)?;
                     shared_bits = shader.one_address.then_some(bits);
-                    m.cast(m.uvec4, vector, bits)?
+                    bits
                 }
             };
-            let output = m.write_output(vector, colour)?;
-            if shader.dual_source {
+            let is_constant = shader.source == ColourSource::Constant;
+            if index == 0 && shader.discards {
+                let alpha = match is_constant {
+                    true => m.constant(shader.constants[0].0[3]),
+                    false => m.b.composite_extract(m.uint, None, colour, [3])?,
+                };
+                m.discard_if_zero(alpha)?;
+            }
+            let colour = if is_constant { colour } else { m.cast(m.uvec4, vector, colour)? };
+            let (ty, colour) = match shader.components(index) as u32 {
+                4 => (vector, colour),
+                1 => (channel, m.b.composite_extract(channel, None, colour, [0])?),
+                length => {
+                    let shorter = m.vector(scalar, length);
+                    (shorter, m.b.vector_shuffle(shorter, None, colour, colour, 0..length)?)
+                }
+            };
+            let output = m.write_output(ty, colour)?;
+            if shader.dual_source && index < 2 {
                 m.decorate(output, Decoration::Location, 0);
                 m.decorate(output, Decoration::Index, index as u32);
             } else {
                 m.decorate(output, Decoration::Location, index as u32);
             }
+        }
+        if let Some(bits) = shader.depth {
+            m.b.execution_mode(m.main, ExecutionMode::DepthReplacing, []);
+            let float = m.scalar(Scalar::Float);
+            let depth = m.b.constant_bit32(float, bits);
+            let output = m.write_output(float, depth)?;
+            m.b.decorate(output, Decoration::BuiltIn, [Operand::BuiltIn(BuiltIn::FragDepth)]);
         }
         if let Some(coverage) = shader.coverage {
             let (length, coverage) = (m.constant(1), m.constant(coverage));
@@ -245,6 +286,23 @@ impl Module {
         self.load(ty, variable)
     }
 
+    fn read_varying(&mut self, ty: Word, location: u32) -> Result<Word, Error> {
+        let varying = self.interface(ty, StorageClass::Input);
+        self.decorate(varying, Decoration::Location, location);
+        self.b.decorate(varying, Decoration::Flat, []);
+        self.load(ty, varying)
+    }
+
+    fn discard_if_zero(&mut self, word: Word) -> Result<(), Error> {
+        let (boolean, zero, discard, rest) = (self.b.type_bool(), self.constant(0), self.b.id(), self.b.id());
+        let is_zero = self.b.i_equal(boolean, None, word, zero)?;
+        self.b.selection_merge(rest, spirv::SelectionControl::NONE)?;
+        self.b.branch_conditional(is_zero, discard, rest, [])?;
+        self.b.begin_block(Some(discard))?;
+        self.b.kill()?;
+        self.b.begin_block(Some(rest)).map(drop)
+    }
+
     /// Declares an output and stores to it. Returns the variable, for decorating.
     fn write_output(&mut self, ty: Word, value: Word) -> Result<Word, Error> {
         let variable = self.interface(ty, StorageClass::Output);
@@ -312,10 +370,13 @@ impl Module {
     }
 
     /// An output's colour at a place in the target.
-    fn colour_for(&mut self, output: usize, place: &[Word]) -> Result<Word, Error> {
+    fn colour_for(&mut self, output: usize, place: &[Word], quad: Option<Word>) -> Result<Word, Error> {
         let [mut index, steps @ ..] = self.pushed_words(output)?;
         for (&coordinate, step) in place.iter().zip(steps) {
             index = self.multiply_add(coordinate, step, index)?;
+        }
+        if let Some(quad) = quad {
+            index = self.b.i_add(self.uint, None, index, quad)?;
         }
         // Helper invocations lie outside the rectangle, and must not read outside the buffer.
         let (boolean, buffer, first) = (self.b.type_bool(), self.buffer(), self.constant(0));

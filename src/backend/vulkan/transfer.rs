@@ -3,15 +3,14 @@
 //! One host buffer holds the colours and then a region for each attachment, which serves both ways.
 
 use super::{
-    Failure,
+    Failure, conv,
     device::Device,
-    memory::{Buffer, IdleTargets, ImageKind, Target, WHOLE_IMAGE},
+    memory::{Buffer, IdleTargets, ImageKind, Target, whole_image},
     pipeline::{Pipeline, Pipelines},
     shader::FETCH_GROUP_SIDE,
 };
 use crate::{
-    case::{Colour, Image},
-    desc::TARGET_SLOTS,
+    case::{ALL_SLOTS, Colour, Image},
     lower::{Attachment, Load, Program},
 };
 use ash::vk::{self, AccessFlags as Access, ImageLayout as Layout, PipelineStageFlags as Stage};
@@ -22,16 +21,23 @@ const REGION_ALIGNMENT: usize = 768;
 
 /// A use of an image, as a barrier names it.
 #[derive(Clone, Copy)]
-struct Usage(Stage, Access, Layout);
+pub(super) struct Usage(pub Stage, pub Access, pub Layout);
 
 const UNUSED: Usage = Usage(Stage::TOP_OF_PIPE, Access::empty(), Layout::UNDEFINED);
 const COPIED_TO: Usage = Usage(Stage::TRANSFER, Access::TRANSFER_WRITE, Layout::TRANSFER_DST_OPTIMAL);
 const COPIED_FROM: Usage = Usage(Stage::TRANSFER, Access::TRANSFER_READ, Layout::TRANSFER_SRC_OPTIMAL);
 const FETCHED: Usage = Usage(Stage::COMPUTE_SHADER, Access::SHADER_READ, Layout::SHADER_READ_ONLY_OPTIMAL);
-const DRAWN: Usage = Usage(
+pub(super) const DRAWN: Usage = Usage(
     Stage::COLOR_ATTACHMENT_OUTPUT,
     Access::from_raw(Access::COLOR_ATTACHMENT_READ.as_raw() | Access::COLOR_ATTACHMENT_WRITE.as_raw()),
     Layout::COLOR_ATTACHMENT_OPTIMAL,
+);
+pub(super) const TESTED: Usage = Usage(
+    Stage::from_raw(Stage::EARLY_FRAGMENT_TESTS.as_raw() | Stage::LATE_FRAGMENT_TESTS.as_raw()),
+    Access::from_raw(
+        Access::DEPTH_STENCIL_ATTACHMENT_READ.as_raw() | Access::DEPTH_STENCIL_ATTACHMENT_WRITE.as_raw(),
+    ),
+    Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
 );
 
 /// The buffers, images and descriptor sets that one call to draw needs.
@@ -40,7 +46,7 @@ pub(super) struct Storage {
     pub colours: Buffer,
     pub idle_targets: IdleTargets,
     pub colour_set: vk::DescriptorSet,
-    pub fetch_sets: [vk::DescriptorSet; TARGET_SLOTS],
+    pub fetch_sets: [vk::DescriptorSet; ALL_SLOTS],
 }
 
 struct Bound<'a> {
@@ -51,6 +57,10 @@ struct Bound<'a> {
 }
 
 impl Bound<'_> {
+    fn is_depth(&self) -> bool {
+        self.attachment.format.is_depth()
+    }
+
     fn is_uploaded(&self) -> bool {
         matches!(self.attachment.load, Load::Upload(_))
     }
@@ -155,7 +165,8 @@ impl<'a> Transfer<'a> {
                 self.barrier(commands, (Stage::TRANSFER, Access::TRANSFER_WRITE), shaders);
             }
             self.transition(commands, COPIED_TO, DRAWN, Bound::is_uploaded);
-            self.transition(commands, UNUSED, DRAWN, |bound| !bound.is_uploaded());
+            self.transition(commands, UNUSED, DRAWN, |bound| !bound.is_uploaded() && !bound.is_depth());
+            self.transition(commands, UNUSED, TESTED, Bound::is_depth);
         }
     }
 
@@ -176,7 +187,8 @@ impl<'a> Transfer<'a> {
             // SAFETY: `stage` sized the regions. The transitions before and after the passes chain,
             // so each copy out follows the copy in from its region.
             unsafe {
-                self.transition(commands, DRAWN, COPIED_FROM, |_| true);
+                self.transition(commands, DRAWN, COPIED_FROM, |bound| !bound.is_depth());
+                self.transition(commands, TESTED, COPIED_FROM, Bound::is_depth);
                 for bound in &self.bound {
                     let (image, buffer) = (bound.target.image.handle, self.storage.host.handle());
                     device.cmd_copy_image_to_buffer(
@@ -196,7 +208,8 @@ impl<'a> Transfer<'a> {
         // SAFETY: `stage` wrote each set, `in_use` keeps the pipelines alive, and the shader writes
         // one colour for each sample, which is the size of the region.
         unsafe {
-            self.transition(commands, DRAWN, FETCHED, |_| true);
+            self.transition(commands, DRAWN, FETCHED, |bound| !bound.is_depth());
+            self.transition(commands, TESTED, FETCHED, Bound::is_depth);
             for bound in &self.bound {
                 let pipeline = pipelines.fetch(bound.attachment.format.scalar())?;
                 device.cmd_bind_pipeline(commands, compute, pipeline.handle);
@@ -245,8 +258,9 @@ impl<'a> Transfer<'a> {
     }
 
     fn copy(&self, bound: &Bound) -> vk::BufferImageCopy {
-        let layers =
-            vk::ImageSubresourceLayers::default().aspect_mask(WHOLE_IMAGE.aspect_mask).layer_count(1);
+        let layers = vk::ImageSubresourceLayers::default()
+            .aspect_mask(conv::aspect(bound.attachment.format))
+            .layer_count(1);
         vk::BufferImageCopy::default()
             .buffer_offset(bound.region.start as u64)
             .image_subresource(layers)
@@ -276,10 +290,15 @@ impl<'a> Transfer<'a> {
             .old_layout(from.2)
             .new_layout(to.2)
             .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .subresource_range(WHOLE_IMAGE);
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED);
         let chosen = self.bound.iter().filter(|bound| chosen(bound));
-        let barriers: Vec<_> = chosen.map(|bound| barrier.image(bound.target.image.handle)).collect();
+        let barriers: Vec<_> = chosen
+            .map(|bound| {
+                barrier
+                    .image(bound.target.image.handle)
+                    .subresource_range(whole_image(bound.attachment.format))
+            })
+            .collect();
         if !barriers.is_empty() {
             // SAFETY: the caller vouches for the command buffer and the layouts.
             unsafe {

@@ -76,7 +76,7 @@ pub fn capabilities(adapter: &Adapter) -> Capabilities {
     ];
     let support = |&format| Some((format, format_support(adapter, downlevel, format)?));
     Capabilities {
-        formats: Format::ALL.iter().filter_map(support).collect(),
+        formats: Format::ALL.iter().chain(&Format::DEPTH).filter_map(support).collect(),
         features: abilities.into_iter().filter_map(|(feature, present)| present.then_some(feature)).collect(),
         emulations: EMULATIONS.into(),
         dynamic: DynamicState::BLEND_FACTOR,
@@ -86,6 +86,9 @@ pub fn capabilities(adapter: &Adapter) -> Capabilities {
 }
 
 fn format_support(adapter: &Adapter, downlevel: DownlevelFlags, format: Format) -> Option<FormatSupport> {
+    if format.is_depth() && !downlevel.contains(DownlevelFlags::DEPTH_TEXTURE_AND_BUFFER_COPIES) {
+        return None;
+    }
     let (format, features) = (conv::texture_format(format)?, features(adapter));
     let support = if features.contains(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
         adapter.get_texture_format_features(format)

@@ -1,7 +1,7 @@
 //! Direct3D's values as wgpu's.
 
 use crate::{
-    case::Colour,
+    case::{Colour, DepthTest},
     desc::{BlendOp, Equation, Factor},
     format::{Format, Scalar},
     lower::webgpu::{ColourTarget, PipelineKey},
@@ -53,6 +53,8 @@ pub fn texture_format(format: Format) -> Option<TextureFormat> {
         F::R8Sint => T::R8Sint,
         F::B8G8R8A8Unorm => T::Bgra8Unorm,
         F::B8G8R8A8UnormSrgb => T::Bgra8UnormSrgb,
+        F::D32Float => T::Depth32Float,
+        F::D16Unorm => T::Depth16Unorm,
         F::R32G32B32Float
         | F::R32G32B32Uint
         | F::R32G32B32Sint
@@ -93,6 +95,24 @@ pub fn targets(key: &PipelineKey) -> Vec<Option<wgpu::ColorTargetState>> {
         write_mask: wgpu::ColorWrites::from_bits_truncate(write_mask.into()),
     };
     key.targets.iter().map(|target| target.map(state)).collect()
+}
+
+/// WebGPU cannot disable the test, but one that always passes and writes nothing does the same.
+pub fn depth_stencil(key: &PipelineKey) -> Option<wgpu::DepthStencilState> {
+    let (format, state) = key.depth?;
+    let compare = match state.test {
+        DepthTest::Less => wgpu::CompareFunction::Less,
+        DepthTest::LessEqual => wgpu::CompareFunction::LessEqual,
+        DepthTest::Greater => wgpu::CompareFunction::Greater,
+        DepthTest::Off | DepthTest::Always => wgpu::CompareFunction::Always,
+    };
+    Some(wgpu::DepthStencilState {
+        format: attachment_format(format),
+        depth_write_enabled: Some(state.writes()),
+        depth_compare: Some(compare),
+        stencil: Default::default(),
+        bias: Default::default(),
+    })
 }
 
 pub fn multisample(key: &PipelineKey) -> wgpu::MultisampleState {

@@ -2,7 +2,7 @@
 
 use super::{conv, pipelines::Pipelines};
 use crate::{
-    case::Rect,
+    case::{DEPTH_SLOT, Rect},
     format::Scalar,
     lower::{Load, Program, Viewport, webgpu::Command},
 };
@@ -52,10 +52,10 @@ impl<'a> DrawRecorder<'a> {
             Command::SetScissorRect(Rect { x, y, width, height }) => {
                 self.pass().set_scissor_rect(x, y, width, height);
             }
-            Command::SetViewport(Viewport { x, y, width, height }) => {
-                self.pass().set_viewport(x as f32, y as f32, width as f32, height as f32, 0.0, 1.0);
+            Command::SetViewport(area @ Viewport { x, y, width, height, .. }) => {
+                self.pass().set_viewport(x as f32, y as f32, width as f32, height as f32, area.near(), 1.0);
             }
-            Command::Draw { instance } => self.pass().draw(0..4, instance..instance + 1),
+            Command::Draw { vertices, instances } => self.pass().draw(vertices, instances),
         }
     }
 
@@ -81,7 +81,20 @@ impl<'a> DrawRecorder<'a> {
             Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops })
         });
         let color_attachments = &attachments.collect::<Vec<_>>();
-        let descriptor = wgpu::RenderPassDescriptor { color_attachments, ..Default::default() };
+        let depth_stencil_attachment = self.program.depth.as_ref().and_then(|attachment| {
+            let load = match attachment.load {
+                Load::Clear(colour) if is_first => wgpu::LoadOp::Clear(colour.floats()[0]),
+                _ => wgpu::LoadOp::Load,
+            };
+            let depth_ops = Some(wgpu::Operations { load, store: wgpu::StoreOp::Store });
+            Some(wgpu::RenderPassDepthStencilAttachment {
+                view: self.views[DEPTH_SLOT].as_ref()?,
+                depth_ops,
+                stencil_ops: None,
+            })
+        });
+        let descriptor =
+            wgpu::RenderPassDescriptor { color_attachments, depth_stencil_attachment, ..Default::default() };
         let pass = self.pass.insert(self.encoder.begin_render_pass(&descriptor).forget_lifetime());
         pass.set_bind_group(0, self.table, &[]);
     }

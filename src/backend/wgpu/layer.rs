@@ -4,6 +4,7 @@
 //! another's.
 #![allow(unsafe_code)]
 
+use crate::backend::advisory::is_advisory;
 use std::{cell::RefCell, sync::LazyLock};
 
 /// Messages past this many are dropped until the earlier ones are taken.
@@ -26,7 +27,8 @@ impl log::Log for Listener {
         }
         // Each message starts with its type. The loader's are GENERAL.
         let message = record.args().to_string();
-        if message.starts_with("VALIDATION") || message.starts_with("PERFORMANCE") {
+        let is_harmless = record.level() != log::Level::Error && is_advisory(&message);
+        if (message.starts_with("VALIDATION") || message.starts_with("PERFORMANCE")) && !is_harmless {
             HEARD.with_borrow_mut(|heard| {
                 if let Some(messages) = heard.as_mut().filter(|messages| messages.len() < MAX_MESSAGES) {
                     messages.push(message);

@@ -78,12 +78,9 @@ impl Backend for Device {
 
     fn draw(&self, case: &ValidCase) -> Result<Image, DrawError> {
         let program = webgpu::lower(case, &self.capabilities, self.limits)?;
-        let mut image = Image { targets: vec![Vec::new(); case.targets.len()] };
-        // WebGPU has no pass without attachments, and such a case has no pixels.
-        if !program.attachments.is_empty() {
-            let Turn { renderer, messages } = &mut *self.turn.lock();
-            layer::collecting(messages, || renderer.draw(&program, &mut image)).map_err(DrawError::Failed)?;
-        }
+        let mut image = Image { targets: vec![Vec::new(); case.slot_count()] };
+        let Turn { renderer, messages } = &mut *self.turn.lock();
+        layer::collecting(messages, || renderer.draw(&program, &mut image)).map_err(DrawError::Failed)?;
         Ok(image)
     }
 

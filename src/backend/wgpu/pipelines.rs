@@ -78,7 +78,7 @@ impl Pipelines {
                     topology: wgpu::PrimitiveTopology::TriangleStrip,
                     ..Default::default()
                 },
-                depth_stencil: None,
+                depth_stencil: conv::depth_stencil(key),
                 multisample: conv::multisample(key),
                 fragment: Some(wgpu::FragmentState {
                     module,

@@ -42,7 +42,7 @@ impl Renderer {
         Ok(Self { pipelines: Pipelines::new(&device), device, queue, failure })
     }
 
-    /// Draws a program that has an attachment, and puts each attachment's texels in `image`.
+    /// Draws a program, and puts each attachment's texels in `image`.
     pub fn draw(&mut self, program: &Program, image: &mut Image) -> Result<(), String> {
         // wgpu panics at the errors that it takes for fatal.
         let outcome =
@@ -55,8 +55,10 @@ impl Renderer {
     }
 
     fn submit(&mut self, program: &Program, image: &mut Image) -> Result<(), String> {
-        let textures: Vec<_> =
-            program.attachments.iter().map(|slot| Some(self.texture(program, slot.as_ref()?))).collect();
+        let mut textures = vec![None; program.slot_count()];
+        for (slot, attachment) in program.bound_attachments() {
+            textures[slot] = Some(self.texture(program, attachment));
+        }
         let views: Vec<_> =
             textures.iter().map(|slot| Some(slot.as_ref()?.create_view(&Default::default()))).collect();
         let addresses = webgpu::address_table(program);

@@ -26,8 +26,14 @@ const GROUPS: [Fields; 12] = [
     Fields::DESCRIPTOR.and(Fields::of(&[Field::BlendFactor, Field::SampleMask])),
 ];
 
+/// State that few cases use. A model speaks of it only where one does.
+const RARE: Fields =
+    Fields::of(&[Field::DepthTest, Field::DepthWrite, Field::AlphaToOne, Field::ColourWriteEnable]);
+/// What a shader does, which a driver may leave out but cannot take for other state.
+const OF_SHADER: Fields = Fields::of(&[Field::Discard, Field::DepthExport]);
+
 fn state_fields() -> impl Iterator<Item = Field> + Clone {
-    Field::ALL.iter().copied().filter(|field| field.is_state())
+    Field::ALL.iter().copied().filter(|&field| field.is_state() && !OF_SHADER.contains(field))
 }
 
 fn groups() -> impl Iterator<Item = Fields> + Clone {
@@ -208,7 +214,18 @@ impl Model {
         // A minimized case has other slots only if its bug needs them.
         let has_slots = case.targets.len() > 1 || Field::IndependentBlendEnable.get(case, site) == Some(1);
         models.retain(|model| has_slots || !matches!(model, Self::WrongSlot { .. }));
+        if !has_slots && Field::SpareOutput.get(case, site) == Some(1) {
+            models.push(Self::WrongSlot { fields: output, from: OtherSlot::Next });
+        }
+        let draws_use = |field: Field| {
+            (0..case.draws.len()).any(|draw| {
+                (0..case.targets.len().max(1))
+                    .any(|slot| field.get(case, Site { draw, ..site }.in_slot(slot)) > Some(0))
+            })
+        };
+        let unused = Fields::from(Vec::from_iter(RARE.iter().filter(|&field| !draws_use(field))));
         misreadings(case, site, &mut models);
+        models.retain(|model| !model.fields().meets(unused));
         mask_changes(&mut models);
         operand_changes(case, site, &mut models);
         models
@@ -245,7 +262,11 @@ impl Model {
     pub fn history_candidates() -> Vec<Self> {
         let is_countable =
             |fields: &Fields| !fields.contains(Field::AlphaToCoverageEnable) || fields.single().is_some();
-        groups().filter(is_countable).map(|fields| Self::Stale { fields, from: Earlier::Process }).collect()
+        groups()
+            .filter(is_countable)
+            .filter(|fields| !fields.meets(RARE))
+            .map(|fields| Self::Stale { fields, from: Earlier::Process })
+            .collect()
     }
 
     /// How much the model takes to state. Of two that fit equally, the simpler is the likelier.

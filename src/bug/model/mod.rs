@@ -116,6 +116,11 @@ choice! {
         InputClamps = "input_clamps",
         ResultClamp = "result_clamp",
         Clear = "clear",
+        DepthTest = "depth_test",
+        DepthExport = "depth_export",
+        Discard = "discard",
+        AlphaToOne = "alpha_to_one",
+        WriteEnable = "write_enable",
     }
 }
 
@@ -135,6 +140,20 @@ choice! {
         AlphaAsRed = "alpha_as_red",
         /// The destination is read from a copy that is made before the first draw.
         StaleDestination = "stale_destination",
+        /// Depth is written before the shader has had its say on coverage.
+        EarlyDepthWrite = "early_depth_write",
+        /// The quads of one call are blended from the last to the first.
+        ReversedOrder = "reversed_order",
+        /// Every quad of one call gets the colours of its first.
+        FirstQuadRepeated = "first_quad_repeated",
+        /// A target with no output gets zeros for one.
+        ZerosWithoutOutput = "zeros_without_output",
+        /// It gets output 0.
+        FirstOutputBroadcast = "first_output_broadcast",
+        /// A draw blends although a logic op is enabled.
+        BlendingUnderLogicOp = "blending_under_logic_op",
+        /// Alpha-to-coverage reads alpha once it has been made 1.
+        AlphaToOneFirst = "alpha_to_one_first",
     }
 }
 

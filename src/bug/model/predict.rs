@@ -7,7 +7,7 @@ use super::{
     BitChange, Channels, Earlier, ExtraStage, Model, ModelOperand, OtherSlot, Stage, Twin, ValueName,
 };
 use crate::{
-    case::{Boundary, Colour, Spot, Start},
+    case::{Boundary, Colour, DEPTH_SLOT, DepthTest, Spot, Start},
     desc::{self, ALPHA, Enumeration, Equation, Factor, LogicOp, TARGET_SLOTS, WRITE_ALL, Weight},
     field::{Field, Fields, Settings},
     format::Scalar,
@@ -15,7 +15,7 @@ use crate::{
     validate::{TargetState, ValidCase},
 };
 use arrayvec::ArrayVec;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 /// How far back a stale value is sought, which keeps the work linear in a batch's size.
 const LOOK_BACK: usize = 32;
@@ -55,9 +55,13 @@ impl Scene<'_> {
     /// What the step would bring, had its shader run for another sample of the pixel.
     fn shaded_as(self, sample: usize) -> Option<Fragment> {
         let Step::Draw(draw) = self.step else { return None };
+        Some(self.fragment_of(draw, sample))
+    }
+
+    fn fragment_of(self, draw: usize, sample: usize) -> Fragment {
         let (x, y) = self.case.position(self.spot.pixel);
         let offset = self.case.draws[draw].rect.offset_of(x, y).unwrap_or(0);
-        Some(Fragment::of(self.case, draw, self.spot.slot, offset, sample))
+        Fragment::of(self.case, draw, self.spot.slot, offset, sample)
     }
 
     /// A step's settings for a slot. `lowered` masks off a target that has no output, as backends do.
@@ -67,7 +71,9 @@ impl Scene<'_> {
             Step::Start => (Settings::plain(samples), self.fills(slot)),
             Step::Draw(draw) => (
                 Settings::of(&self.case.draws[draw], slot, samples),
-                !lowered || (self.case.target(slot).is_some() && self.case.output_for(draw, slot).is_some()),
+                !lowered
+                    || slot == DEPTH_SLOT
+                    || (self.case.target(slot).is_some() && self.case.output_for(draw, slot).is_some()),
             ),
         };
         Settings { write_mask: if is_written { settings.write_mask } else { 0 }, ..settings }
@@ -210,6 +216,32 @@ impl Prediction<'_> {
             Some((_, colour)) => self.fragment.source = Some(colour),
             None if output.is_none() && self.fragment.source.is_none() => {}
             None => self.leave_undefined(),
+        }
+    }
+
+    /// Takes all that the shader outputs from another run of it.
+    fn take_colours(
+        &mut self,
+        Fragment { source, second_source, first_output, is_transparent, .. }: Fragment,
+    ) {
+        *self.fragment = Fragment { source, second_source, first_output, is_transparent, ..*self.fragment };
+    }
+
+    /// Takes the colours of another of the call's quads, which `choose` picks from the call's draws and this one.
+    fn take_quad(&mut self, choose: fn(Range<usize>, usize) -> usize) {
+        if let Step::Draw(draw) = self.scene.step {
+            let other = choose(self.scene.case.call_of(draw), draw);
+            self.take_colours(self.scene.fragment_of(other, self.scene.spot.sample));
+        }
+    }
+
+    /// Draws a colour to a target that has no output, if there is one of its type.
+    fn supply_output(&mut self, colour: impl FnOnce(Scalar) -> Option<Colour>) {
+        let (scene, slot) = (self.scene, self.scene.spot.slot);
+        let target = scene.case.target(slot).filter(|_| self.fragment.source.is_none());
+        if let Some(colour) = target.and_then(|target| colour(target.format.scalar())) {
+            self.fragment.source = Some(colour);
+            self.settings.write_mask = scene.settings(scene.step, slot, false).write_mask;
         }
     }
 
@@ -369,12 +401,17 @@ impl Prediction<'_> {
             Stage::ShaderCoverage => settings.coverage = settings.coverage.map(|_| u32::MAX),
             Stage::AlphaToCoverage => settings.alpha_to_coverage = false,
             Stage::SampleShading => {
-                if let Some(Fragment { source, second_source, first_output, .. }) =
-                    self.scene.shaded_as(variant)
-                {
-                    *self.fragment = Fragment { source, second_source, first_output, ..*self.fragment };
-                }
+                self.scene.shaded_as(variant).into_iter().for_each(|other| self.take_colours(other))
             }
+            Stage::DepthTest if settings.depth.test == DepthTest::Off => {}
+            Stage::DepthTest => settings.depth.test = DepthTest::Always,
+            Stage::DepthExport if settings.depth.export => {
+                (settings.depth.export, settings.depth.bits) = (false, 0)
+            }
+            Stage::DepthExport => {}
+            Stage::Discard => settings.discard = false,
+            Stage::AlphaToOne => settings.alpha_to_one = false,
+            Stage::WriteEnable => settings.write_enable = true,
             Stage::SrgbDecode => self.deviate(Deviations::NO_SRGB_DECODE),
             Stage::SrgbEncode => self.deviate(Deviations::NO_SRGB_ENCODE),
             Stage::Srgb => self.deviate(Deviations::NO_SRGB_DECODE | Deviations::NO_SRGB_ENCODE),
@@ -417,6 +454,16 @@ impl Prediction<'_> {
             ExtraStage::Interpolation => self.deviate(Deviations::INTERPOLATED),
             ExtraStage::AlphaAsRed => self.blend_alpha_as_red(),
             ExtraStage::StaleDestination => self.deviate(Deviations::STALE_DEST),
+            ExtraStage::EarlyDepthWrite => self.deviate(Deviations::EARLY_DEPTH),
+            ExtraStage::ReversedOrder => self.take_quad(|call, own| call.start + call.end - 1 - own),
+            ExtraStage::FirstQuadRepeated => self.take_quad(|call, _| call.start),
+            ExtraStage::ZerosWithoutOutput => self.supply_output(|_| Some(Colour::default())),
+            ExtraStage::FirstOutputBroadcast => {
+                let first = self.scene.output(self.scene.step, 0);
+                self.supply_output(|scalar| first.filter(|first| first.0 == scalar).map(|first| first.1));
+            }
+            ExtraStage::BlendingUnderLogicOp => self.settings.logic_op_enable &= !self.settings.blend_enable,
+            ExtraStage::AlphaToOneFirst => self.settings.alpha_to_coverage &= !self.settings.alpha_to_one,
             ExtraStage::SecondBlend => self.deviate(Deviations::TWICE),
             // What an integer alpha would cover is anyone's guess, so any coverage fits.
             ExtraStage::AlphaToCoverageOfInteger if self.scene.step != Step::Start => {
@@ -517,8 +564,8 @@ impl Prediction<'_> {
 
 impl Settings {
     fn target(&self) -> TargetState {
-        let &Self { blend_enable, colour, alpha, write_mask, .. } = self;
-        TargetState { blend_enable, colour, alpha, write_mask }
+        let &Self { blend_enable, colour, alpha, write_mask, write_enable, .. } = self;
+        TargetState { blend_enable, colour, alpha, write_mask: if write_enable { write_mask } else { 0 } }
     }
 }
 
@@ -526,7 +573,7 @@ impl Model {
     /// Whether the model can act on a step at all.
     pub(in crate::bug) fn acts_on(self, scene: Scene) -> bool {
         match (scene.step, self) {
-            (_, Self::WrongSlot { .. }) => true,
+            (_, Self::WrongSlot { .. }) => scene.spot.slot != DEPTH_SLOT,
             (Step::Draw(_), _) => !self.is_of_clear(),
             (Step::Start, _) if self.is_of_clear() => scene.starts_by(Start::Clear, scene.spot.slot),
             (Step::Start, _) => scene.fills(scene.spot.slot),
@@ -578,9 +625,11 @@ impl Model {
         (fragment.state, fragment.constant) = (settings.target(), settings.blend_factor);
         fragment.logic_op = settings.logic_op_enable.then_some(settings.logic_op);
         (fragment.sample_mask, fragment.coverage) = (settings.sample_mask, settings.coverage);
-        fragment.alpha_to_coverage = settings.alpha_to_coverage;
+        (fragment.alpha_to_coverage, fragment.alpha_to_one) =
+            (settings.alpha_to_coverage, settings.alpha_to_one);
+        (fragment.discard, fragment.depth) = (settings.discard, settings.depth);
         // Only its write mask keeps a driver from storing an output that the shader lacks.
-        if fragment.source.is_none() && settings.write_mask != 0 {
+        if fragment.source.is_none() && fragment.state.write_mask != 0 {
             fragment.source = Some(Colour::default());
             fragment.deviations |= Deviations::UNDEFINED;
         }

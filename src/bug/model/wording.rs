@@ -25,6 +25,10 @@ fn noun(fields: Fields) -> String {
         (Field::Coverage.into(), "shader's sample mask"),
         (Field::Output.into(), "shader output"),
         (Field::Start.into(), "clear colour"),
+        (Field::DepthTest.into(), "depth test"),
+        (Field::DepthWrite.into(), "depth write flag"),
+        (Field::AlphaToOne.into(), "alpha-to-one"),
+        (Field::ColourWriteEnable.into(), "colour write enable"),
     ];
     let (mut words, mut named) = (Vec::new(), Fields::of(&[]));
     for (group, noun) in nouns {
@@ -134,6 +138,11 @@ fn skipped(stage: Stage, channels: Channels) -> String {
         Stage::InputClamps => "the blender's inputs were not clamped".into(),
         Stage::ResultClamp => "the result was not clamped, and wrapped".into(),
         Stage::Clear => "the target did not get its clear colour".into(),
+        Stage::DepthTest => "the depth test always passed".into(),
+        Stage::DepthExport => "the shader's depth was ignored".into(),
+        Stage::Discard => "the shader's discard was ignored".into(),
+        Stage::AlphaToOne => "alpha-to-one was ignored".into(),
+        Stage::WriteEnable => "the colour write enable was ignored".into(),
     }
 }
 
@@ -280,6 +289,13 @@ impl fmt::Display for Model {
                 }
                 ExtraStage::AlphaAsRed => "alpha was blended as the red of a format without alpha",
                 ExtraStage::StaleDestination => "the destination was read as it was before the earlier draws",
+                ExtraStage::EarlyDepthWrite => "depth was written for samples that the shader had left out",
+                ExtraStage::ReversedOrder => "the quads of one draw call were blended in reverse order",
+                ExtraStage::FirstQuadRepeated => "every quad of one draw call got the colours of the first",
+                ExtraStage::ZerosWithoutOutput => "a target with no output was drawn to with zeros",
+                ExtraStage::FirstOutputBroadcast => "a target with no output was drawn to with output 0",
+                ExtraStage::BlendingUnderLogicOp => "blending stayed on though a logic op is enabled",
+                ExtraStage::AlphaToOneFirst => "alpha-to-one was applied before alpha-to-coverage",
                 ExtraStage::SecondBlend => "the draw was blended twice",
                 ExtraStage::Interpolation => {
                     "factors of 1 and 0 were applied as a lerp, which loses precision"

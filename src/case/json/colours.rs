@@ -85,13 +85,13 @@ fn encoding_of(scalar: Scalar) -> Encoding {
     }
 }
 
-/// R, G, B and A, as written.
+/// R, G, B and A as written, of which there must be `FEWEST`. The rest are 0.
 #[derive(Clone, Copy)]
-pub struct Rgba([Channel; 4]);
+pub struct Rgba<const FEWEST: usize = 4>([Channel; 4], usize);
 
-impl Rgba {
+impl<const FEWEST: usize> Rgba<FEWEST> {
     pub fn of(colour: Colour, scalar: Scalar) -> Self {
-        Self(colour.0.map(|word| Channel::of(word, encoding_of(scalar))))
+        Self(colour.0.map(|word| Channel::of(word, encoding_of(scalar))), 4)
     }
 
     pub fn colour(&self, scalar: Scalar) -> Result<Colour, ReadError> {
@@ -115,41 +115,49 @@ impl Rgba {
     }
 }
 
-impl Spelling for Rgba {
+impl<const FEWEST: usize> Spelling for Rgba<FEWEST> {
     fn read(value: &Value) -> Result<Self, ReadError> {
-        match value.as_array().map(Vec::as_slice) {
-            Some([r, g, b, a]) => {
-                Ok(Self([Channel::read(r)?, Channel::read(g)?, Channel::read(b)?, Channel::read(a)?]))
-            }
-            _ => Err(ReadError::expected("a colour of four values, R, G, B and A", shown(value))),
+        let Some(items) = value.as_array().filter(|items| (FEWEST..=4).contains(&items.len())) else {
+            let count = if FEWEST == 4 { "four" } else { "one to four" };
+            return Err(ReadError::expected(
+                format_args!("a colour of {count} values, R, G, B and A"),
+                shown(value),
+            ));
+        };
+        let mut channels = [Channel::Number(Number(0.0)); 4];
+        for (channel, item) in channels.iter_mut().zip(items) {
+            *channel = Channel::read(item)?;
         }
+        Ok(Self(channels, items.len()))
     }
 
     fn write(&self) -> Value {
-        self.0.into_iter().map(Channel::write).collect()
+        self.0.into_iter().take(self.1).map(Channel::write).collect()
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {
         let bits_or_null = json!({ "type": ["string", "null"], "pattern": "^0x[0-9a-fA-F]{8}$" });
         let channel = json!({ "anyOf": [generator.subschema_for::<Number>(), bits_or_null] });
-        json_schema!({ "type": "array", "items": channel, "minItems": 4, "maxItems": 4 })
+        json_schema!({ "type": "array", "items": channel, "minItems": FEWEST, "maxItems": 4 })
     }
 }
 
 /// One colour or a list of them.
-pub struct Colours(Vec<Rgba>);
+pub struct Colours<const FEWEST: usize = 4>(Vec<Rgba<FEWEST>>);
 
 impl Colours {
     pub fn of_texels(texels: &[Texel], format: Format) -> Self {
         let encodings = format.encodings().map(|encoding| encoding.unwrap_or(Encoding::Uint(32)));
-        let rgba = |texel: &Texel| Rgba(std::array::from_fn(|c| Channel::of(texel.0[c], encodings[c])));
+        let rgba = |texel: &Texel| Rgba(std::array::from_fn(|c| Channel::of(texel.0[c], encodings[c])), 4);
         Self(texels.iter().map(rgba).collect())
     }
 
     pub fn texels(&self, format: Format) -> Result<Vec<Texel>, ReadError> {
         each(&self.0, |rgba| rgba.words(format.encodings()).map(Texel))
     }
+}
 
+impl Colours<1> {
     /// The type of an output with these values, if none is written.
     fn scalar_for(&self, format: Option<Format>) -> Scalar {
         let scalar = format.map_or(Scalar::Float, Format::scalar);
@@ -168,7 +176,7 @@ fn each<A, B>(items: &[A], convert: impl Fn(&A) -> Result<B, ReadError>) -> Resu
     items.iter().enumerate().map(|(index, item)| convert(item).map_err(|error| place(error, index))).collect()
 }
 
-impl Spelling for Colours {
+impl<const FEWEST: usize> Spelling for Colours<FEWEST> {
     fn read(value: &Value) -> Result<Self, ReadError> {
         match value.as_array() {
             Some(items) if items.first().is_some_and(Value::is_array) => each(items, Rgba::read).map(Self),
@@ -184,7 +192,7 @@ impl Spelling for Colours {
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {
-        let colour = Rgba::schema(generator);
+        let colour = Rgba::<FEWEST>::schema(generator);
         json_schema!({ "anyOf": [colour, { "type": "array", "items": colour, "minItems": 1 }] })
     }
 }
@@ -197,19 +205,24 @@ pub struct TypedOutput {
     #[serde(rename = "type")]
     scalar: Spelled<Scalar>,
     /// One colour, or one for each pixel or sample.
-    values: Spelled<Colours>,
+    values: Spelled<Colours<1>>,
 }
 
 /// What the shader writes to one output.
 pub enum OutputJson {
     /// The type follows from the target's format and the values.
-    Plain(Colours),
+    Plain(Colours<1>),
     Typed(TypedOutput),
 }
 
 impl OutputJson {
     pub fn of(output: &Output, format: Option<Format>) -> Self {
-        let colours = Colours(output.colours.iter().map(|&colour| Rgba::of(colour, output.scalar)).collect());
+        let rgba = |&Colour(words): &Colour| {
+            let declared =
+                Colour(std::array::from_fn(|c| if c < output.components.into() { words[c] } else { 0 }));
+            Rgba(Rgba::<1>::of(declared, output.scalar).0, output.components.into())
+        };
+        let colours = Colours(output.colours.iter().map(rgba).collect());
         if colours.scalar_for(format) == output.scalar {
             Self::Plain(colours)
         } else {
@@ -222,7 +235,14 @@ impl OutputJson {
             Self::Plain(colours) => (colours.scalar_for(format), colours),
             Self::Typed(typed) => (typed.scalar.0, &typed.values.0),
         };
-        Ok(Output { scalar, colours: each(&colours.0, |rgba| rgba.colour(scalar))?.into() })
+        let components = colours.0[0].1;
+        let colour = |rgba: &Rgba<1>| match rgba.1 {
+            count if count == components => rgba.colour(scalar),
+            count => {
+                Err(ReadError::expected(format_args!("{components} values, as in the first colour"), count))
+            }
+        };
+        Ok(Output { scalar, components: components as u8, colours: each(&colours.0, colour)?.into() })
     }
 }
 
@@ -243,6 +263,6 @@ impl Spelling for OutputJson {
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "anyOf": [Colours::schema(generator), generator.subschema_for::<TypedOutput>()] })
+        json_schema!({ "anyOf": [Colours::<1>::schema(generator), generator.subschema_for::<TypedOutput>()] })
     }
 }

@@ -26,6 +26,7 @@ const ALIASES: &[(&str, &str)] = &[
     ("BlendOpRgb", "BlendOp"),
     ("WriteMask", "RenderTargetWriteMask"),
     ("ColorWriteMask", "RenderTargetWriteMask"),
+    ("AlphaToOneEnable", "alpha_to_one"),
 ];
 
 /// Vulkan numbers its factors and ops differently, so under its field names a number is Vulkan's.

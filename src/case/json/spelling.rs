@@ -2,7 +2,7 @@
 
 use super::ReadError;
 use crate::{
-    case::{Api, Boundary, ColourSource, DynamicState, FeatureLevel, Start},
+    case::{Api, Boundary, ColourSource, DepthTest, DynamicState, FeatureLevel, Join, Start},
     desc::{BlendOp, Bool, Enumeration, Factor, LogicOp, Raw, WRITE_ALL},
     format::{Format, Scalar},
 };
@@ -259,6 +259,8 @@ named! {
     Start "way to start" [];
     ColourSource "colour source" [];
     Boundary "boundary" [];
+    Join "way to join" [];
+    DepthTest "depth test" ["comparison", "comparisonfunc", "compareop"];
 }
 
 impl Named for Scalar {
@@ -288,7 +290,7 @@ macro_rules! spelled_by_name {
     )*};
 }
 
-spelled_by_name!(Api, FeatureLevel, Start, ColourSource, Boundary, Scalar);
+spelled_by_name!(Api, FeatureLevel, Start, ColourSource, Boundary, Join, DepthTest, Scalar);
 
 impl<E: Enumeration + Named> Spelling for Raw<E> {
     fn read(value: &Value) -> Result<Self, ReadError> {
@@ -331,6 +333,22 @@ impl Spelling for Option<Format> {
         json_schema!({ "anyOf": [Raw::<Format>::schema(generator), { "const": "UNKNOWN" }] })
     }
 }
+
+/// The format of a depth target.
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[schemars(extend("enum" = ["D32_FLOAT", "D16_UNORM"]))]
+pub struct DepthFormat(#[schemars(with = "String")] pub Format);
+
+impl Named for DepthFormat {
+    const WHAT: &str = "depth format";
+    const PREFIXES: &[&str] = &["format"];
+
+    fn members() -> impl Iterator<Item = (&'static str, Self)> + Clone {
+        Format::DEPTH.into_iter().map(|format| (format.name(), Self(format)))
+    }
+}
+
+spelled_by_name!(DepthFormat);
 
 impl Spelling for u32 {
     fn read(value: &Value) -> Result<Self, ReadError> {

@@ -38,8 +38,10 @@ type Block = [u32; 4 * BLOCK];
 
 /// Draws onto a target.
 pub fn apply(level: Level, merge: &Merge, texels: &mut [Texel]) {
-    // Runs and sweeps meet neither of these.
-    if merge.encodes_source || merge.format == Format::R9G9B9E5Sharedexp {
+    // Runs and sweeps seldom meet any of these.
+    let is_rare_format = merge.format == Format::R9G9B9E5Sharedexp || merge.format.is_depth();
+    let is_rare_logic_op = merge.logic_op.is_some() && merge.format.class() != FormatClass::Uint;
+    if merge.encodes_source || merge.alpha_to_one || is_rare_format || is_rare_logic_op {
         return scalar::apply(merge, texels);
     }
     let rect = merge.rect;

@@ -1,9 +1,9 @@
 //! The commands that draw a program on Direct3D 11 and 12, which differ only in how they set state.
 
 use crate::{
-    case::{Boundary, Case, Colour, ColourSource, Draw, Rect, Start},
+    case::{Boundary, Case, Colour, ColourSource, DepthState, DepthTest, Draw, Rect, Start},
     desc::{BlendDesc, TARGET_SLOTS},
-    lower::{Address, DrawCall, Program, Shader, Viewport},
+    lower::{Address, DrawCall, Program, Shader, Strip, Viewport},
 };
 
 /// One thing to record.
@@ -25,8 +25,8 @@ pub enum Command<'a, S> {
     SetScissor(Rect),
     /// Puts the outputs' addresses in the shaders' constants.
     SetAddresses(&'a [Address; TARGET_SLOTS]),
-    /// Draws a strip of four vertices.
-    Draw,
+    /// Draws.
+    Draw(Strip),
 }
 
 /// What a Direct3D 12 pipeline holds besides its targets' formats.
@@ -38,6 +38,18 @@ pub struct PipelineKey {
     pub blend: BlendDesc,
     /// The sample mask.
     pub sample_mask: u32,
+    /// The depth state, if there is a depth target.
+    pub depth: Option<DepthState>,
+}
+
+/// A test as a `D3D11_COMPARISON_FUNC` or a `D3D12_COMPARISON_FUNC`.
+pub fn comparison(test: DepthTest) -> i32 {
+    match test {
+        DepthTest::Off | DepthTest::Less => 2,
+        DepthTest::LessEqual => 4,
+        DepthTest::Greater => 5,
+        DepthTest::Always => 8,
+    }
 }
 
 impl PipelineKey {
@@ -45,15 +57,19 @@ impl PipelineKey {
     pub fn for_creation(draw: &Draw) -> Self {
         let shader = Shader {
             outputs: std::array::from_fn(|index| Some(draw.output(index)?.scalar)),
+            missing: std::array::from_fn(|index| {
+                draw.output(index).map_or(0, |output| 4 - output.components)
+            }),
             source: ColourSource::Constant,
             ..Shader::default()
         };
-        Self { shader, blend: draw.blend, sample_mask: draw.sample_mask }
+        Self { shader, blend: draw.blend, sample_mask: draw.sample_mask, depth: None }
     }
 
     fn of(case: &Case, call: &DrawCall) -> Self {
         let blend = call.draw.map_or_else(|| filling_desc(case), |draw| case.draws[draw].blend);
-        Self { shader: call.shader, blend, sample_mask: call.state.sample_mask }
+        let depth = case.depth.is_some().then(|| call.state.depth.of_pipeline());
+        Self { shader: call.shader, blend, sample_mask: call.state.sample_mask, depth }
     }
 }
 
@@ -72,7 +88,7 @@ pub trait StateCommand: Copy + PartialEq {
     const MOST_CHANGES: usize;
 
     /// The commands that set all of a draw's state.
-    fn setting(key: PipelineKey, blend_factor: Colour) -> [Self; 2];
+    fn setting(key: PipelineKey, blend_factor: Colour) -> [Option<Self>; 3];
 }
 
 /// Direct3D 11's commands for state.
@@ -83,14 +99,20 @@ pub enum D3d11State {
     /// `CreateBlendState1` and `OMSetBlendState`, with the blend constant and the sample mask. The state is then
     /// released.
     Blend(BlendDesc, Colour, u32),
+    /// `CreateDepthStencilState` and `OMSetDepthStencilState`.
+    Depth(DepthState),
 }
 
 impl StateCommand for D3d11State {
     /// A device holds at most 4096 blend states, and a released one lives until its work is submitted.
     const MOST_CHANGES: usize = 2048;
 
-    fn setting(key: PipelineKey, blend_factor: Colour) -> [Self; 2] {
-        [Self::Shaders(key.shader), Self::Blend(key.blend, blend_factor, key.sample_mask)]
+    fn setting(key: PipelineKey, blend_factor: Colour) -> [Option<Self>; 3] {
+        [
+            Some(Self::Shaders(key.shader)),
+            Some(Self::Blend(key.blend, blend_factor, key.sample_mask)),
+            key.depth.map(Self::Depth),
+        ]
     }
 }
 
@@ -107,8 +129,8 @@ pub enum D3d12State {
 impl StateCommand for D3d12State {
     const MOST_CHANGES: usize = usize::MAX;
 
-    fn setting(key: PipelineKey, blend_factor: Colour) -> [Self; 2] {
-        [Self::Pipeline(key), Self::BlendFactor(blend_factor)]
+    fn setting(key: PipelineKey, blend_factor: Colour) -> [Option<Self>; 3] {
+        [Some(Self::Pipeline(key)), Some(Self::BlendFactor(blend_factor)), None]
     }
 }
 
@@ -121,22 +143,24 @@ pub fn commands<'a, S: StateCommand, E>(
     program: &'a Program,
     mut record: impl FnMut(Command<'a, S>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let (mut held, mut changes) = ([None; 5], 0);
+    let (mut held, mut changes) = ([None; 6], 0);
     record(Command::Begin)?;
     for call in &program.calls {
         record(Command::Label(call))?;
         if call.boundary == Boundary::CommandBuffer || changes >= S::MOST_CHANGES {
-            (held, changes) = ([None; 5], 0);
+            (held, changes) = ([None; 6], 0);
             record(Command::NextCommandList)?;
             record(Command::Begin)?;
         } else if call.boundary == Boundary::Pass {
             record(Command::BreakPass)?;
         }
         let blend_factor = call.draw.map_or(Colour::ONES, |draw| case.draws[draw].blend_factor);
-        let [first, second] = S::setting(PipelineKey::of(case, call), blend_factor).map(Command::Set);
+        let [first, second, third] =
+            S::setting(PipelineKey::of(case, call), blend_factor).map(|it| it.map(Command::Set));
         let wanted = [
-            Some(first),
-            Some(second),
+            first,
+            second,
+            third,
             Some(Command::SetViewport(call.viewport)),
             Some(Command::SetScissor(call.scissor)),
             (call.shader.source != ColourSource::Constant).then_some(Command::SetAddresses(&call.addresses)),
@@ -148,7 +172,7 @@ pub fn commands<'a, S: StateCommand, E>(
                 record(command)?;
             }
         }
-        record(Command::Draw)?;
+        record(Command::Draw(call.strip))?;
     }
     Ok(())
 }

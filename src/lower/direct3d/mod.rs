@@ -1,15 +1,14 @@
 //! A case as Direct3D 11's or 12's calls.
 //!
-//! Cases are written in Direct3D's terms, so little is left to do. Each descriptor reaches the API as it is, and
-//! the shader declares every output that the case does. The one emulation is the draw that fills a multisampled
-//! target, which Direct3D cannot copy to.
+//! Cases are written in Direct3D's terms, so little is left to do. Each descriptor reaches the API as it is. The one
+//! emulation is the draw that fills a multisampled target, which Direct3D cannot copy to.
 
 mod commands;
 pub mod dxbc;
 
-pub use commands::{Command, D3d11State, D3d12State, PipelineKey, StateCommand, commands};
+pub use commands::{Command, D3d11State, D3d12State, PipelineKey, StateCommand, commands, comparison};
 
-use super::{Attachment, Capabilities, Emulation, Feature, Load, Program, Unsupported, UnusedOutputs};
+use super::{Attachment, Capabilities, Emulation, Feature, Load, Program, Unsupported};
 use crate::{
     case::{Api, Case, Colour, Start},
     desc::{ALPHA, Enumeration, TARGET_SLOTS},
@@ -56,14 +55,14 @@ pub fn check_features(case: &Case, caps: &Capabilities) -> Result<(), Unsupporte
     let require = |is_met: bool, lack: &dyn Fn() -> String| {
         if is_met { Ok(()) } else { Err(Unsupported(format!("the device {}", lack()))) }
     };
-    for (slot, target) in case.bound_targets() {
+    for (slot, target) in case.attachments() {
         let (format, support) = (target.format, caps.formats.get(&target.format));
         require(support.is_some(), &|| format!("cannot render to {format}"))?;
         require(support.is_some_and(|support| support.sample_counts & case.samples != 0), &|| {
             format!("cannot render to {format} with {} samples", case.samples)
         })?;
         let is_blended = case.draws.iter().any(|draw| draw.blend.entry(slot).BlendEnable.get());
-        let should_blend = is_blended && format.is_blendable();
+        let should_blend = is_blended && format.is_blendable() && !format.is_depth();
         require(!should_blend || support.is_some_and(|support| support.blend), &|| {
             format!("cannot blend to {format}")
         })?;
@@ -91,7 +90,7 @@ pub fn check_features(case: &Case, caps: &Capabilities) -> Result<(), Unsupporte
 /// The program that draws `case` through `api`.
 pub fn lower(case: &ValidCase, api: Api, caps: &Capabilities) -> Result<Program, Unsupported> {
     check(case, api, caps)?;
-    let mut program = super::lower_with(case, caps, UnusedOutputs::Declared)?;
+    let mut program = super::lower(case, caps)?;
     let filling = program.calls.first().filter(|call| call.draw.is_none()).map(|call| call.addresses);
     for (slot, target) in case.bound_targets() {
         let Some(Attachment { format, load, .. }) = &mut program.attachments[slot] else { continue };
@@ -128,13 +127,24 @@ pub fn clear_floats(format: Format, colour: Colour) -> [f32; 4] {
 }
 
 /// The `DXGI_FORMAT` number and name of a target's texture. Stored sRGB codes are read back from a multisampled one
-/// through a UNORM view, which takes a typeless texture.
+/// through a UNORM view, and depth through a colour view. Both take a typeless texture.
 pub fn texture_format(format: Format, samples: u32) -> (u32, &'static str) {
     match format {
         Format::R8G8B8A8UnormSrgb if samples > 1 => (27, "R8G8B8A8_TYPELESS"),
         Format::B8G8R8A8UnormSrgb if samples > 1 => (90, "B8G8R8A8_TYPELESS"),
         Format::B8G8R8X8UnormSrgb if samples > 1 => (92, "B8G8R8X8_TYPELESS"),
+        Format::D32Float => (39, "R32_TYPELESS"),
+        Format::D16Unorm => (53, "R16_TYPELESS"),
         _ => (format.number(), format.name()),
+    }
+}
+
+/// The view through which a shader reads a multisampled target.
+pub fn fetch_format(format: Format) -> Format {
+    match format {
+        Format::D32Float => Format::R32Float,
+        Format::D16Unorm => Format::R16Unorm,
+        _ => format.without_curve(),
     }
 }
 
@@ -145,6 +155,8 @@ pub struct TargetLayout {
     pub formats: [Option<Format>; TARGET_SLOTS],
     /// `NumRenderTargets`.
     pub count: u32,
+    /// `DSVFormat`.
+    pub depth: Option<Format>,
     /// `SampleDesc.Count`.
     pub samples: u32,
 }
@@ -155,6 +167,7 @@ impl TargetLayout {
         Self {
             formats: std::array::from_fn(|slot| Some(case.target(slot)?.format)),
             count: case.num_render_targets.unwrap_or(case.targets.len() as u32),
+            depth: case.depth.as_ref().map(|target| target.format),
             samples: case.samples,
         }
     }

@@ -99,8 +99,8 @@ fn webgpu_sets_what_changed_and_everything_again_in_each_pass() {
     let (mut names, mut instances) = (Vec::new(), Vec::new());
     webgpu::commands(&program, |command| {
         names.push(name(&command));
-        if let webgpu::Command::Draw { instance } = command {
-            instances.push(instance as usize - program.colours.len());
+        if let webgpu::Command::Draw { instances: own, .. } = command {
+            instances.push(own.start as usize - program.colours.len());
         }
     });
     let everything = "SetPipeline SetBlendConstant SetScissorRect SetViewport Draw";

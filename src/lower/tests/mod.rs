@@ -137,7 +137,7 @@ fn unused_slots_copy_their_state_without_independent_blending() {
     let case = one_draw(&["UNKNOWN", "R8_UNORM"], json!({ "BlendEnable": true }), json!({}));
     let call = only_call(&case, &[Feature::IndependentBlend]);
     assert_eq!(call.state.targets[..2], case.states()[0].targets[..2]);
-    assert_eq!(call.shader.outputs[..2], [None, Some(Scalar::Float)]);
+    assert_eq!(call.shader.outputs[..2], [Some(Scalar::Float); 2]);
 }
 
 #[test]
@@ -155,13 +155,49 @@ fn alpha_factor_is_broadcast_unless_the_colour_is_read_too() {
 }
 
 #[test]
-fn dual_source_keeps_two_outputs() {
+fn dual_source_keeps_its_outputs_within_the_devices_limit() {
     let entry = json!({ "BlendEnable": true, "DestBlend": "SRC1_ALPHA" });
     let case = one_draw(&["R8_UNORM"], entry, json!({ "outputs": vec![[1, 1, 1, 1]; 3] }));
     let shader = only_call(&case, &[]).shader;
     assert!(shader.dual_source);
-    assert_eq!(shader.declared_outputs().collect::<Vec<_>>(), [(0, Scalar::Float), (1, Scalar::Float)]);
+    assert_eq!(shader.declared_outputs().collect::<Vec<_>>(), [0, 1, 2].map(|index| (index, Scalar::Float)));
+    let limited = Capabilities { max_dual_source_targets: 2, ..device_without(&[]) };
+    assert!(check(&case, &limited).unwrap_err().0.contains("no further output"));
     assert_eq!(refusal(&case, &[Feature::DualSource]), "the device has no dual-source blending");
+}
+
+#[test]
+fn a_missing_second_source_reaches_only_a_device_that_may_have_it() {
+    let case = one_draw(&["R8_UNORM"], json!({ "BlendEnable": true, "DestBlend": "SRC1_ALPHA" }), json!({}));
+    let mut caps = device_without(&[]);
+    assert!(check(&case, &caps).unwrap_err().0.contains("--illegal-on-hardware"));
+    caps.features.insert(Feature::MissingSecondSource);
+    assert_eq!(lower(&case, &caps).unwrap().calls[0].shader.declared_outputs().count(), 1);
+}
+
+#[test]
+fn a_target_without_an_output_keeps_its_mask_from_vulkan_1_4_348() {
+    let case = one_draw(&["R8_UNORM"; 2], json!({}), json!({ "outputs": [[1, 1, 1, 1]] }));
+    let masks = [[1, 4, 347], [1, 4, 348], [1, 5, 0]].map(|version| {
+        let caps =
+            Capabilities { emulations: vulkan::emulations_at(version).collect(), ..device_without(&[]) };
+        lower(&case, &caps).unwrap().calls[0].state.targets[1].write_mask
+    });
+    assert_eq!(masks, [0, 15, 15]);
+}
+
+#[test]
+fn joined_draws_are_one_call_with_their_colours_side_by_side() {
+    for (joins, strip) in [
+        ("primitive", Strip { vertices: 16, instances: 1 }),
+        ("instance", Strip { vertices: 4, instances: 2 }),
+    ] {
+        let draws = json!([{ "outputs": [[[1], [2]]] }, { "joins": joins, "outputs": [[3]] }]);
+        let case = valid(json!({ "width": 2, "targets": [{ "format": "R8_UINT" }], "draws": draws }));
+        let program = lower(&case, &device_without(&[])).unwrap();
+        assert_eq!(Vec::from_iter(program.calls.iter().map(|call| call.strip)), [strip]);
+        assert_eq!(Vec::from_iter(program.colours.iter().map(|colour| colour.0[0])), [1, 3, 2, 3]);
+    }
 }
 
 #[test]
@@ -251,11 +287,11 @@ fn at_16_samples_no_edge_of_a_quad_touches_a_kept_pixel() {
         for call in program.calls {
             assert_eq!(
                 (call.viewport, call.scissor),
-                (Viewport { x: -1, y: -1, width: 6, height: 4 }, call.rect)
+                (Viewport { x: -1, y: -1, width: 6, height: 4, depth_bits: 0 }, call.rect)
             );
         }
     }
     case["samples"] = 4.into();
     let call = lower(&valid(case), &caps).unwrap().calls[1];
-    assert_eq!(call.viewport, Viewport { x: 1, y: 1, width: 2, height: 1 });
+    assert_eq!(call.viewport, Viewport { x: 1, y: 1, width: 2, height: 1, depth_bits: 0 });
 }

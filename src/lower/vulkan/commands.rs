@@ -1,10 +1,10 @@
 //! The commands that draw a program on Vulkan.
 
-use super::pipeline::{PassLayout, PipelineKey};
+use super::pipeline::{PassLayout, PipelineKey, RareState};
 use crate::{
     case::{Boundary, Colour, ColourSource, DynamicState, Rect},
     desc::{LogicOp, TARGET_SLOTS},
-    lower::{Address, DrawCall, Program, Viewport},
+    lower::{Address, DrawCall, Program, Strip, Viewport},
     validate::{DrawState, TargetState},
 };
 
@@ -51,14 +51,23 @@ pub enum Command<'a> {
     SetSampleMask(u32),
     /// Sets whether alpha becomes coverage.
     SetAlphaToCoverageEnable(bool),
+    /// Sets whether alpha becomes 1.
+    SetAlphaToOneEnable(bool),
+    /// Sets whether each slot is written, from its bit.
+    SetColorWriteEnable {
+        /// The bits.
+        enables: u8,
+        /// The number of slots.
+        slots: usize,
+    },
     /// Sets the viewport.
     SetViewport(Viewport),
     /// Sets the scissor.
     SetScissor(Rect),
     /// Pushes these outputs' addresses as constants.
     PushAddresses(Slots<'a, Address>),
-    /// Draws a strip of four vertices.
-    Draw,
+    /// Draws.
+    Draw(Strip),
 }
 
 /// Hands `record` each command that draws a program, until it fails. Nothing is allocated.
@@ -69,7 +78,7 @@ pub fn commands<'a, E>(
     program: &'a Program,
     mut record: impl FnMut(Command<'a>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let layout = PassLayout::of(program);
+    let (layout, rare) = (PassLayout::of(program), RareState::of(program));
     let mut held = Held::default();
     record(Command::BeginFirstPass)?;
     for call in &program.calls {
@@ -82,8 +91,8 @@ pub fn commands<'a, E>(
             }
             record(Command::BeginLaterPass)?;
         }
-        held.change_to(call, layout, &mut record)?;
-        record(Command::Draw)?;
+        held.change_to(call, PipelineKey::new(call, layout, rare), &mut record)?;
+        record(Command::Draw(call.strip))?;
     }
     record(Command::EndPass)
 }
@@ -100,15 +109,16 @@ impl<'a> Held<'a> {
     fn change_to<E>(
         &mut self,
         call: &'a DrawCall,
-        layout: PassLayout,
+        key: PipelineKey,
         record: &mut impl FnMut(Command<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (key, last) = (PipelineKey::new(call, layout), self.call.replace(call));
+        let last = self.call.replace(call);
         let change = Change {
             before: last.zip(self.pipeline.as_ref()).map(|(last, key)| (&last.state, key.dynamic)),
             after: &call.state,
             dynamic: key.dynamic,
-            slots: layout.slots,
+            also_dynamic: key.also_dynamic,
+            slots: key.layout.slots,
         };
         if self.pipeline.as_ref() != Some(&key) {
             record(Command::BindPipeline(key))?;
@@ -137,6 +147,7 @@ struct Change<'a> {
     before: Option<(&'a DrawState, DynamicState)>,
     after: &'a DrawState,
     dynamic: DynamicState,
+    also_dynamic: RareState,
     slots: usize,
 }
 
@@ -168,6 +179,16 @@ impl<'a> Change<'a> {
         }
         if let Some(enable) = self.shared(DynamicState::ALPHA_TO_COVERAGE, |state| state.alpha_to_coverage) {
             record(Command::SetAlphaToCoverageEnable(enable))?;
+        }
+        if self.also_dynamic.alpha_to_one
+            && let Some(enable) = self.shared(DynamicState::ALPHA_TO_COVERAGE, |state| state.alpha_to_one)
+        {
+            record(Command::SetAlphaToOneEnable(enable))?;
+        }
+        if self.also_dynamic.write_enables
+            && let Some(enables) = self.shared(DynamicState::WRITE_MASK, |state| state.write_enables)
+        {
+            record(Command::SetColorWriteEnable { enables, slots: self.slots })?;
         }
         Ok(())
     }

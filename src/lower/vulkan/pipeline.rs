@@ -15,6 +15,8 @@ pub struct PassLayout {
     pub formats: [Option<Format>; TARGET_SLOTS],
     /// The number of slots, in use or not.
     pub slots: usize,
+    /// The format of the depth attachment.
+    pub depth: Option<Format>,
     /// Samples per pixel.
     pub samples: u32,
 }
@@ -26,7 +28,35 @@ impl PassLayout {
         Self {
             formats: std::array::from_fn(format),
             slots: program.attachments.len(),
+            depth: program.depth.as_ref().map(|attachment| attachment.format),
             samples: program.samples,
+        }
+    }
+}
+
+/// State that takes a feature of its own, and so is left alone unless a program uses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RareState {
+    /// Alpha-to-one, which is dynamic when alpha-to-coverage is.
+    pub alpha_to_one: bool,
+    /// Colour write enables, which are dynamic when write masks are.
+    pub write_enables: bool,
+}
+
+impl RareState {
+    /// What a program uses.
+    pub fn of(program: &Program) -> Self {
+        Self {
+            alpha_to_one: program.calls.iter().any(|call| call.state.alpha_to_one),
+            write_enables: program.calls.iter().any(|call| call.state.write_enables != u8::MAX),
+        }
+    }
+
+    /// What of it is dynamic along with `dynamic`.
+    pub fn along_with(self, dynamic: DynamicState) -> Self {
+        Self {
+            alpha_to_one: self.alpha_to_one && dynamic.contains(DynamicState::ALPHA_TO_COVERAGE),
+            write_enables: self.write_enables && dynamic.contains(DynamicState::WRITE_MASK),
         }
     }
 }
@@ -36,6 +66,8 @@ impl PassLayout {
 pub struct PipelineKey {
     /// The pieces of state that commands set.
     pub dynamic: DynamicState,
+    /// And these.
+    pub also_dynamic: RareState,
     /// The rest.
     pub baked: DrawState,
     /// The shaders.
@@ -46,7 +78,7 @@ pub struct PipelineKey {
 
 impl PipelineKey {
     #[inline]
-    pub(super) fn new(call: &DrawCall, layout: PassLayout) -> Self {
+    pub(super) fn new(call: &DrawCall, layout: PassLayout, rare: RareState) -> Self {
         let mut dynamic = call.dynamic;
         if layout.slots == 0 {
             // Their commands cannot be given zero attachments.
@@ -72,10 +104,13 @@ impl PipelineKey {
         if dynamic.contains(DynamicState::SAMPLE_MASK) {
             baked.sample_mask = u32::MAX;
         }
-        if dynamic.contains(DynamicState::ALPHA_TO_COVERAGE) {
-            // The validation layer reads this ignored value to learn why output 0 has no attachment.
-            baked.alpha_to_coverage = call.shader.outputs[0].is_some() && layout.formats[0].is_none();
+        baked.alpha_to_coverage &= !dynamic.contains(DynamicState::ALPHA_TO_COVERAGE);
+        let also_dynamic = rare.along_with(dynamic);
+        baked.alpha_to_one &= !also_dynamic.alpha_to_one;
+        if also_dynamic.write_enables {
+            baked.write_enables = u8::MAX;
         }
-        Self { dynamic, baked, shader: call.shader, layout }
+        baked.depth = baked.depth.of_pipeline();
+        Self { dynamic, also_dynamic, baked, shader: call.shader, layout }
     }
 }

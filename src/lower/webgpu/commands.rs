@@ -1,12 +1,13 @@
 //! The pipelines and commands that draw a program on WebGPU.
 
 use crate::{
-    case::{Boundary, Colour, Rect},
+    case::{Boundary, Colour, DepthState, Join, Rect},
     desc::{Equation, TARGET_SLOTS},
     format::Format,
-    lower::{Address, DrawCall, Program, Shader, Viewport},
+    lower::{Address, DrawCall, Program, Shader, Strip, Viewport},
 };
 use arrayvec::ArrayVec;
+use std::ops::Range;
 
 /// A pipeline's state for one attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +27,8 @@ pub struct PipelineKey {
     pub shader: Shader,
     /// The targets by slot; `None` is unused.
     pub targets: ArrayVec<Option<ColourTarget>, TARGET_SLOTS>,
+    /// The depth attachment's format, and what is done with it.
+    pub depth: Option<(Format, DepthState)>,
     /// Samples per pixel.
     pub samples: u32,
     /// The samples that may be written.
@@ -46,6 +49,10 @@ impl PipelineKey {
         Self {
             shader: call.shader,
             targets: targets.collect(),
+            depth: program
+                .depth
+                .as_ref()
+                .map(|attachment| (attachment.format, call.state.depth.of_pipeline())),
             samples: program.samples,
             sample_mask: call.state.sample_mask,
             alpha_to_coverage: call.state.alpha_to_coverage,
@@ -75,10 +82,13 @@ pub enum Command<'a> {
     SetScissorRect(Rect),
     /// Sets the viewport.
     SetViewport(Viewport),
-    /// Draws a strip of four vertices.
+    /// Draws a strip. Its first instance is where the call's addresses start in the table. If it has several instances,
+    /// a quarter of its first vertex is.
     Draw {
-        /// The one instance drawn, which is where the call's addresses start in the table.
-        instance: u32,
+        /// The vertices.
+        vertices: Range<u32>,
+        /// The instances.
+        instances: Range<u32>,
     },
 }
 
@@ -93,7 +103,7 @@ pub fn address_table(program: &Program) -> Vec<Address> {
 /// State is set only when it changes, since that is when a driver can leave it stale. None outlasts a pass.
 pub fn commands<'a>(program: &'a Program, mut record: impl FnMut(Command<'a>)) {
     let (mut pipeline, mut last) = (None, None::<&DrawCall>);
-    let mut instance = program.colours.len() as u32;
+    let mut start = program.colours.len() as u32;
     record(Command::BeginFirstPass);
     for call in &program.calls {
         record(Command::Label(call));
@@ -119,8 +129,13 @@ pub fn commands<'a>(program: &'a Program, mut record: impl FnMut(Command<'a>)) {
         if last.is_none_or(|last| last.viewport != call.viewport) {
             record(Command::SetViewport(call.viewport));
         }
-        record(Command::Draw { instance });
-        instance += call.shader.declared_outputs().count() as u32;
+        let Strip { vertices, instances } = call.strip;
+        let (vertex, instance) = if call.shader.join == Join::Instance { (4 * start, 0) } else { (0, start) };
+        record(Command::Draw {
+            vertices: vertex..vertex + vertices,
+            instances: instance..instance + instances,
+        });
+        start += call.shader.declared_outputs().count() as u32;
         last = Some(call);
     }
     record(Command::EndPass);

@@ -9,7 +9,7 @@ pub use shaders::{FETCH_GROUP_SIDE, fetch_wgsl, wgsl};
 use super::{Capabilities, Emulation, Program, Unsupported};
 use crate::{
     format::{Format, Scalar},
-    validate::ValidCase,
+    validate::{ValidCase, is_too_short_for_webgpu},
 };
 
 /// The emulations that a WebGPU device needs.
@@ -38,7 +38,7 @@ pub fn check(case: &ValidCase, caps: &Capabilities, limits: Limits) -> Result<()
     check_restrictions(case, caps, limits)
 }
 
-/// The program that draws `case` through WebGPU. Its last attachment, if it has any, is bound.
+/// The program that draws `case` through WebGPU. Its last colour attachment, if it has any, is bound.
 pub fn lower(case: &ValidCase, caps: &Capabilities, limits: Limits) -> Result<Program, Unsupported> {
     let mut program = super::lower(case, caps)?;
     check_restrictions(case, caps, limits)?;
@@ -64,8 +64,21 @@ fn check_restrictions(case: &ValidCase, caps: &Capabilities, limits: Limits) -> 
     });
     require(bytes <= limits.bytes_per_sample, "the targets exceed the device's bytes per sample")?;
 
-    let first = super::place(case, caps)?.storage(0);
+    let placement = super::place(case, caps)?;
+    let first = placement.storage(0);
     for (draw, state) in case.draws.iter().zip(case.states()) {
+        for (slot, target) in case.bound_targets() {
+            let components = draw.output(slot).map_or(4, |output| output.components);
+            let is_short = components < 4
+                && (placement.storage(slot).is_some_and(|storage| storage.substitute.is_some())
+                    || is_too_short_for_webgpu(components, target.format, draw.blend.entry(slot)));
+            require(!is_short, "WebGPU needs more components of an output")?;
+        }
+        let components = |index| draw.output(index).map(|output| output.components);
+        require(
+            !state.is_dual_source() || components(0) == components(1),
+            "WebGPU needs two sources of one type",
+        )?;
         if state.alpha_to_coverage {
             require(case.samples > 1, "WebGPU has no alpha-to-coverage with one sample")?;
             require(draw.coverage.is_none(), "WebGPU has no alpha-to-coverage with exported coverage")?;

@@ -1,9 +1,9 @@
 //! The WGSL that draws a program and reads it back.
 
 use crate::{
-    case::{Colour, ColourSource},
+    case::{Colour, ColourSource, Join},
     format::Scalar,
-    lower::Shader,
+    lower::{Shader, Strip},
 };
 
 fn component_type(scalar: Scalar) -> &'static str {
@@ -16,27 +16,45 @@ fn component_type(scalar: Scalar) -> &'static str {
 
 /// The module for a shader, with entry points `vertex` and `fragment`.
 ///
-/// A strip of four vertices fills the viewport, less what is scissored. The one binding holds the
+/// Each quad of a [`Strip`] fills the viewport, less what is scissored. The one binding holds the
 /// program's colours and then its [`address_table`](super::address_table), row by row. It is a texture,
 /// and the only one, because the GLSL 3.30 that wgpu writes for NVIDIA has no storage buffers and leaves
 /// every texture at unit 0. Colours stay integers until they are output, because WGSL does not promise
 /// to keep a NaN or an infinity.
 pub fn wgsl(shader: &Shader) -> String {
     let (mut varyings, mut vertex, mut outputs, mut fragment) = <(String, String, String, String)>::default();
+    let plain_corner = "vec2u(index & 1u, (index >> 1u) & 1u)".to_string();
+    let (corner, start, quad) = match shader.join {
+        Join::None => (plain_corner, "instance", ""),
+        Join::Instance => (plain_corner, "(index >> 2u)", " + instance"),
+        Join::Primitive => {
+            let [x, y] = Strip::CORNERS;
+            (
+                format!("(vec2u({x:#x}u, {y:#x}u) >> vec2u(index & 7u)) & vec2u(1u)"),
+                "instance",
+                " + (index >> 3u)",
+            )
+        }
+    };
+    if shader.passes_quad() {
+        varyings += "    @location(1) @interpolate(flat) quad: u32,\n";
+        vertex += &format!("    out.quad = 0u{quad};\n");
+    }
     if shader.source == ColourSource::Buffer {
-        varyings += "    @location(0) @interpolate(flat) instance: u32,\n";
-        vertex += "    out.instance = instance;\n";
+        varyings += "    @location(0) @interpolate(flat) start: u32,\n";
+        vertex += &format!("    out.start = {start};\n");
         let sample = if shader.per_sample { "sample" } else { "0u" };
         fragment += &format!("    let place = vec4u(1u, vec2u(in.position.xy), {sample});\n");
     }
     for (rank, (index, scalar)) in shader.declared_outputs().enumerate() {
         let bits = match shader.source {
             ColourSource::Buffer => {
-                format!("entry(dot(entry(in.instance + {rank}u), place))")
+                let quad = if shader.passes_quad() { " + in.quad" } else { "" };
+                format!("entry(dot(entry(in.start + {rank}u), place){quad})")
             }
             ColourSource::Varying => {
                 varyings += &format!("    @location({rank}) @interpolate(flat) colour{index}: vec4u,\n");
-                vertex += &format!("    out.colour{index} = entry(entry(instance + {rank}u).x);\n");
+                vertex += &format!("    out.colour{index} = entry(entry({start} + {rank}u).x{quad});\n");
                 format!("in.colour{index}")
             }
             ColourSource::Constant => {
@@ -48,10 +66,19 @@ pub fn wgsl(shader: &Shader) -> String {
             true => format!("@location(0) @blend_src({index})"),
             false => format!("@location({index})"),
         };
-        let vector = format!("vec4<{}>", component_type(scalar));
+        let (components, component) = (shader.components(index), component_type(scalar));
+        let vector = if components == 1 { component.into() } else { format!("vec{components}<{component}>") };
+        let swizzle = ["", ".x", ".xy", ".xyz", ""][components];
         outputs += &format!("    {location} colour{index}: {vector},\n");
         fragment += &format!("    let bits{index} = {bits};\n");
-        fragment += &format!("    out.colour{index} = bitcast<{vector}>(bits{index});\n");
+        if index == 0 && shader.discards {
+            fragment += "    if bits0.w == 0u { discard; }\n";
+        }
+        fragment += &format!("    out.colour{index} = bitcast<{vector}>(bits{index}{swizzle});\n");
+    }
+    if let Some(depth) = shader.depth {
+        outputs += "    @builtin(frag_depth) depth: f32,\n";
+        fragment += &format!("    out.depth = {:?}f;\n", f32::from_bits(depth));
     }
     if let Some(coverage) = shader.coverage {
         outputs += "    @builtin(sample_mask) coverage: u32,\n";
@@ -82,9 +109,9 @@ struct Varyings {{
 {varyings}}}
 
 @vertex
-fn vertex(@builtin(vertex_index) corner: u32, @builtin(instance_index) instance: u32) -> Varyings {{
+fn vertex(@builtin(vertex_index) index: u32, @builtin(instance_index) instance: u32) -> Varyings {{
     var out: Varyings;
-    out.position = vec4f(vec2f(vec2u(corner & 1u, corner >> 1u)) * 2.0 - 1.0, 0.0, 1.0);
+    out.position = vec4f(vec2f({corner}) * 2.0 - 1.0, 0.0, 1.0);
 {vertex}    return out;
 }}
 

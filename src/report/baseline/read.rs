@@ -5,7 +5,7 @@ use crate::{
     bug::Recurrence,
     case::json::{self, FormatVersion},
     report::{StoreError, migration},
-    validate::{self, Verdict},
+    validate,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -71,8 +71,8 @@ fn entry(mut value: Value, is_version_1: bool) -> Result<Entry, String> {
     })?;
     let witnesses = drawn.iter().flat_map(|bug| &bug.witnesses);
     let mut verdicts =
-        witnesses.flat_map(|witness| witness.case.iter().chain(&witness.history)).map(validate::case);
-    if let Some(violations) = verdicts.find(|violations| violations.verdict() == Verdict::Invalid) {
+        witnesses.flat_map(|witness| witness.case.iter().chain(&witness.history)).map(validate::in_any_api);
+    if let Some(violations) = verdicts.find_map(Result::err) {
         return Err(format!("the case is {violations}"));
     }
     for bug in &entry.effects {

@@ -29,6 +29,11 @@ pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
     // State that Direct3D refuses is written too: to see that it does is a reason to export it.
     let mut notes = subject.introduction();
     notes.extend((!violations.0.is_empty()).then(|| format!("In Direct3D the case is {violations}")));
+    notes.extend(
+        case.draws.iter().any(|draw| draw.alpha_to_one || draw.write_enables != u8::MAX).then(|| {
+            "Alpha-to-one and colour write enables are left out, since Direct3D has neither.".into()
+        }),
+    );
     let spelling = Spelling { api: case.api, is_cpp: true };
     Ok(Source { header: text::comment("//", &notes), case, spelling }.to_string())
 }

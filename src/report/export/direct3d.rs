@@ -11,12 +11,12 @@ use super::{
 };
 use crate::{
     backend::{Backend, cpu::Cpu},
-    case::{Api, Case, Colour, ColourSource, RuleSet},
+    case::{Api, Case, Colour, ColourSource, DepthState, Join, RuleSet},
     creation,
     desc::{BlendDesc, RenderTargetBlendDesc},
     format::Scalar,
     lower::{
-        Program, Shader,
+        Program, Shader, Strip,
         direct3d::{self, Command, D3d11State, D3d12State, PipelineKey, StateCommand, TargetLayout, dxbc},
     },
     validate::{self, Verdict},
@@ -63,40 +63,70 @@ struct Pipeline {
     shaders: [usize; 2],
     desc: usize,
     sample_mask: u32,
+    depth: Option<DepthState>,
 }
 
-fn vector_type(scalar: Scalar) -> (&'static str, &'static str) {
+fn component_type(scalar: Scalar) -> (&'static str, &'static str) {
     match scalar {
-        Scalar::Float => ("float4", "asfloat"),
-        Scalar::Uint => ("uint4", "asuint"),
-        Scalar::Sint => ("int4", "asint"),
+        Scalar::Float => ("float", "asfloat"),
+        Scalar::Uint => ("uint", "asuint"),
+        Scalar::Sint => ("int", "asint"),
     }
+}
+
+/// The initializer of a depth-stencil descriptor.
+fn depth_desc(spelling: &Spelling, state: &DepthState) -> String {
+    format!(
+        "{{ {} }}",
+        spelling.depth_fields(*state).map(|(name, value)| format!(".{name} = {value}")).join(", ")
+    )
 }
 
 fn vertex_meaning(shader: &Shader) -> Vec<String> {
     let varyings = shader.declared_outputs().filter(|_| shader.source == ColourSource::Varying);
-    let varyings = varyings
-        .map(|(index, _)| format!("nointerpolation uint4 COLOUR{index} = colours[addresses[{index}].x];"));
-    ["SV_Position = float4(SV_VertexID & 1 ? 1 : -1, SV_VertexID & 2 ? 1 : -1, 0, 1);".into()]
-        .into_iter()
-        .chain(varyings)
-        .collect()
+    let quad = if shader.join == Join::None { "" } else { " + QUAD" };
+    let varyings = varyings.map(|(index, _)| {
+        format!("nointerpolation uint4 COLOUR{index} = colours[addresses[{index}].x{quad}];")
+    });
+    let plain = "SV_Position = float4(SV_VertexID & 1 ? 1 : -1, SV_VertexID & 2 ? 1 : -1, 0, 1);".to_string();
+    let [x, y] = Strip::CORNERS.map(|corners| format!("{corners:#x} >> SV_VertexID % 8 & 1 ? 1 : -1"));
+    let mut lines = match shader.join {
+        Join::None => vec![plain],
+        Join::Instance => vec![plain, "nointerpolation uint QUAD = SV_InstanceID;".into()],
+        Join::Primitive => {
+            vec![
+                format!("SV_Position = float4({x}, {y}, 0, 1);"),
+                "nointerpolation uint QUAD = SV_VertexID / 8;".into(),
+            ]
+        }
+    };
+    lines.extend(varyings);
+    lines
 }
 
 fn pixel_meaning(shader: &Shader) -> Vec<String> {
     let output = |(index, scalar): (usize, Scalar)| {
-        let ((vector, cast), sample) =
-            (vector_type(scalar), if shader.per_sample { "SV_SampleIndex" } else { "0" });
+        let quad = if shader.passes_quad() { " + QUAD" } else { "" };
+        let ((component, cast), sample) =
+            (component_type(scalar), if shader.per_sample { "SV_SampleIndex" } else { "0" });
         let value = match shader.source {
-            ColourSource::Constant => format!("{vector}({})", text::values(shader.constants[index], scalar)),
+            ColourSource::Constant => {
+                format!("{component}4({})", text::values(shader.constants[index], scalar))
+            }
             ColourSource::Varying => format!("{cast}(COLOUR{index})"),
             ColourSource::Buffer => {
-                format!("{cast}(colours[dot(addresses[{index}], uint4(1, SV_Position.xy, {sample}))])")
+                format!("{cast}(colours[dot(addresses[{index}], uint4(1, SV_Position.xy, {sample})){quad}])")
             }
         };
-        format!("{vector} SV_Target{index} = {value};")
+        let components = shader.components(index);
+        format!(
+            "{component}{components} SV_Target{index} = {value}{};",
+            ["", ".x", ".xy", ".xyz", ""][components]
+        )
     };
     let mut lines = Vec::from_iter(shader.declared_outputs().map(output));
+    lines.extend(shader.discards.then(|| "if (asuint(SV_Target0.a) == 0) discard;".into()));
+    lines.extend(shader.depth.map(|bits| format!("SV_Depth = {:?};", f32::from_bits(bits))));
     lines.extend(shader.coverage.map(|mask| format!("SV_Coverage = {mask:#x};")));
     lines.extend(shader.per_sample.then(|| "It takes SV_SampleIndex, and so runs for each sample.".into()));
     lines.extend(lines.is_empty().then(|| "A pixel shader with no output.".into()));
@@ -126,7 +156,12 @@ impl Tables {
 
     fn pipeline(&mut self, key: PipelineKey) -> usize {
         let (shaders, desc) = (self.shaders(&key.shader), self.desc(key.blend));
-        self.pipelines.number(key, |_| Pipeline { shaders, desc, sample_mask: key.sample_mask })
+        self.pipelines.number(key, |_| Pipeline {
+            shaders,
+            desc,
+            sample_mask: key.sample_mask,
+            depth: key.depth,
+        })
     }
 
     fn add_fetches(&mut self, program: &Program) {
@@ -155,7 +190,14 @@ impl Tables {
                 Command::NextCommandList => "next_command_list();".into(),
                 Command::Set(state) => set(self, state),
                 Command::SetViewport(area) => {
-                    format!("set_viewport({}, {}, {}, {});", area.x, area.y, area.width, area.height)
+                    format!(
+                        "set_viewport({}, {}, {}, {}, {:?}f);",
+                        area.x,
+                        area.y,
+                        area.width,
+                        area.height,
+                        area.near()
+                    )
                 }
                 Command::SetScissor(rect) => {
                     format!("set_scissor({}, {}, {}, {});", rect.x, rect.y, rect.width, rect.height)
@@ -167,7 +209,7 @@ impl Tables {
                         .map(|&address| format!("{{ {} }}", text::list::<u32>(bytemuck::cast(address))));
                     format!("set_addresses((const UINT[8][4]){{ {} }});", Vec::from_iter(rows).join(", "))
                 }
-                Command::Draw => "draw_quad();".into(),
+                Command::Draw(strip) => format!("draw_strip({}, {});", strip.vertices, strip.instances),
             });
             Ok::<_, Infallible>(())
         });
@@ -179,6 +221,10 @@ impl Tables {
             D3d11State::Shaders(shader) => {
                 let [vertex, pixel] = self.shaders(&shader);
                 format!("set_shaders({vertex}, {pixel});")
+            }
+            D3d11State::Depth(state) => {
+                let spelling = Spelling { api: Api::D3d11_1, is_cpp: false };
+                format!("set_depth_state(&(D3D11_DEPTH_STENCIL_DESC){});", depth_desc(&spelling, &state))
             }
             D3d11State::Blend(desc, constant, mask) => {
                 format!(

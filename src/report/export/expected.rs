@@ -54,7 +54,7 @@ pub(super) fn table(case: &Case, oracle: Oracle, program: &Program) -> Vec<Stret
 
 fn alternatives(case: &Case, oracle: Oracle, program: &Program, spot: Spot) -> Vec<Vec<AllowedTexel>> {
     let mut alternatives = vec![Vec::new()];
-    for ((slot, attachment), (_, target)) in program.bound_attachments().zip(case.bound_targets()) {
+    for ((slot, attachment), (_, target)) in program.bound_attachments().zip(case.attachments()) {
         let texels = oracle.alternatives(Spot { slot, ..spot });
         alternatives.resize_with(texels.len(), Vec::new);
         for (alternative, mut channels) in alternatives.iter_mut().zip(texels) {

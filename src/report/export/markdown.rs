@@ -169,7 +169,7 @@ impl Report<'_> {
         let lines = match self.subject.sighting() {
             Some(sighting) => working_of(case, sighting.rules, &sighting.evidence),
             None => {
-                let (slot, target) = case.bound_targets().next()?;
+                let (slot, target) = case.attachments().next()?;
                 let spots =
                     target.format.channels().map(|(channel, _)| Spot { slot, channel, ..Spot::default() });
                 spots.flat_map(|spot| working(case, spot, None)).collect()

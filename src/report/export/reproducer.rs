@@ -48,6 +48,12 @@ pub(super) struct BufferedColour {
 }
 
 impl ExportSubject<'_> {
+    /// Whether the sighting's device used an emulation. What a layer lacks says nothing of the driver beneath it.
+    pub(super) fn applied(&self, emulation: Emulation) -> Option<bool> {
+        let direct = self.sighting().filter(|sighting| sighting.device.layers.is_empty())?;
+        Some(direct.emulation.contains(&RecordedEmulation::Known(emulation)))
+    }
+
     /// Every ability, on the formats that an API has, less what the sighting's device went without.
     pub(super) fn capabilities(
         &self,
@@ -56,15 +62,10 @@ impl ExportSubject<'_> {
     ) -> Capabilities {
         let mut capabilities = Cpu::new().capabilities().clone();
         capabilities.emulations.extend(emulations);
-        // What a layer lacks says nothing of the driver beneath it.
-        let direct = self.sighting().filter(|sighting| sighting.device.layers.is_empty());
-        let applied = |emulation| {
-            direct.map(|sighting| sighting.emulation.contains(&RecordedEmulation::Known(emulation)))
-        };
         // Few devices have A8, so it is used only for one that did.
-        let had_a8 = applied(Emulation::A8AsR8) == Some(false);
+        let had_a8 = self.applied(Emulation::A8AsR8) == Some(false);
         capabilities.formats.retain(|&format, _| has(format) && (format != Format::A8Unorm || had_a8));
-        if applied(Emulation::AlphaFactorAsBlendFactor) == Some(true) {
+        if self.applied(Emulation::AlphaFactorAsBlendFactor) == Some(true) {
             capabilities.features.remove(&Feature::AlphaFactor);
         }
         if let Some(sighting) = self.sighting() {
@@ -97,6 +98,10 @@ impl<'a> Reproducer<'a> {
         notes.extend(
             lower::emulations(case, capabilities).iter().map(|emulation| emulation.describe().into()),
         );
+        notes.extend(case.draws.iter().any(|draw| draw.lacks_second_source()).then(|| {
+            "Take care: a draw blends with a second source that its shader lacks, which can hang a GPU."
+                .into()
+        }));
         let seeks_fault = matches!(subject.kind(), Some(Kind::Crash | Kind::Timeout));
         let expected = expected::table(case, direct3d.unwrap_or(own), &program);
         Self {
@@ -172,5 +177,9 @@ impl<'a> Reproducer<'a> {
 
 /// What comments call a draw.
 pub(super) fn call_name(call: &DrawCall) -> String {
-    call.draw.map_or("The starting contents".into(), |draw| format!("Draw {draw}"))
+    match (call.draw, call.strip.instances.max(call.strip.vertices / 8) as usize) {
+        (None, _) => "The starting contents".into(),
+        (Some(draw), 1) => format!("Draw {draw}"),
+        (Some(draw), quads) => format!("Draws {draw} to {}", draw + quads - 1),
+    }
 }

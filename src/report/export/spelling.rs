@@ -2,7 +2,7 @@
 
 use super::text;
 use crate::{
-    case::{Api, Colour},
+    case::{Api, Colour, DepthState, DepthTest},
     desc::{Bool, Enumeration, Factor, LogicOp, Raw, RenderTargetBlendDesc, WRITE_ALL},
 };
 
@@ -70,6 +70,20 @@ impl Spelling {
         ];
         fields.retain(|(name, _)| self.api != Api::D3d11_0 || !name.starts_with("LogicOp"));
         fields
+    }
+
+    /// The fields of a depth-stencil descriptor that a draw sets, and their values.
+    pub fn depth_fields(self, state: DepthState) -> [(&'static str, String); 3] {
+        let (prefix, func) = (self.prefix(), if self.api == Api::D3d12 { "FUNC_" } else { "" });
+        let test = if state.test == DepthTest::Off { DepthTest::Less } else { state.test };
+        [
+            ("DepthEnable", flag(&(state.test != DepthTest::Off).into())),
+            (
+                "DepthWriteMask",
+                format!("{prefix}_DEPTH_WRITE_MASK_{}", if state.write { "ALL" } else { "ZERO" }),
+            ),
+            ("DepthFunc", format!("{prefix}_COMPARISON_{func}{}", test.name().to_uppercase())),
+        ]
     }
 
     pub fn default_fields(self) -> Vec<(&'static str, String)> {

@@ -26,7 +26,7 @@ impl TargetView {
             slot,
             format: attachment.format,
             linear_format: attachment.format.without_curve(),
-            is_blended: program.calls.iter().any(|call| call.state.targets[slot].blend_enable),
+            is_blended: program.calls.iter().any(|call| call.state.target(slot).blend_enable),
             clear: if let Load::Clear(colour) = attachment.load { Some(colour) } else { None },
             texels: match &attachment.load {
                 Load::Upload(memory) => texel_lines(attachment.format, memory),

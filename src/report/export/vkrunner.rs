@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     backend::vulkan::conv,
-    case::{Boundary, Colour, ColourSource, RuleSet, Start},
+    case::{Boundary, Colour, ColourSource, Join, RuleSet, Start},
     desc::{ALPHA, Operand},
     format::{Encoding, Format, Scalar},
     lower::{DrawCall, Shader},
@@ -90,12 +90,31 @@ fn inexpressible(repro: &Reproducer) -> Vec<&'static str> {
         ("a sample mask", any(&|call| call.state.sample_mask & 1 == 0)),
         ("alpha-to-coverage", any(&|call| call.state.alpha_to_coverage)),
         ("exported coverage", any(&|call| call.shader.coverage.is_some())),
+        ("a depth target", case.depth.is_some()),
+        ("discarding", any(&|call| call.shader.discards)),
+        ("alpha-to-one", any(&|call| call.state.alpha_to_one)),
+        ("colour write enables", any(&|call| call.state.write_enables != u8::MAX)),
+        ("overlap within a draw", any(&|call| call.shader.join != Join::None)),
+        ("outputs of fewer than four components", any(&|call| call.shader.missing != [0; 8])),
+        ("a missing second source", case.draws.iter().any(|draw| draw.lacks_second_source())),
+        (
+            "an output with no target",
+            any(&|call| {
+                call.shader.declared_outputs().any(|(index, _)| index > call.shader.dual_source.into())
+            }),
+        ),
         ("per-sample shading", any(&|call| call.shader.per_sample)),
         ("dynamic state", any(&|call| !call.dynamic.is_empty())),
         ("a scissor", any(&|call| call.scissor != case.area())),
         ("several passes", any(&|call| call.boundary != Boundary::None) && !repro.is_multisampled()),
         ("constant or varying colours", any(&|call| call.shader.source != ColourSource::Buffer)),
-        ("draws with different shaders", any(&|call| call.shader.outputs != calls[0].shader.outputs)),
+        (
+            "draws with different shaders",
+            any(&|call| {
+                (call.shader.outputs, call.shader.dual_source)
+                    != (calls[0].shader.outputs, calls[0].shader.dual_source)
+            }),
+        ),
         ("a draw with no output", any(&|call| call.shader.outputs[0].is_none())),
         ("a wrong NaN, denormal or sign of zero", !wrong.is_empty() && wrong.iter().all(escapes_probe)),
     ];
@@ -129,7 +148,8 @@ impl Script<'_> {
     /// Even a factor that is ignored takes the feature.
     fn names_second_source(&self) -> bool {
         let mut states = self.repro.program.calls.iter().map(|call| call.state.targets[0]);
-        states.any(|state| state.colour.is_dual_source() || state.alpha.is_dual_source())
+        self.shader.dual_source
+            || states.any(|state| state.colour.is_dual_source() || state.alpha.is_dual_source())
     }
 
     /// The one colour of a call's output.

@@ -34,6 +34,7 @@ struct Source<'a> {
 struct Pipeline {
     shader: usize,
     targets: Vec<Option<ColorTargetState>>,
+    depth: Option<wgpu::DepthStencilState>,
     multisample: MultisampleState,
 }
 
@@ -59,6 +60,7 @@ pub(super) fn lowered(subject: &ExportSubject) -> Result<(ValidCase, Capabilitie
     let mut capabilities =
         subject.capabilities(&webgpu::EMULATIONS, |format| conv::texture_format(format).is_some());
     capabilities.features.remove(&Feature::AlphaFactor);
+    capabilities.features.remove(&Feature::MissingSecondSource);
     capabilities.max_dual_source_targets = 1;
     // The program checks its adapter's own limits.
     let program = webgpu::lower(&case, &capabilities, Limits { bytes_per_sample: u32::MAX, side: u32::MAX })?;
@@ -75,6 +77,7 @@ pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
             pipelines.number(key.clone(), |key| Pipeline {
                 shader: shaders.number(Module::Draw(key.shader), Module::wgsl),
                 targets: conv::targets(key),
+                depth: conv::depth_stencil(key),
                 multisample: conv::multisample(key),
             });
         }

@@ -2,6 +2,7 @@
 
 use crate::{
     bug::{Bug, Condition, Subject, adjective},
+    case::DEPTH_SLOT,
     field::{DEFAULT, Field, Fields as FieldSet, Site, Values},
     oracle::Spot,
     report::{Finding, Sighting, words::field_in_words},
@@ -40,7 +41,7 @@ impl Fields {
     /// Those of the failing draw and target, then of any other that the trigger speaks of.
     pub fn of(finding: &Finding, sighting: &Sighting) -> Vec<Self> {
         let case = finding.case_of(sighting);
-        let first_slot = case.bound_targets().next().map_or(0, |(slot, _)| slot);
+        let first_slot = case.attachments().next().map_or(0, |(slot, _)| slot);
         let spot = sighting.evidence.wrong.first().map(|wrong| wrong.spot).filter(|spot| spot.is_in(case));
         let spot = spot.unwrap_or(Spot { slot: first_slot, ..Spot::default() });
         let (x, y) = case.position(spot.pixel);
@@ -65,7 +66,10 @@ impl Fields {
                 })
             };
             let rows: Vec<_> = Field::ALL.iter().filter_map(row).collect();
-            let title = format!("Draw {}, target {}", site.draw, site.spot.slot);
+            let title = match site.spot.slot {
+                DEPTH_SLOT => format!("Draw {}, the depth target", site.draw),
+                slot => format!("Draw {}, target {slot}", site.draw),
+            };
             (!rows.is_empty()).then_some(Self { title, rows })
         };
         Subject::ALL.iter().filter_map(of_subject).collect()

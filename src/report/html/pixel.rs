@@ -61,7 +61,7 @@ impl Pixel {
             let is_listed =
                 sighting.evidence.wrong.iter().any(|wrong| wrong.spot == Spot { channel, ..spot });
             Channel {
-                name: ['R', 'G', 'B', 'A'][channel],
+                name: if format.is_depth() { 'D' } else { ['R', 'G', 'B', 'A'][channel] },
                 expected: shown(expected),
                 allowed: allowed[channel].to_string(),
                 observed: shown(observed),

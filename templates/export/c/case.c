@@ -1,9 +1,9 @@
 // ==== The case ====
 
-enum { WIDTH = {{ repro.program.width }}, HEIGHT = {{ repro.program.height }}, SLOTS = {{ repro.program.attachments.len() }} };
+enum { WIDTH = {{ repro.program.width }}, HEIGHT = {{ repro.program.height }}, SLOTS = {{ repro.program.attachments.len() }}, DEPTH = 8 };
 #define SAMPLES VK_SAMPLE_COUNT_{{ repro.program.samples }}_BIT
 
-// The colour attachments by slot. A slot with no format is VK_ATTACHMENT_UNUSED.
+// The colour attachments by slot, and at DEPTH that of depth. A slot with no format is VK_ATTACHMENT_UNUSED.
 static const struct target {
     VkFormat format;
     bool blended;
@@ -17,7 +17,7 @@ static const struct target {
     VkFormat fetch_format; // The view through which a compute shader reads each sample.
     int fetch_shader;
     {%- endif %}
-} targets[8] = {
+} targets[9] = {
 {%- for target in repro.targets %}
     [{{ target.slot }}] = {
         .format = {{ self::format_name(target.format) }},
@@ -61,9 +61,14 @@ static const struct pipeline_state {
     VkBool32 logicOpEnable;
     VkLogicOp logicOp;
     VkSampleMask sampleMask;
-    VkBool32 alphaToCoverageEnable, sampleShadingEnable;
+    VkBool32 alphaToCoverageEnable, alphaToOneEnable, sampleShadingEnable;
+    VkBool32 depthTestEnable, depthWriteEnable;
+    VkCompareOp depthCompareOp;
+    {%- if needs.rare.write_enables %}
+    VkBool32 colorWriteEnables[8];
+    {%- endif %}
     uint32_t dynamicStateCount;
-    VkDynamicState dynamicStates[11];
+    VkDynamicState dynamicStates[13];
     int vertex_shader, fragment_shader;
 } pipeline_states[] = {
 {%- for pipeline in pipelines.values %}
@@ -81,6 +86,18 @@ static const struct pipeline_state {
         .logicOp = VK_LOGIC_OP_{{ conv::logic_op(*pipeline.key.baked.logic_op)|fmt("{:?}") }},
         .sampleMask = {{ pipeline.key.baked.sample_mask|fmt("{:#x}") }},
         .alphaToCoverageEnable = {{ self::flag(pipeline.key.baked.alpha_to_coverage) }},
+        {%- if needs.rare.alpha_to_one %}
+        .alphaToOneEnable = {{ self::flag(pipeline.key.baked.alpha_to_one) }},
+        {%- endif %}
+        {%- if needs.rare.write_enables %}
+        .colorWriteEnables = { {{ self::write_enables(pipeline.key.baked.write_enables, pipeline.attachments.len()) }} },
+        {%- endif %}
+        {%- if repro.program.depth.is_some() %}
+        {%- let depth = conv::depth_state(*pipeline.key.baked.depth) %}
+        .depthTestEnable = {% if depth.depth_test_enable == 0 %}VK_FALSE{% else %}VK_TRUE{% endif %},
+        .depthWriteEnable = {{ self::flag(pipeline.key.baked.depth.write) }},
+        .depthCompareOp = VK_COMPARE_OP_{{ depth.depth_compare_op|fmt("{:?}") }},
+        {%- endif %}
         .sampleShadingEnable = {{ self::flag(pipeline.key.shader.per_sample) }},
         .dynamicStateCount = {{ pipeline.dynamic_states.len() }},
         .dynamicStates = {
@@ -107,7 +124,7 @@ static void begin_pass(VkRenderPass pass);
 static void next_command_buffer(void);
 {%- endif %}
 
-// Each draw fills its viewport, less what is scissored. Its push constants give each output's
+// Each draw fills its viewport, at the near depth, less what is scissored. Its push constants give each output's
 // index in colours[] at pixel (0, 0), and the step for each column, row and sample.
 static void draws(void)
 {

@@ -42,13 +42,17 @@
     EXT(vkCmdSetSampleMaskEXT)(cmd, SAMPLES, &(VkSampleMask){ {{ mask|fmt("{:#x}") }} });
 {%- when Command::SetAlphaToCoverageEnable(enable) %}
     EXT(vkCmdSetAlphaToCoverageEnableEXT)(cmd, {{ self::flag(enable) }});
+{%- when Command::SetAlphaToOneEnable(enable) %}
+    EXT(vkCmdSetAlphaToOneEnableEXT)(cmd, {{ self::flag(enable) }});
+{%- when Command::SetColorWriteEnable { enables, slots } %}
+    EXT(vkCmdSetColorWriteEnableEXT)(cmd, {{ slots }}, (const VkBool32[]){ {{ self::write_enables(enables, **slots) }} });
 {%- when Command::SetViewport(rect) %}
-    vkCmdSetViewport(cmd, 0, 1, &(VkViewport){ {{ rect.x }}, {{ rect.y }}, {{ rect.width }}, {{ rect.height }}, 0, 1 });
+    vkCmdSetViewport(cmd, 0, 1, &(VkViewport){ {{ rect.x }}, {{ rect.y }}, {{ rect.width }}, {{ rect.height }}, {{ rect.near()|fmt("{:?}") }}f, 1 });
 {%- when Command::SetScissor(rect) %}
     vkCmdSetScissor(cmd, 0, 1, &(VkRect2D){ { {{ rect.x }}, {{ rect.y }} }, { {{ rect.width }}, {{ rect.height }} } });
 {%- when Command::PushAddresses(slots) %}
     vkCmdPushConstants(cmd, draw_layout, draw_stages, {{ slots.first * 16 }}, {{ slots.values.len() * 16 }}, (const int32_t[{{ slots.values.len() }}][4]){
         {%- for address in self::significant(slots.values) %} { {{ address.origin.cast_signed() }}, {{ address.per_column }}, {{ address.per_row }}, {{ address.per_sample }} }{% if !loop.last %},{% endif %}{% endfor %} });
-{%- when Command::Draw %}
-    vkCmdDraw(cmd, 4, 1, 0, 0);
+{%- when Command::Draw(strip) %}
+    vkCmdDraw(cmd, {{ strip.vertices }}, {{ strip.instances }}, 0, 0);
 {%- endmatch %}

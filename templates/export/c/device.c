@@ -1,14 +1,8 @@
 // ==== The device ====
 
 #define CHECK(call) check(call, #call)
-#define EACH_TARGET(slot) for (int slot = 0; slot < SLOTS; slot++) if (targets[slot].format)
+#define EACH_TARGET(slot) for (int slot = 0; slot <= DEPTH; slot++) if (targets[slot].format)
 
-{% if repro.is_multisampled() -%}
-static const VkImageUsageFlags image_usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_SAMPLED_BIT;
-{%- else -%}
-static const VkImageUsageFlags image_usage =
-    VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
-{%- endif %}
 static VkPhysicalDevice gpu;
 static VkPhysicalDeviceFeatures features;
 static uint32_t queue_family;
@@ -84,6 +78,10 @@ static void choose_device(const char *index)
         printf("%c device %u: %s\n", is_number && i == chosen ? '*' : ' ', i, properties[i].deviceName);
     require(is_number && chosen < count, "the index of a device above");
     require(properties[chosen].apiVersion >= VK_API_VERSION_1_1, "Vulkan 1.1");
+    {%- if let Some([major, minor, patch]) = needs.version %}
+    require(properties[chosen].apiVersion >= VK_MAKE_API_VERSION(0, {{ major }}, {{ minor }}, {{ patch }}),
+        "Vulkan {{ major }}.{{ minor }}.{{ patch }}, which leaves a target with no output alone");
+    {%- endif %}
     {%- if repro.program.attachments.len() > 4 %}
     require(properties[chosen].limits.maxColorAttachments >= SLOTS, "{{ repro.program.attachments.len() }} colour attachments");
     {%- endif %}
@@ -92,8 +90,22 @@ static void choose_device(const char *index)
     {%- endif %}
     {%- if repro.is_multisampled() %}
     require(properties[chosen].limits.framebufferColorSampleCounts & SAMPLES, "{{ repro.program.samples }} samples");
+    {%- if repro.program.depth.is_some() %}
+    require(properties[chosen].limits.framebufferDepthSampleCounts & SAMPLES, "{{ repro.program.samples }} samples of depth");
+    {%- endif %}
     {%- endif %}
     gpu = listed[chosen];
+}
+
+static VkImageAspectFlags aspect(VkFormat format)
+{
+    return format == targets[DEPTH].format ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
+}
+
+static VkImageUsageFlags image_usage(const struct target *target)
+{
+    return (target == &targets[DEPTH] ? VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT : VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT)
+        | {% if repro.is_multisampled() %}VK_IMAGE_USAGE_SAMPLED_BIT{% else %}VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT{% endif %};
 }
 
 static VkImageCreateFlags image_flags(const struct target *target)
@@ -110,10 +122,11 @@ static void require_format(const struct target *target, const char *what)
 {
     VkFormatProperties format;
     VkImageFormatProperties image;
-    VkFormatFeatureFlags needed = target->blended ? VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BLEND_BIT : VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BIT;
+    VkFormatFeatureFlags needed = target == &targets[DEPTH] ? VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT
+        : target->blended ? VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BLEND_BIT : VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BIT;
     vkGetPhysicalDeviceFormatProperties(gpu, target->format, &format);
     VkResult result = vkGetPhysicalDeviceImageFormatProperties(gpu, target->format, VK_IMAGE_TYPE_2D,
-        VK_IMAGE_TILING_OPTIMAL, image_usage, image_flags(target), &image);
+        VK_IMAGE_TILING_OPTIMAL, image_usage(target), image_flags(target), &image);
     require((format.optimalTilingFeatures & needed) && result == VK_SUCCESS && (image.sampleCounts & SAMPLES), what);
 }
 
@@ -125,6 +138,7 @@ static void open_device(void)
     require(offered.{{ feature }}, "{{ feature }}");
     {%- endfor %}
     features.dualSrcBlend = offered.dualSrcBlend;
+    features.alphaToOne = offered.alphaToOne;
     features.logicOp = offered.logicOp;
     features.independentBlend = offered.independentBlend;
     features.sampleRateShading = offered.sampleRateShading;

@@ -1,8 +1,5 @@
 // ==== Recording and submitting ====
 
-// A use of an image, as a barrier names it.
-struct use { VkPipelineStageFlags stage; VkAccessFlags access; VkImageLayout layout; };
-
 static VkCommandBuffer command_buffers[{{ self.command_buffers() }}];
 static uint32_t begun;
 
@@ -20,10 +17,10 @@ static void next_command_buffer(void)
 
 static void begin_pass(VkRenderPass pass)
 {
-    VkClearValue clears[8];
+    VkClearValue clears[9];
     uint32_t count = 0;
     EACH_TARGET(slot)
-        clears[count++].color = targets[slot].clear;
+        clears[count++].color = targets[slot].clear; // A depth lies where red does.
     VkRenderPassBeginInfo info = { .sType = VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO, .renderPass = pass, .framebuffer = framebuffer,
         .renderArea.extent = { WIDTH, HEIGHT }, .clearValueCount = pass == first_pass ? count : 0, .pClearValues = clears };
     vkCmdBeginRenderPass(cmd, &info, VK_SUBPASS_CONTENTS_INLINE);
@@ -34,7 +31,7 @@ static void transition(int slot, struct use from, struct use to)
     VkImageMemoryBarrier barrier = { .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
         .srcAccessMask = from.access, .dstAccessMask = to.access, .oldLayout = from.layout, .newLayout = to.layout,
         .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED, .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-        .image = images[slot], .subresourceRange = { VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1 } };
+        .image = images[slot], .subresourceRange = { aspect(targets[slot].format), 0, 1, 0, 1 } };
     vkCmdPipelineBarrier(cmd, from.stage, to.stage, 0, 0, NULL, 0, NULL, 1, &barrier);
 }
 
@@ -42,16 +39,14 @@ static void transition(int slot, struct use from, struct use to)
 static void draw(void)
 {
     const struct use unused = { VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, 0, VK_IMAGE_LAYOUT_UNDEFINED };
-    const struct use drawn = { VK_PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT,
-        VK_ACCESS_COLOR_ATTACHMENT_READ_BIT | VK_ACCESS_COLOR_ATTACHMENT_WRITE_BIT, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL };
     {%- if repro.is_multisampled() %}
     const struct use read = { VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL };
     next_command_buffer();
     EACH_TARGET(slot)
-        transition(slot, unused, drawn);
+        transition(slot, unused, drawn(slot));
     draws();
     EACH_TARGET(slot) {
-        transition(slot, drawn, read);
+        transition(slot, drawn(slot), read);
         vkCmdBindPipeline(cmd, VK_PIPELINE_BIND_POINT_COMPUTE, fetch_pipelines[slot]);
         vkCmdBindDescriptorSets(cmd, VK_PIPELINE_BIND_POINT_COMPUTE, fetch_layout, 0, 1, &fetch_sets[slot], 0, NULL);
         vkCmdPushConstants(cmd, fetch_layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, 16, (const uint32_t[4]){ WIDTH, HEIGHT, SAMPLES });
@@ -60,18 +55,19 @@ static void draw(void)
     {%- else %}
     const struct use filled = { VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL };
     const struct use read = { VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT, VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL };
-    const VkBufferImageCopy whole = { .imageSubresource = { VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1 }, .imageExtent = { WIDTH, HEIGHT, 1 } };
+    VkBufferImageCopy whole = { .imageSubresource = { VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1 }, .imageExtent = { WIDTH, HEIGHT, 1 } };
     next_command_buffer();
     EACH_TARGET(slot) {
         if (targets[slot].texels) {
             transition(slot, unused, filled);
             vkCmdCopyBufferToImage(cmd, uploads[slot].handle, images[slot], filled.layout, 1, &whole);
         }
-        transition(slot, targets[slot].texels ? filled : unused, drawn);
+        transition(slot, targets[slot].texels ? filled : unused, drawn(slot));
     }
     draws();
     EACH_TARGET(slot) {
-        transition(slot, drawn, read);
+        transition(slot, drawn(slot), read);
+        whole.imageSubresource.aspectMask = aspect(targets[slot].format);
         vkCmdCopyImageToBuffer(cmd, images[slot], read.layout, results[slot].handle, 1, &whole);
     }
     {%- endif %}

@@ -1,15 +1,17 @@
 // ==== Objects, which last until the program exits ====
 
 struct buffer { VkBuffer handle; uint8_t *bytes; };
+// A use of an image, as a barrier names it.
+struct use { VkPipelineStageFlags stage; VkAccessFlags access; VkImageLayout layout; };
 
-static VkImage images[8];
-static struct buffer results[8];
+static VkImage images[9];
+static struct buffer results[9];
 {%- if repro.is_multisampled() %}
 static VkPipelineLayout fetch_layout;
-static VkPipeline fetch_pipelines[8];
-static VkDescriptorSet fetch_sets[8];
+static VkPipeline fetch_pipelines[9];
+static VkDescriptorSet fetch_sets[9];
 {%- else %}
-static struct buffer uploads[8];
+static struct buffer uploads[9];
 {%- endif %}
 static VkDescriptorPool descriptor_pool;
 static VkDescriptorSet colour_set;
@@ -51,7 +53,7 @@ static VkImage create_image(const struct target *target)
     VkMemoryRequirements needs;
     VkImageCreateInfo info = { .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, .flags = image_flags(target),
         .imageType = VK_IMAGE_TYPE_2D, .format = target->format, .extent = { WIDTH, HEIGHT, 1 },
-        .mipLevels = 1, .arrayLayers = 1, .samples = SAMPLES, .usage = image_usage };
+        .mipLevels = 1, .arrayLayers = 1, .samples = SAMPLES, .usage = image_usage(target) };
     CHECK(vkCreateImage(device, &info, NULL, &image));
     vkGetImageMemoryRequirements(device, image, &needs);
     CHECK(vkBindImageMemory(device, image, allocate(needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT), 0));
@@ -62,37 +64,46 @@ static VkImageView create_view(VkImage image, VkFormat format)
 {
     VkImageView view;
     VkImageViewCreateInfo info = { .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, .image = image,
-        .viewType = VK_IMAGE_VIEW_TYPE_2D, .format = format, .subresourceRange = { VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1 } };
+        .viewType = VK_IMAGE_VIEW_TYPE_2D, .format = format, .subresourceRange = { aspect(format), 0, 1, 0, 1 } };
     CHECK(vkCreateImageView(device, &info, NULL, &view));
     return view;
 }
 
+static struct use drawn(int slot)
+{
+    if (slot == DEPTH)
+        return (struct use){ VK_PIPELINE_STAGE_EARLY_FRAGMENT_TESTS_BIT | VK_PIPELINE_STAGE_LATE_FRAGMENT_TESTS_BIT,
+            VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_READ_BIT | VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_WRITE_BIT, VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL };
+    return (struct use){ VK_PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT,
+        VK_ACCESS_COLOR_ATTACHMENT_READ_BIT | VK_ACCESS_COLOR_ATTACHMENT_WRITE_BIT, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL };
+}
+
 static VkRenderPass create_pass(bool is_first)
 {
-    VkImageLayout layout = VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL;
-    VkAttachmentDescription attachments[8];
-    VkAttachmentReference references[8];
+    VkSubpassDependency after_earlier = { .srcSubpass = VK_SUBPASS_EXTERNAL };
+    VkAttachmentDescription attachments[9];
+    VkAttachmentReference references[9];
     uint32_t count = 0;
-    for (int slot = 0; slot < SLOTS; slot++)
-        references[slot] = (VkAttachmentReference){ VK_ATTACHMENT_UNUSED, layout };
+    for (int slot = 0; slot <= DEPTH; slot++)
+        references[slot] = (VkAttachmentReference){ VK_ATTACHMENT_UNUSED, drawn(slot).layout };
     EACH_TARGET(slot) {
         references[slot].attachment = count;
         attachments[count++] = (VkAttachmentDescription){ .format = targets[slot].format, .samples = SAMPLES,
             .loadOp = is_first ? targets[slot].loadOp : VK_ATTACHMENT_LOAD_OP_LOAD, .storeOp = VK_ATTACHMENT_STORE_OP_STORE,
             .stencilLoadOp = VK_ATTACHMENT_LOAD_OP_DONT_CARE, .stencilStoreOp = VK_ATTACHMENT_STORE_OP_DONT_CARE,
-            .initialLayout = layout, .finalLayout = layout };
+            .initialLayout = drawn(slot).layout, .finalLayout = drawn(slot).layout };
+        after_earlier.srcStageMask = after_earlier.dstStageMask |= drawn(slot).stage;
+        after_earlier.srcAccessMask = after_earlier.dstAccessMask |= drawn(slot).access;
     }
     VkRenderPassCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_RENDER_PASS_CREATE_INFO,
         .attachmentCount = count,
         .pAttachments = attachments,
         .subpassCount = 1,
-        .pSubpasses = &(VkSubpassDescription){ .colorAttachmentCount = SLOTS, .pColorAttachments = references },
+        .pSubpasses = &(VkSubpassDescription){ .colorAttachmentCount = SLOTS, .pColorAttachments = references,
+            .pDepthStencilAttachment = targets[DEPTH].format ? &references[DEPTH] : NULL },
         .dependencyCount = 1,
-        .pDependencies = &(VkSubpassDependency){ .srcSubpass = VK_SUBPASS_EXTERNAL,
-            .srcStageMask = VK_PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT, .srcAccessMask = VK_ACCESS_COLOR_ATTACHMENT_WRITE_BIT,
-            .dstStageMask = VK_PIPELINE_STAGE_COLOR_ATTACHMENT_OUTPUT_BIT,
-            .dstAccessMask = VK_ACCESS_COLOR_ATTACHMENT_READ_BIT | VK_ACCESS_COLOR_ATTACHMENT_WRITE_BIT },
+        .pDependencies = &after_earlier,
     };
     VkRenderPass pass;
     CHECK(vkCreateRenderPass(device, &info, NULL, &pass));
@@ -182,6 +193,10 @@ static VkPipeline create_pipeline(struct pipeline_state state)
     {%- endif %}
     VkPipelineColorBlendStateCreateInfo blend = { .sType = VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO,
         .logicOpEnable = state.logicOpEnable, .logicOp = state.logicOp, .attachmentCount = SLOTS, .pAttachments = state.attachments };
+    {%- if needs.rare.write_enables %}
+    blend.pNext = &(VkPipelineColorWriteCreateInfoEXT){ .sType = VK_STRUCTURE_TYPE_PIPELINE_COLOR_WRITE_CREATE_INFO_EXT,
+        .attachmentCount = SLOTS, .pColorWriteEnables = state.colorWriteEnables };
+    {%- endif %}
     memcpy(blend.blendConstants, &state.blendConstants, sizeof blend.blendConstants);
     VkGraphicsPipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO,
@@ -197,7 +212,9 @@ static VkPipeline create_pipeline(struct pipeline_state state)
             .lineWidth = 1 },
         .pMultisampleState = &(VkPipelineMultisampleStateCreateInfo){ .sType = VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO,
             .rasterizationSamples = SAMPLES, .sampleShadingEnable = state.sampleShadingEnable, .minSampleShading = state.sampleShadingEnable,
-            .pSampleMask = &state.sampleMask, .alphaToCoverageEnable = state.alphaToCoverageEnable },
+            .pSampleMask = &state.sampleMask, .alphaToCoverageEnable = state.alphaToCoverageEnable, .alphaToOneEnable = state.alphaToOneEnable },
+        .pDepthStencilState = &(VkPipelineDepthStencilStateCreateInfo){ .sType = VK_STRUCTURE_TYPE_PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO,
+            .depthTestEnable = state.depthTestEnable, .depthWriteEnable = state.depthWriteEnable, .depthCompareOp = state.depthCompareOp },
         .pColorBlendState = &blend,
         .pDynamicState = &(VkPipelineDynamicStateCreateInfo){ .sType = VK_STRUCTURE_TYPE_PIPELINE_DYNAMIC_STATE_CREATE_INFO,
             .dynamicStateCount = state.dynamicStateCount, .pDynamicStates = state.dynamicStates },
@@ -214,8 +231,8 @@ static void create_objects(void)
 {
     VkCommandPoolCreateInfo pool_info = { .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = queue_family };
     CHECK(vkCreateCommandPool(device, &pool_info, NULL, &command_pool));
-    VkDescriptorPoolCreateInfo descriptor_info = { .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 9, .poolSizeCount = 2,
-        .pPoolSizes = (VkDescriptorPoolSize[]){ { VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 9 }, { VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, 8 } } };
+    VkDescriptorPoolCreateInfo descriptor_info = { .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 10, .poolSizeCount = 2,
+        .pPoolSizes = (VkDescriptorPoolSize[]){ { VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 10 }, { VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, 9 } } };
     CHECK(vkCreateDescriptorPool(device, &descriptor_info, NULL, &descriptor_pool));
     VkDescriptorSetLayout set_layout;
     draw_layout = create_layout(draw_stages, &set_layout);
@@ -226,7 +243,7 @@ static void create_objects(void)
     fetch_layout = create_layout(VK_SHADER_STAGE_COMPUTE_BIT, &set_layout);
     {%- endif %}
 
-    VkImageView views[8];
+    VkImageView views[9];
     uint32_t view_count = 0;
     EACH_TARGET(slot) {
         const struct target *target = &targets[slot];

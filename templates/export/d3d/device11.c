@@ -19,7 +19,8 @@ static void open_device(void *adapter)
     {%- endif %}
     {%- if matches!(self.job, Job::Draw(..)) %}
     EACH_TARGET(slot) {
-        UINT support = 0, levels = 0, needed = targets[slot].blended ? D3D11_FORMAT_SUPPORT_BLENDABLE : D3D11_FORMAT_SUPPORT_RENDER_TARGET;
+        UINT support = 0, levels = 0, needed = slot == DEPTH ? D3D11_FORMAT_SUPPORT_DEPTH_STENCIL
+            : targets[slot].blended ? D3D11_FORMAT_SUPPORT_BLENDABLE : D3D11_FORMAT_SUPPORT_RENDER_TARGET;
         ID3D11Device1_CheckFormatSupport(device, targets[slot].format, &support);
         ID3D11Device1_CheckMultisampleQualityLevels(device, targets[slot].format, SAMPLES, &levels);
         require((support & needed) && (levels || SAMPLES == 1), "each target's format, with the case's sample count");

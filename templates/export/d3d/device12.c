@@ -12,6 +12,8 @@ static HRESULT create_pipeline(const struct pipeline_state *state, const struct 
         .BlendState = *state->BlendState,
         .SampleMask = state->SampleMask,
         .RasterizerState = { .FillMode = D3D12_FILL_MODE_SOLID, .CullMode = D3D12_CULL_MODE_NONE, .DepthClipEnable = TRUE, .MultisampleEnable = TRUE },
+        .DepthStencilState = state->DepthStencilState,
+        .DSVFormat = layout->DSVFormat,
         .PrimitiveTopologyType = D3D12_PRIMITIVE_TOPOLOGY_TYPE_TRIANGLE,
         .NumRenderTargets = layout->NumRenderTargets,
         .SampleDesc = { layout->samples, 0 },
@@ -33,14 +35,15 @@ static void open_device(void *adapter)
     ID3D12Device_CheckFeatureSupport(device, (D3D12_FEATURE)42, options13, sizeof options13);
     require(options13[5], "AlphaBlendFactorSupported");
     {%- endif %}
-    for (int slot = 0; slot < 8; slot++) {
-        D3D12_FEATURE_DATA_FORMAT_SUPPORT format = { .Format = layout.RTVFormats[slot] };
+    for (int slot = 0; slot < 9; slot++) {
+        D3D12_FEATURE_DATA_FORMAT_SUPPORT format = { .Format = slot < 8 ? layout.RTVFormats[slot] : layout.DSVFormat };
         D3D12_FEATURE_DATA_MULTISAMPLE_QUALITY_LEVELS samples = { .Format = format.Format, .SampleCount = layout.samples };
         if (!format.Format)
             continue;
         ID3D12Device_CheckFeatureSupport(device, D3D12_FEATURE_FORMAT_SUPPORT, &format, sizeof format);
         ID3D12Device_CheckFeatureSupport(device, D3D12_FEATURE_MULTISAMPLE_QUALITY_LEVELS, &samples, sizeof samples);
-        require((format.Support1 & D3D12_FORMAT_SUPPORT1_RENDER_TARGET) && (samples.NumQualityLevels || layout.samples == 1),
+        require((format.Support1 & (D3D12_FORMAT_SUPPORT1_RENDER_TARGET | D3D12_FORMAT_SUPPORT1_DEPTH_STENCIL))
+            && (samples.NumQualityLevels || layout.samples == 1),
             "each target's format, with the case's sample count");
         {%- if matches!(self.job, Job::Draw(..)) %}
         require(!targets[slot].blended || (format.Support1 & D3D12_FORMAT_SUPPORT1_BLENDABLE), "blending to each target's format");

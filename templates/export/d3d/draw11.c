@@ -5,7 +5,8 @@ static ID3D11RasterizerState *rasterizer;
 static ID3D11Buffer *address_buffer;
 static ID3D11ShaderResourceView *colour_view;
 static ID3D11RenderTargetView *views[8];
-static struct { uint8_t bytes[WIDTH * HEIGHT * SAMPLES * 16]; } results[SLOTS];
+static ID3D11DepthStencilView *depth_view;
+static struct { uint8_t bytes[WIDTH * HEIGHT * SAMPLES * 16]; } results[{{ repro.program.slot_count() }}];
 
 void set_shaders(int vertex_shader, int pixel_shader)
 {
@@ -27,9 +28,17 @@ void set_blend_state(const D3D11_BLEND_DESC1 *desc, const FLOAT factor[4], UINT 
     ID3D11BlendState1_Release(state);
 }
 
-void set_viewport(int x, int y, int width, int height)
+void set_depth_state(const D3D11_DEPTH_STENCIL_DESC *desc)
 {
-    ID3D11DeviceContext_RSSetViewports(context, 1, (&(D3D11_VIEWPORT){ x, y, width, height, 0, 1 }));
+    ID3D11DepthStencilState *state;
+    CHECK(ID3D11Device1_CreateDepthStencilState(device, desc, &state));
+    ID3D11DeviceContext_OMSetDepthStencilState(context, state, 0);
+    ID3D11DepthStencilState_Release(state);
+}
+
+void set_viewport(int x, int y, int width, int height, FLOAT depth)
+{
+    ID3D11DeviceContext_RSSetViewports(context, 1, (&(D3D11_VIEWPORT){ x, y, width, height, depth, 1 }));
 }
 
 void set_scissor(int x, int y, int width, int height)
@@ -45,9 +54,12 @@ void set_addresses(const UINT addresses[8][4])
     ID3D11DeviceContext_Unmap(context, (ID3D11Resource *)address_buffer, 0);
 }
 
-void draw_quad(void)
+void draw_strip(UINT vertices, UINT instances)
 {
-    ID3D11DeviceContext_Draw(context, 4, 0);
+    if (instances == 1)
+        ID3D11DeviceContext_Draw(context, vertices, 0);
+    else
+        ID3D11DeviceContext_DrawInstanced(context, vertices, instances, 0, 0);
 }
 
 void begin(void)
@@ -58,7 +70,7 @@ void begin(void)
     ID3D11DeviceContext_PSSetConstantBuffers(context, 0, 1, &address_buffer);
     ID3D11DeviceContext_VSSetShaderResources(context, 0, 1, &colour_view);
     ID3D11DeviceContext_PSSetShaderResources(context, 0, 1, &colour_view);
-    ID3D11DeviceContext_OMSetRenderTargets(context, SLOTS, views, NULL);
+    ID3D11DeviceContext_OMSetRenderTargets(context, SLOTS, views, depth_view);
 }
 
 void break_pass(void)
@@ -66,7 +78,7 @@ void break_pass(void)
     ID3D11DeviceContext_OMSetRenderTargets(context, 0, NULL, NULL);
     if (context == immediate)
         ID3D11DeviceContext_Flush(context);
-    ID3D11DeviceContext_OMSetRenderTargets(context, SLOTS, views, NULL);
+    ID3D11DeviceContext_OMSetRenderTargets(context, SLOTS, views, depth_view);
 }
 
 static void submit(void)
@@ -93,7 +105,8 @@ static ID3D11Resource *create_texture(DXGI_FORMAT format, UINT width, UINT sampl
     if (usage == D3D11_USAGE_STAGING)
         desc.CPUAccessFlags = D3D11_CPU_ACCESS_READ;
     else
-        desc.BindFlags = D3D11_BIND_RENDER_TARGET | (samples > 1 ? D3D11_BIND_SHADER_RESOURCE : 0);
+        desc.BindFlags = (format == targets[DEPTH].texture_format ? D3D11_BIND_DEPTH_STENCIL : D3D11_BIND_RENDER_TARGET)
+            | (samples > 1 ? D3D11_BIND_SHADER_RESOURCE : 0);
     ID3D11Texture2D *texture;
     CHECK(ID3D11Device1_CreateTexture2D(device, &desc, NULL, &texture));
     return (ID3D11Resource *)texture;
@@ -103,6 +116,12 @@ static ID3D11Resource *create_target(int slot)
 {
     const struct target *target = &targets[slot];
     ID3D11Resource *texture = create_texture(target->texture_format, WIDTH, SAMPLES, D3D11_USAGE_DEFAULT);
+    if (slot == DEPTH) {
+        D3D11_DEPTH_STENCIL_VIEW_DESC view = { .Format = target->format, .ViewDimension = SAMPLES > 1 ? D3D11_DSV_DIMENSION_TEXTURE2DMS : D3D11_DSV_DIMENSION_TEXTURE2D };
+        CHECK(ID3D11Device1_CreateDepthStencilView(device, texture, &view, &depth_view));
+        ID3D11DeviceContext_ClearDepthStencilView(immediate, depth_view, D3D11_CLEAR_DEPTH, target->clear[0], 0);
+        return texture;
+    }
     D3D11_RENDER_TARGET_VIEW_DESC view = { .Format = target->format, .ViewDimension = SAMPLES > 1 ? D3D11_RTV_DIMENSION_TEXTURE2DMS : D3D11_RTV_DIMENSION_TEXTURE2D };
     CHECK(ID3D11Device1_CreateRenderTargetView(device, texture, &view, &views[slot]));
     if (target->cleared)
@@ -120,7 +139,7 @@ static ID3D11Resource *create_target(int slot)
 static void read_back(int slot, ID3D11Resource *texture)
 {
     const struct target *target = &targets[slot];
-    DXGI_FORMAT format = SAMPLES > 1 ? DXGI_FORMAT_R32G32B32A32_UINT : target->format;
+    DXGI_FORMAT format = SAMPLES > 1 ? DXGI_FORMAT_R32G32B32A32_UINT : target->texture_format;
     if (SAMPLES > 1) {
         D3D11_SHADER_RESOURCE_VIEW_DESC view = { .Format = target->fetch_format, .ViewDimension = D3D_SRV_DIMENSION_TEXTURE2DMS };
         ID3D11ShaderResourceView *from;
@@ -134,9 +153,9 @@ static void read_back(int slot, ID3D11Resource *texture)
         ID3D11DeviceContext_OMSetRenderTargets(context, 1, &to, NULL);
         ID3D11DeviceContext_PSSetShaderResources(context, 0, 1, &from);
         set_shaders(target->fetch_shaders[0], target->fetch_shaders[1]);
-        set_viewport(0, 0, WIDTH * SAMPLES, HEIGHT);
+        set_viewport(0, 0, WIDTH * SAMPLES, HEIGHT, 0);
         set_scissor(0, 0, WIDTH * SAMPLES, HEIGHT);
-        draw_quad();
+        draw_strip(4, 1);
     }
     ID3D11Resource *staging = create_texture(format, WIDTH * SAMPLES, 1, D3D11_USAGE_STAGING);
     ID3D11DeviceContext_CopyResource(context, staging, texture);
@@ -157,7 +176,7 @@ static void draw(void)
     D3D11_SHADER_RESOURCE_VIEW_DESC view = { .Format = DXGI_FORMAT_R32G32B32A32_UINT, .ViewDimension = D3D_SRV_DIMENSION_BUFFER };
     view.Buffer.NumElements = COUNT(colours);
     ID3D11Buffer *buffer;
-    ID3D11Resource *textures[8] = { 0 };
+    ID3D11Resource *textures[9] = { 0 };
     CHECK(ID3D11Device1_CreateRasterizerState(device, &raster, &rasterizer));
     CHECK(ID3D11Device1_CreateBuffer(device, &constants, NULL, &address_buffer));
     EACH_TARGET(slot)

@@ -1,13 +1,13 @@
 // ==== Drawing ====
 
 // Each heap has a descriptor for each slot, and then one more: the colours' view, or the target of a readback.
-enum { EXTRA = 8 };
-static ID3D12DescriptorHeap *target_heap, *shader_heap;
+enum { EXTRA = 9 };
+static ID3D12DescriptorHeap *target_heap, *depth_heap, *shader_heap;
 static ID3D12CommandQueue *queue;
 static ID3D12CommandAllocator *allocator;
 static ID3D12GraphicsCommandList *list;
-static ID3D12Resource *textures[8];
-static struct { uint8_t bytes[WIDTH * HEIGHT * SAMPLES * 16]; } results[SLOTS];
+static ID3D12Resource *textures[9];
+static struct { uint8_t bytes[WIDTH * HEIGHT * SAMPLES * 16]; } results[{{ repro.program.slot_count() }}];
 
 static D3D12_CPU_DESCRIPTOR_HANDLE descriptor(ID3D12DescriptorHeap *heap, int index)
 {
@@ -20,8 +20,13 @@ static D3D12_CPU_DESCRIPTOR_HANDLE descriptor(ID3D12DescriptorHeap *heap, int in
 
 static void bind_targets(int first, int count)
 {
-    D3D12_CPU_DESCRIPTOR_HANDLE handle = descriptor(target_heap, first);
-    ID3D12GraphicsCommandList_OMSetRenderTargets(list, count, &handle, TRUE, NULL);
+    D3D12_CPU_DESCRIPTOR_HANDLE handle = descriptor(target_heap, first), depth = descriptor(depth_heap, 0);
+    ID3D12GraphicsCommandList_OMSetRenderTargets(list, count, &handle, TRUE, (first != EXTRA && layout.DSVFormat ? &depth : NULL));
+}
+
+static D3D12_RESOURCE_STATES drawn(int slot)
+{
+    return slot == DEPTH ? D3D12_RESOURCE_STATE_DEPTH_WRITE : D3D12_RESOURCE_STATE_RENDER_TARGET;
 }
 
 static void bind_view(int index)
@@ -51,9 +56,9 @@ void set_blend_factor(const FLOAT factor[4])
     ID3D12GraphicsCommandList_OMSetBlendFactor(list, factor);
 }
 
-void set_viewport(int x, int y, int width, int height)
+void set_viewport(int x, int y, int width, int height, FLOAT depth)
 {
-    ID3D12GraphicsCommandList_RSSetViewports(list, 1, (&(D3D12_VIEWPORT){ x, y, width, height, 0, 1 }));
+    ID3D12GraphicsCommandList_RSSetViewports(list, 1, (&(D3D12_VIEWPORT){ x, y, width, height, depth, 1 }));
 }
 
 void set_scissor(int x, int y, int width, int height)
@@ -66,9 +71,9 @@ void set_addresses(const UINT addresses[8][4])
     ID3D12GraphicsCommandList_SetGraphicsRoot32BitConstants(list, 0, 32, addresses, 0);
 }
 
-void draw_quad(void)
+void draw_strip(UINT vertices, UINT instances)
 {
-    ID3D12GraphicsCommandList_DrawInstanced(list, 4, 1, 0, 0);
+    ID3D12GraphicsCommandList_DrawInstanced(list, vertices, instances, 0, 0);
 }
 
 void begin(void)
@@ -83,8 +88,8 @@ void begin(void)
 void break_pass(void)
 {
     EACH_TARGET(slot) {
-        transition(textures[slot], D3D12_RESOURCE_STATE_RENDER_TARGET, D3D12_RESOURCE_STATE_COPY_SOURCE);
-        transition(textures[slot], D3D12_RESOURCE_STATE_COPY_SOURCE, D3D12_RESOURCE_STATE_RENDER_TARGET);
+        transition(textures[slot], drawn(slot), D3D12_RESOURCE_STATE_COPY_SOURCE);
+        transition(textures[slot], D3D12_RESOURCE_STATE_COPY_SOURCE, drawn(slot));
     }
     bind_targets(0, layout.NumRenderTargets);
 }
@@ -131,18 +136,24 @@ static D3D12_TEXTURE_COPY_LOCATION create_rows(D3D12_HEAP_TYPE type, DXGI_FORMAT
 static ID3D12Resource *create_target(int index, DXGI_FORMAT texture_format, DXGI_FORMAT format, UINT width, UINT samples)
 {
     D3D12_RESOURCE_DESC desc = { .Dimension = D3D12_RESOURCE_DIMENSION_TEXTURE2D, .Width = width, .Height = HEIGHT, .Format = texture_format,
-        .SampleDesc = { samples, 0 }, .Flags = D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET };
+        .SampleDesc = { samples, 0 }, .Flags = index == DEPTH ? D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL : D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET };
     D3D12_RENDER_TARGET_VIEW_DESC view = { .Format = format ? format : DXGI_FORMAT_R8G8B8A8_UNORM,
         .ViewDimension = samples > 1 ? D3D12_RTV_DIMENSION_TEXTURE2DMS : D3D12_RTV_DIMENSION_TEXTURE2D };
-    ID3D12Resource *texture = format ? create_resource(D3D12_HEAP_TYPE_DEFAULT, desc, D3D12_RESOURCE_STATE_RENDER_TARGET) : NULL;
-    ID3D12Device_CreateRenderTargetView(device, texture, &view, descriptor(target_heap, index));
+    ID3D12Resource *texture = format ? create_resource(D3D12_HEAP_TYPE_DEFAULT, desc, drawn(index)) : NULL;
+    D3D12_DEPTH_STENCIL_VIEW_DESC depth = { .Format = format, .ViewDimension = samples > 1 ? D3D12_DSV_DIMENSION_TEXTURE2DMS : D3D12_DSV_DIMENSION_TEXTURE2D };
+    if (index == DEPTH)
+        ID3D12Device_CreateDepthStencilView(device, texture, &depth, descriptor(depth_heap, 0));
+    else
+        ID3D12Device_CreateRenderTargetView(device, texture, &view, descriptor(target_heap, index));
     return texture;
 }
 
 static void fill(int slot)
 {
     const struct target *target = &targets[slot];
-    if (target->cleared)
+    if (slot == DEPTH)
+        ID3D12GraphicsCommandList_ClearDepthStencilView(list, descriptor(depth_heap, 0), D3D12_CLEAR_FLAG_DEPTH, target->clear[0], 0, 0, NULL);
+    else if (target->cleared)
         ID3D12GraphicsCommandList_ClearRenderTargetView(list, descriptor(target_heap, slot), target->clear, 0, NULL);
     if (!target->texels)
         return;
@@ -161,26 +172,27 @@ static void fill(int slot)
 static D3D12_TEXTURE_COPY_LOCATION copy_out(int slot)
 {
     const struct target *target = &targets[slot];
-    DXGI_FORMAT format = SAMPLES > 1 ? DXGI_FORMAT_R32G32B32A32_UINT : target->format;
+    DXGI_FORMAT format = SAMPLES > 1 ? DXGI_FORMAT_R32G32B32A32_UINT : target->texture_format;
     D3D12_TEXTURE_COPY_LOCATION from = { .pResource = textures[slot] };
     if (SAMPLES > 1) {
         D3D12_SHADER_RESOURCE_VIEW_DESC view = { .Format = target->fetch_format, .ViewDimension = D3D12_SRV_DIMENSION_TEXTURE2DMS,
             .Shader4ComponentMapping = D3D12_DEFAULT_SHADER_4_COMPONENT_MAPPING };
-        struct pipeline_state state = { &(D3D12_BLEND_DESC){ .RenderTarget[0] = DEFAULT_ENTRY }, 0xffffffff, target->fetch_shaders[0], target->fetch_shaders[1] };
+        struct pipeline_state state = { &(D3D12_BLEND_DESC){ .RenderTarget[0] = DEFAULT_ENTRY }, 0xffffffff,
+            .vertex_shader = target->fetch_shaders[0], .pixel_shader = target->fetch_shaders[1] };
         ID3D12PipelineState *pipeline;
-        CHECK(create_pipeline(&state, &(struct layout){ 1, 1, { format } }, &pipeline));
+        CHECK(create_pipeline(&state, &(struct layout){ 1, 1, { format }, DXGI_FORMAT_UNKNOWN }, &pipeline));
         ID3D12Device_CreateShaderResourceView(device, textures[slot], &view, descriptor(shader_heap, slot));
-        transition(textures[slot], D3D12_RESOURCE_STATE_RENDER_TARGET, D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE);
+        transition(textures[slot], drawn(slot), D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE);
         from.pResource = create_target(EXTRA, format, format, WIDTH * SAMPLES, 1);
         bind_targets(EXTRA, 1);
         ID3D12GraphicsCommandList_SetPipelineState(list, pipeline);
         bind_view(slot);
-        set_viewport(0, 0, WIDTH * SAMPLES, HEIGHT);
+        set_viewport(0, 0, WIDTH * SAMPLES, HEIGHT, 0);
         set_scissor(0, 0, WIDTH * SAMPLES, HEIGHT);
-        draw_quad();
+        draw_strip(4, 1);
     }
     D3D12_TEXTURE_COPY_LOCATION to = create_rows(D3D12_HEAP_TYPE_READBACK, format, WIDTH * SAMPLES, SAMPLES > 1 ? 16 : target->bytes);
-    transition(from.pResource, D3D12_RESOURCE_STATE_RENDER_TARGET, D3D12_RESOURCE_STATE_COPY_SOURCE);
+    transition(from.pResource, drawn(SAMPLES > 1 ? EXTRA : slot), D3D12_RESOURCE_STATE_COPY_SOURCE);
     ID3D12GraphicsCommandList_CopyTextureRegion(list, &to, 0, 0, 0, &from, NULL);
     return to;
 }
@@ -189,6 +201,7 @@ static void draw(void)
 {
     D3D12_COMMAND_QUEUE_DESC direct = { .Type = D3D12_COMMAND_LIST_TYPE_DIRECT };
     D3D12_DESCRIPTOR_HEAP_DESC for_targets = { D3D12_DESCRIPTOR_HEAP_TYPE_RTV, EXTRA + 1, 0, 0 };
+    D3D12_DESCRIPTOR_HEAP_DESC for_depth = { D3D12_DESCRIPTOR_HEAP_TYPE_DSV, 1, 0, 0 };
     D3D12_DESCRIPTOR_HEAP_DESC for_shaders = { D3D12_DESCRIPTOR_HEAP_TYPE_CBV_SRV_UAV, EXTRA + 1, D3D12_DESCRIPTOR_HEAP_FLAG_SHADER_VISIBLE, 0 };
     static ID3D12Fence *fence;
     static UINT64 tries;
@@ -198,6 +211,7 @@ static void draw(void)
         CHECK(ID3D12Device_CreateCommandList(device, 0, direct.Type, allocator, NULL, &IID_ID3D12GraphicsCommandList, (void **)&list));
         CHECK(ID3D12Device_CreateFence(device, 0, 0, &IID_ID3D12Fence, (void **)&fence));
         CHECK(ID3D12Device_CreateDescriptorHeap(device, &for_targets, &IID_ID3D12DescriptorHeap, (void **)&target_heap));
+        CHECK(ID3D12Device_CreateDescriptorHeap(device, &for_depth, &IID_ID3D12DescriptorHeap, (void **)&depth_heap));
         CHECK(ID3D12Device_CreateDescriptorHeap(device, &for_shaders, &IID_ID3D12DescriptorHeap, (void **)&shader_heap));
     }
     ID3D12Resource *buffer = create_buffer(D3D12_HEAP_TYPE_UPLOAD, sizeof colours);
@@ -206,12 +220,12 @@ static void draw(void)
     D3D12_SHADER_RESOURCE_VIEW_DESC view = { .Format = DXGI_FORMAT_R32G32B32A32_UINT, .ViewDimension = D3D12_SRV_DIMENSION_BUFFER,
         .Shader4ComponentMapping = D3D12_DEFAULT_SHADER_4_COMPONENT_MAPPING, .Buffer = { .NumElements = COUNT(colours) } };
     ID3D12Device_CreateShaderResourceView(device, buffer, &view, descriptor(shader_heap, EXTRA));
-    for (int slot = 0; slot < 8; slot++) {
+    for (int slot = 0; slot < (layout.DSVFormat ? 9 : 8); slot++) {
         textures[slot] = create_target(slot, targets[slot].texture_format, targets[slot].format, WIDTH, SAMPLES);
         fill(slot);
     }
     draws();
-    D3D12_TEXTURE_COPY_LOCATION copies[8] = { 0 };
+    D3D12_TEXTURE_COPY_LOCATION copies[9] = { 0 };
     EACH_TARGET(slot)
         copies[slot] = copy_out(slot);
     next_command_list();

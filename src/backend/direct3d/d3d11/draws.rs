@@ -8,7 +8,7 @@ use crate::{
         scissor,
     },
     lower::{
-        Viewport,
+        Strip, Viewport,
         direct3d::{Command, D3d11State},
     },
 };
@@ -21,9 +21,16 @@ pub(super) struct Recorder<'a> {
     deferred: Option<Context>,
 }
 
-pub(super) fn viewport(Viewport { x, y, width, height }: Viewport) -> D3D11_VIEWPORT {
+pub(super) fn viewport(area @ Viewport { x, y, width, height, .. }: Viewport) -> D3D11_VIEWPORT {
     let (x, y, width, height) = (x as f32, y as f32, width as f32, height as f32);
-    D3D11_VIEWPORT { TopLeftX: x, TopLeftY: y, Width: width, Height: height, MinDepth: 0.0, MaxDepth: 1.0 }
+    D3D11_VIEWPORT {
+        TopLeftX: x,
+        TopLeftY: y,
+        Width: width,
+        Height: height,
+        MinDepth: area.near(),
+        MaxDepth: 1.0,
+    }
 }
 
 impl<'a> Recorder<'a> {
@@ -47,6 +54,7 @@ impl<'a> Recorder<'a> {
     pub fn record(&mut self, command: Command<D3d11State>) -> Result<(), CallFailed> {
         let context = self.deferred.as_ref().unwrap_or(&self.runtime.immediate).clone();
         let (views, addresses) = (&self.targets.views, self.runtime.addresses.raw());
+        let depth = self.targets.depth_view;
         // SAFETY: each pointer is to as many values as its count says, and each object is alive and of the kind that
         // its place takes. The mapped buffer has the size of the addresses.
         unsafe {
@@ -60,14 +68,14 @@ impl<'a> Recorder<'a> {
                     call!(context, PSSetConstantBuffers(0, 1, &addresses));
                     call!(context, VSSetShaderResources(0, 1, &colours));
                     call!(context, PSSetShaderResources(0, 1, &colours));
-                    call!(context, OMSetRenderTargets(views.len() as u32, views.as_ptr(), null_mut()));
+                    call!(context, OMSetRenderTargets(views.len() as u32, views.as_ptr(), depth));
                 }
                 Command::BreakPass => {
                     call!(context, OMSetRenderTargets(0, null(), null_mut()));
                     if self.deferred.is_none() {
                         call!(context, Flush());
                     }
-                    call!(context, OMSetRenderTargets(views.len() as u32, views.as_ptr(), null_mut()));
+                    call!(context, OMSetRenderTargets(views.len() as u32, views.as_ptr(), depth));
                 }
                 Command::NextCommandList => {
                     self.submit()?;
@@ -84,6 +92,10 @@ impl<'a> Recorder<'a> {
                     let state = self.runtime.blend_state(&desc)?;
                     call!(context, OMSetBlendState(state.raw(), blend_factor.0.as_ptr().cast(), sample_mask));
                 }
+                Command::Set(D3d11State::Depth(state)) => {
+                    let state = self.runtime.depth_state(state)?;
+                    call!(context, OMSetDepthStencilState(state.raw(), 0));
+                }
                 Command::SetViewport(area) => call!(context, RSSetViewports(1, &viewport(area))),
                 Command::SetScissor(rect) => call!(context, RSSetScissorRects(1, &scissor(rect))),
                 Command::SetAddresses(values) => {
@@ -92,7 +104,10 @@ impl<'a> Recorder<'a> {
                     mapped.pData.cast::<[_; _]>().write_unaligned(*values);
                     call!(context, Unmap(addresses, 0));
                 }
-                Command::Draw => call!(context, Draw(4, 0)),
+                Command::Draw(Strip { vertices, instances: 1 }) => call!(context, Draw(vertices, 0)),
+                Command::Draw(Strip { vertices, instances }) => {
+                    call!(context, DrawInstanced(vertices, instances, 0, 0))
+                }
             }
         }
         Ok(())

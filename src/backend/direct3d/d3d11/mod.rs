@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     backend::registry::{self, Registration},
-    case::{Api, Case, Draw},
+    case::{Api, Case, DepthState, DepthTest, Draw},
     desc::{BlendDesc, TARGET_SLOTS},
     format::{Format, Texel},
     lower::{
@@ -103,6 +103,17 @@ impl D3d11 {
             self.shaders.insert(shader, [vertex, self.pixel_shader(&dxbc::pixel(&shader))?]);
         }
         Ok(&self.shaders[&shader])
+    }
+
+    fn depth_state(&self, state: DepthState) -> Result<Com, CallFailed> {
+        let desc = D3D11_DEPTH_STENCIL_DESC {
+            DepthEnable: (state.test != DepthTest::Off).into(),
+            DepthWriteMask: state.write.into(),
+            DepthFunc: direct3d::comparison(state.test),
+            ..Default::default()
+        };
+        // SAFETY: the description is whole. With no stencil test, its stencil fields are not read.
+        unsafe { create!(self.device, CreateDepthStencilState(&desc)) }
     }
 
     fn blend_state(&self, desc: &BlendDesc) -> Result<Com<ID3D11BlendState1_Vtbl>, CallFailed> {

@@ -13,7 +13,7 @@ use crate::{
     format::{Format, Texel},
     lower::{
         Attachment, Load, Program, Shader, Viewport,
-        direct3d::{clear_floats, dxbc, texture_format},
+        direct3d::{clear_floats, dxbc, fetch_format, texture_format},
     },
 };
 use std::{
@@ -26,6 +26,8 @@ pub(super) struct Targets {
     bound: Vec<(Com, Com)>,
     /// Those views by slot, with null where nothing is bound.
     pub views: Vec<*mut c_void>,
+    /// The view of the depth target, or null.
+    pub depth_view: *mut c_void,
     /// The view of the colours that shaders read.
     pub colours: Com,
 }
@@ -55,6 +57,9 @@ impl D3d11 {
             program.height,
             samples,
         );
+        if let (true, Load::Clear(colour)) = (format.is_depth(), &attachment.load) {
+            return self.depth_target(desc, format, colour.floats()[0]);
+        }
         let view = D3D11_RENDER_TARGET_VIEW_DESC {
             Format: dxgi_format(format),
             ViewDimension: if samples > 1 {
@@ -84,6 +89,31 @@ impl D3d11 {
                 }
                 Load::Undefined => {}
             }
+            Ok((texture, view))
+        }
+    }
+
+    fn depth_target(
+        &self,
+        mut desc: D3D11_TEXTURE2D_DESC,
+        format: Format,
+        depth: f32,
+    ) -> Result<(Com, Com), CallFailed> {
+        desc.BindFlags = desc.BindFlags & !D3D11_BIND_RENDER_TARGET as u32 | D3D11_BIND_DEPTH_STENCIL as u32;
+        let view = D3D11_DEPTH_STENCIL_VIEW_DESC {
+            Format: dxgi_format(format),
+            ViewDimension: if desc.SampleDesc.Count > 1 {
+                D3D11_DSV_DIMENSION_TEXTURE2DMS
+            } else {
+                D3D11_DSV_DIMENSION_TEXTURE2D
+            },
+            ..Default::default()
+        };
+        // SAFETY: the descriptions are whole, and the view suits the texture.
+        unsafe {
+            let texture: Com = create!(self.device, CreateTexture2D(&desc, null()))?;
+            let view: Com = create!(self.device, CreateDepthStencilView(texture.raw(), &view))?;
+            call!(self.immediate, ClearDepthStencilView(view.raw(), D3D11_CLEAR_DEPTH, depth, 0));
             Ok((texture, view))
         }
     }
@@ -123,7 +153,7 @@ impl D3d11 {
         }
         let vertex = self.shaders(Shader::default())?[0].raw();
         let source = D3D11_SHADER_RESOURCE_VIEW_DESC {
-            Format: dxgi_format(format.without_curve()),
+            Format: dxgi_format(fetch_format(format)),
             ViewDimension: D3D_SRV_DIMENSION_TEXTURE2DMS,
             ..Default::default()
         };
@@ -151,12 +181,13 @@ impl D3d11 {
 impl Targets {
     pub fn new(runtime: &D3d11, program: &Program) -> Result<Self, CallFailed> {
         let (mut bound, mut views) = (Vec::new(), vec![ptr::null_mut(); program.attachments.len()]);
+        let mut depth_view = null_mut();
         for (slot, attachment) in program.bound_attachments() {
             let (texture, view) = runtime.target(program, attachment)?;
-            views[slot] = view.raw();
+            *(if attachment.format.is_depth() { &mut depth_view } else { &mut views[slot] }) = view.raw();
             bound.push((texture, view));
         }
-        Ok(Self { bound, views, colours: runtime.colour_view(colour_bytes(program))? })
+        Ok(Self { bound, views, depth_view, colours: runtime.colour_view(colour_bytes(program))? })
     }
 
     /// The texels of each bound target.
@@ -164,7 +195,7 @@ impl Targets {
         let mut copies = Vec::new();
         for ((_, attachment), (texture, _)) in program.bound_attachments().zip(&self.bound) {
             let readback = Readback::of(program, attachment);
-            let desc = texture_desc(dxgi_format(readback.format), readback.width, readback.height, 1);
+            let desc = texture_desc(readback.texture_format(), readback.width, readback.height, 1);
             let fetched = readback
                 .is_fetched
                 .then(|| runtime.fetched(texture, attachment.format, program.samples, &desc));

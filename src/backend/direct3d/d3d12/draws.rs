@@ -3,7 +3,7 @@
 use super::{
     D3d12,
     pipeline::{ADDRESS_WORDS, ADDRESSES, TEXTURE},
-    targets::{COLOURS, Targets},
+    targets::{COLOURS, Targets, drawn_state},
 };
 use crate::{
     backend::direct3d::{
@@ -18,17 +18,26 @@ use crate::{
 };
 use std::ptr::null;
 
-pub(super) fn viewport(Viewport { x, y, width, height }: Viewport) -> D3D12_VIEWPORT {
+pub(super) fn viewport(area @ Viewport { x, y, width, height, .. }: Viewport) -> D3D12_VIEWPORT {
     let (x, y, width, height) = (x as f32, y as f32, width as f32, height as f32);
-    D3D12_VIEWPORT { TopLeftX: x, TopLeftY: y, Width: width, Height: height, MinDepth: 0.0, MaxDepth: 1.0 }
+    D3D12_VIEWPORT {
+        TopLeftX: x,
+        TopLeftY: y,
+        Width: width,
+        Height: height,
+        MinDepth: area.near(),
+        MaxDepth: 1.0,
+    }
 }
 
 impl D3d12 {
-    /// Binds `count` targets whose descriptors start at `first`.
-    pub(super) fn bind_targets(&self, first: usize, count: u32) {
+    /// Binds `count` targets whose descriptors start at `first`, and perhaps the depth target.
+    pub(super) fn bind_targets(&self, first: usize, count: u32, has_depth: bool) {
+        let depth = self.descriptors.depth();
+        let depth = if has_depth { &raw const depth } else { null() };
         // SAFETY: the heap has that many descriptors in a row, and each has been written.
         unsafe {
-            call!(self.queue.list, OMSetRenderTargets(count, &self.descriptors.target(first), 1, null()))
+            call!(self.queue.list, OMSetRenderTargets(count, &self.descriptors.target(first), 1, depth))
         }
     }
 
@@ -49,22 +58,14 @@ impl D3d12 {
                     call!(list, SetGraphicsRootSignature(self.pipelines.root_signature.raw()));
                     call!(list, SetGraphicsRootDescriptorTable(TEXTURE, self.descriptors.table(COLOURS)));
                     call!(list, IASetPrimitiveTopology(D3D_PRIMITIVE_TOPOLOGY_TRIANGLESTRIP));
-                    self.bind_targets(0, layout.count);
+                    self.bind_targets(0, layout.count, layout.depth.is_some());
                 }
                 Command::BreakPass => {
-                    for texture in &targets.textures {
-                        self.transition(
-                            texture,
-                            D3D12_RESOURCE_STATE_RENDER_TARGET,
-                            D3D12_RESOURCE_STATE_COPY_SOURCE,
-                        );
-                        self.transition(
-                            texture,
-                            D3D12_RESOURCE_STATE_COPY_SOURCE,
-                            D3D12_RESOURCE_STATE_RENDER_TARGET,
-                        );
+                    for (texture, format) in &targets.textures {
+                        self.transition(texture, drawn_state(*format), D3D12_RESOURCE_STATE_COPY_SOURCE);
+                        self.transition(texture, D3D12_RESOURCE_STATE_COPY_SOURCE, drawn_state(*format));
                     }
-                    self.bind_targets(0, layout.count);
+                    self.bind_targets(0, layout.count, layout.depth.is_some());
                 }
                 Command::NextCommandList => self.queue.next_list()?,
                 Command::Set(D3d12State::Pipeline(key)) => {
@@ -81,7 +82,7 @@ impl D3d12 {
                         SetGraphicsRoot32BitConstants(ADDRESSES, ADDRESS_WORDS, values.as_ptr().cast(), 0)
                     )
                 }
-                Command::Draw => call!(list, DrawInstanced(4, 1, 0, 0)),
+                Command::Draw(strip) => call!(list, DrawInstanced(strip.vertices, strip.instances, 0, 0)),
             }
         }
         Ok(())

@@ -8,11 +8,12 @@ use crate::{
         com::{CallFailed, Com, Function, call, create},
         dxgi_format,
     },
+    case::DepthTest,
     desc::{BlendDesc, TARGET_SLOTS},
     format::{Format, Scalar},
     lower::{
         Address, Shader,
-        direct3d::{PipelineKey, TargetLayout, dxbc},
+        direct3d::{PipelineKey, TargetLayout, comparison, dxbc},
     },
 };
 use rustc_hash::FxHashMap;
@@ -103,6 +104,13 @@ impl Pipelines {
                 MultisampleEnable: 1,
                 ..Default::default()
             },
+            DepthStencilState: key.depth.map_or_else(Default::default, |state| D3D12_DEPTH_STENCIL_DESC {
+                DepthEnable: (state.test != DepthTest::Off).into(),
+                DepthWriteMask: state.write.into(),
+                DepthFunc: comparison(state.test),
+                ..Default::default()
+            }),
+            DSVFormat: layout.depth.map_or(0, dxgi_format),
             PrimitiveTopologyType: D3D12_PRIMITIVE_TOPOLOGY_TYPE_TRIANGLE,
             NumRenderTargets: layout.count,
             RTVFormats: layout.formats.map(|format| format.map_or(0, dxgi_format)),
@@ -129,13 +137,17 @@ impl Pipelines {
     /// The pipeline that reads back a multisampled target.
     pub fn for_fetch(&mut self, scalar: Scalar, samples: u32) -> Result<*mut c_void, CallFailed> {
         if !self.for_fetches.contains_key(&(scalar, samples)) {
-            let key =
-                PipelineKey { shader: Shader::default(), blend: BlendDesc::default(), sample_mask: u32::MAX };
+            let key = PipelineKey {
+                shader: Shader::default(),
+                blend: BlendDesc::default(),
+                sample_mask: u32::MAX,
+                depth: None,
+            };
             let formats = std::array::from_fn(|slot| (slot == 0).then_some(Format::R32G32B32A32Uint));
             let pipeline = self.create_with(
                 &key,
                 &dxbc::fetch(scalar, samples),
-                TargetLayout { formats, count: 1, samples: 1 },
+                TargetLayout { formats, count: 1, depth: None, samples: 1 },
             )?;
             self.for_fetches.insert((scalar, samples), pipeline);
         }

@@ -9,12 +9,12 @@ use crate::{
         com::{CallFailed, Com, call, check, create},
         dxgi_format, scissor,
     },
-    case::{Colour, Rect},
+    case::{ALL_SLOTS, Colour, DEPTH_SLOT, Rect},
     desc::TARGET_SLOTS,
     format::{Format, Texel},
     lower::{
         Attachment, Load, Program, Viewport,
-        direct3d::{clear_floats, texture_format},
+        direct3d::{clear_floats, fetch_format, texture_format},
     },
 };
 use std::{
@@ -23,14 +23,15 @@ use std::{
 };
 
 /// Each heap has a descriptor for each slot, and then one more: the colours' view, or the target of a fetch.
-pub(super) const COLOURS: usize = TARGET_SLOTS;
-const FETCH_TARGET: usize = TARGET_SLOTS;
+pub(super) const COLOURS: usize = ALL_SLOTS;
+const FETCH_TARGET: usize = ALL_SLOTS;
 
 type Resource = Com<ID3D12Resource_Vtbl>;
 type Heap = Com<ID3D12DescriptorHeap_Vtbl>;
 
 pub(super) struct Descriptors {
     for_targets: Heap,
+    for_depth: Heap,
     pub for_shaders: Heap,
     /// The sizes of a target's descriptor and of a shader's.
     sizes: [usize; 2],
@@ -48,7 +49,7 @@ impl Descriptors {
         let kinds = [D3D12_DESCRIPTOR_HEAP_TYPE_RTV, D3D12_DESCRIPTOR_HEAP_TYPE_CBV_SRV_UAV];
         let desc = |kind, flags| D3D12_DESCRIPTOR_HEAP_DESC {
             Type: kind,
-            NumDescriptors: TARGET_SLOTS as u32 + 1,
+            NumDescriptors: ALL_SLOTS as u32 + 1,
             Flags: flags,
             NodeMask: 0,
         };
@@ -60,6 +61,10 @@ impl Descriptors {
                     device,
                     CreateDescriptorHeap(&desc(kinds[0], 0), &IID_ID3D12DescriptorHeap)
                 )?,
+                for_depth: create!(
+                    device,
+                    CreateDescriptorHeap(&desc(D3D12_DESCRIPTOR_HEAP_TYPE_DSV, 0), &IID_ID3D12DescriptorHeap)
+                )?,
                 for_shaders: create!(device, CreateDescriptorHeap(&visible, &IID_ID3D12DescriptorHeap))?,
                 sizes: kinds.map(|kind| call!(device, GetDescriptorHandleIncrementSize(kind)) as usize),
             })
@@ -70,12 +75,21 @@ impl Descriptors {
         cpu_handle(&self.for_targets, index * self.sizes[0])
     }
 
+    pub fn depth(&self) -> D3D12_CPU_DESCRIPTOR_HANDLE {
+        cpu_handle(&self.for_depth, 0)
+    }
+
     pub fn table(&self, index: usize) -> D3D12_GPU_DESCRIPTOR_HANDLE {
         let mut start = D3D12_GPU_DESCRIPTOR_HANDLE::default();
         // SAFETY: the call stores one handle.
         unsafe { call!(self.for_shaders, GetGPUDescriptorHandleForHeapStart(&mut start)) };
         D3D12_GPU_DESCRIPTOR_HANDLE { ptr: start.ptr + (index * self.sizes[1]) as u64 }
     }
+}
+
+/// The state of a target while it is drawn to.
+pub(super) fn drawn_state(format: Format) -> D3D12_RESOURCE_STATES {
+    if format.is_depth() { D3D12_RESOURCE_STATE_DEPTH_WRITE } else { D3D12_RESOURCE_STATE_RENDER_TARGET }
 }
 
 /// A buffer that holds a texture's rows.
@@ -153,7 +167,7 @@ impl D3d12 {
         let alignment = D3D12_TEXTURE_DATA_PITCH_ALIGNMENT * (bytes >> bytes.trailing_zeros());
         let pitch = (shape.row_bytes() as u32).next_multiple_of(alignment);
         let footprint = D3D12_SUBRESOURCE_FOOTPRINT {
-            Format: dxgi_format(shape.format),
+            Format: shape.texture_format(),
             Width: shape.width,
             Height: shape.height,
             Depth: 1,
@@ -170,12 +184,34 @@ impl D3d12 {
             Height: area.height,
             Format: texture_format(format, samples).0.cast_signed(),
             SampleDesc: DXGI_SAMPLE_DESC { Count: samples, Quality: 0 },
-            Flags: D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET,
+            Flags: if format.is_depth() {
+                D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL
+            } else {
+                D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET
+            },
             ..Default::default()
         };
-        let texture = self.resource(D3D12_HEAP_TYPE_DEFAULT, desc, D3D12_RESOURCE_STATE_RENDER_TARGET)?;
-        self.write_target_view(index, Some(&texture), format, samples);
+        let texture = self.resource(D3D12_HEAP_TYPE_DEFAULT, desc, drawn_state(format))?;
+        if format.is_depth() {
+            self.write_depth_view(&texture, format, samples);
+        } else {
+            self.write_target_view(index, Some(&texture), format, samples);
+        }
         Ok(texture)
+    }
+
+    fn write_depth_view(&self, texture: &Resource, format: Format, samples: u32) {
+        let view = D3D12_DEPTH_STENCIL_VIEW_DESC {
+            Format: dxgi_format(format),
+            ViewDimension: if samples > 1 {
+                D3D12_DSV_DIMENSION_TEXTURE2DMS
+            } else {
+                D3D12_DSV_DIMENSION_TEXTURE2D
+            },
+            ..Default::default()
+        };
+        // SAFETY: the view suits the texture.
+        unsafe { call!(self.device, CreateDepthStencilView(texture.raw(), &view, self.descriptors.depth())) }
     }
 
     fn write_target_view(&self, index: usize, texture: Option<&Resource>, format: Format, samples: u32) {
@@ -256,17 +292,13 @@ impl D3d12 {
             self.pipelines.for_fetch(format.scalar(), samples)?,
         );
         let view = D3D12_SHADER_RESOURCE_VIEW_DESC {
-            Format: dxgi_format(format.without_curve()),
+            Format: dxgi_format(fetch_format(format)),
             ViewDimension: D3D12_SRV_DIMENSION_TEXTURE2DMS,
             ..Default::default()
         };
         self.write_shader_view(slot, texture, view);
-        self.transition(
-            texture,
-            D3D12_RESOURCE_STATE_RENDER_TARGET,
-            D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE,
-        );
-        self.bind_targets(FETCH_TARGET, 1);
+        self.transition(texture, drawn_state(format), D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE);
+        self.bind_targets(FETCH_TARGET, 1, false);
         let list = &self.queue.list;
         // SAFETY: the list is recording, and still has the draws' heap, root signature and topology.
         unsafe {
@@ -282,8 +314,8 @@ impl D3d12 {
 
 /// A program's resources. They must live until its work has been waited for.
 pub(super) struct Targets {
-    /// The texture of each bound target.
-    pub textures: Vec<Resource>,
+    /// The texture and format of each bound target.
+    pub textures: Vec<(Resource, Format)>,
     /// What each has been copied to.
     copies: Vec<Rows>,
     others: Vec<Resource>,
@@ -305,11 +337,12 @@ impl Targets {
         runtime.write_shader_view(COLOURS, &colours, view);
 
         let mut targets = Self { textures: Vec::new(), copies: Vec::new(), others: vec![colours] };
-        for slot in 0..TARGET_SLOTS {
-            let Some(Some(attachment)) = program.attachments.get(slot) else {
-                runtime.write_target_view(slot, None, Format::R8G8B8A8Unorm, program.samples);
-                continue;
-            };
+        for slot in
+            (0..TARGET_SLOTS).filter(|&slot| program.attachments.get(slot).is_none_or(Option::is_none))
+        {
+            runtime.write_target_view(slot, None, Format::R8G8B8A8Unorm, program.samples);
+        }
+        for (slot, attachment) in program.bound_attachments() {
             let texture = runtime.target(
                 slot,
                 attachment.format,
@@ -317,6 +350,16 @@ impl Targets {
                 program.samples,
             )?;
             match &attachment.load {
+                Load::Clear(colour) if slot == DEPTH_SLOT => {
+                    let (view, depth) = (runtime.descriptors.depth(), colour.floats()[0]);
+                    // SAFETY: the list is recording, and with no rectangle the whole view is cleared.
+                    unsafe {
+                        call!(
+                            runtime.queue.list,
+                            ClearDepthStencilView(view, D3D12_CLEAR_FLAG_DEPTH, depth, 0, 0, null())
+                        )
+                    }
+                }
                 Load::Clear(colour) => {
                     let (view, colour) =
                         (runtime.descriptors.target(slot), clear_floats(attachment.format, *colour));
@@ -332,14 +375,14 @@ impl Targets {
                 )?),
                 Load::Undefined => {}
             }
-            targets.textures.push(texture);
+            targets.textures.push((texture, attachment.format));
         }
         Ok(targets)
     }
 
     /// Records the copy of every sample to where the CPU can read it.
     pub fn copy_out(&mut self, runtime: &mut D3d12, program: &Program) -> Result<(), CallFailed> {
-        for ((slot, attachment), texture) in program.bound_attachments().zip(&self.textures) {
+        for ((slot, attachment), (texture, _)) in program.bound_attachments().zip(&self.textures) {
             let shape = Readback::of(program, attachment);
             let fetched = shape
                 .is_fetched
@@ -347,7 +390,7 @@ impl Targets {
             let source = fetched.unwrap_or_else(|| Ok(texture.clone()))?;
             self.others.push(source.clone());
             let rows = runtime.rows(D3D12_HEAP_TYPE_READBACK, shape)?;
-            runtime.transition(&source, D3D12_RESOURCE_STATE_RENDER_TARGET, D3D12_RESOURCE_STATE_COPY_SOURCE);
+            runtime.transition(&source, drawn_state(shape.format), D3D12_RESOURCE_STATE_COPY_SOURCE);
             runtime.copy(rows.location(), location_of(&source));
             self.copies.push(rows);
         }

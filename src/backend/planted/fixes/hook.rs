@@ -17,8 +17,12 @@ type Trigger = fn(&Job) -> bool;
 
 /// What a fault does, in the order in which the device calls them.
 pub enum Hook {
+    /// Rewrites the case itself. It must stay valid, and keep its targets' formats and size.
+    Case(fn(&mut Case)),
     /// Rewrites the state of a case's draws. Only this hook can remember anything.
     Draws(fn(Run)),
+    /// Rewrites one draw onto the depth target, which no later hook sees.
+    Depth(fn(&mut Job)),
     /// Rewrites one draw onto one target. It must keep the rectangle and the format's channels.
     Target(fn(&mut Job)),
     /// Maps each float that the shader outputs, whether or not the target blends.
@@ -35,7 +39,7 @@ impl Hook {
     /// Whether the hook must be called for each sample.
     pub fn strikes_samples(&self, job: &Job) -> bool {
         match self {
-            Self::Draws(_) | Self::Target(_) => false,
+            Self::Case(_) | Self::Draws(_) | Self::Depth(_) | Self::Target(_) => false,
             Self::Operands(trigger, _) | Self::Result(trigger, _) => {
                 job.merge.state.blend_enable && job.merge.format.is_blendable() && trigger(job)
             }

@@ -29,6 +29,7 @@ macro_rules! commit {
     };
 }
 
+mod beyond_blending;
 mod cache;
 mod cache_key;
 mod held_out;
@@ -60,7 +61,11 @@ const TABLES: &[&[Fix]] = &[
     skipped_stage::FIXES,
     misread::FIXES,
     held_out::FIXES,
+    beyond_blending::FIXES,
 ];
+
+/// The source of a fault that is modelled on no commit.
+pub(super) const NO_SOURCE: &str = "";
 
 /// A fault modelled on a fix commit. Its name is its identity.
 pub struct Fix {

@@ -11,6 +11,7 @@ const MD5_START: [u32; 4] = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476]
 pub enum SystemValue {
     Position = 1,
     VertexId = 6,
+    InstanceId = 8,
     SampleIndex = 10,
 }
 
@@ -30,6 +31,8 @@ pub struct Element {
 impl Element {
     pub const COVERAGE: Self =
         Self { name: "SV_Coverage", register: u32::MAX, mask: X, ..Self::varying(0, 0) };
+
+    pub const DEPTH: Self = Self { name: "SV_Depth", scalar: Scalar::Float, ..Self::COVERAGE };
 
     pub const fn varying(index: u32, register: u32) -> Self {
         Self {
@@ -51,6 +54,7 @@ impl Element {
         let (name, scalar, mask, read) = match value {
             SystemValue::Position => ("SV_Position", Scalar::Float, XYZW, 0),
             SystemValue::VertexId => ("SV_VertexID", Scalar::Uint, X, X),
+            SystemValue::InstanceId => ("SV_InstanceID", Scalar::Uint, X, X),
             SystemValue::SampleIndex => ("SV_SampleIndex", Scalar::Uint, X, X),
         };
         Self { name, index: 0, system_value: Some(value), scalar, register, mask, read }

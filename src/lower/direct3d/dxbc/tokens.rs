@@ -28,7 +28,9 @@ pub enum Stage {
 #[derive(Clone, Copy)]
 pub enum Opcode {
     And = 1,
+    DiscardIfZero = 13,
     FloatToUint = 28,
+    Add = 30,
     MultiplyAdd = 35,
     Load = 45,
     LoadSample = 46,
@@ -102,6 +104,11 @@ pub fn scalar_literal(word: u32) -> Operand {
 /// `oMask`, which has no component where it is declared and one where it is written.
 pub fn coverage(is_written: bool) -> Operand {
     words(&[0xf000 | u32::from(is_written)])
+}
+
+/// `oDepth`.
+pub fn depth() -> Operand {
+    words(&[0xc001])
 }
 
 impl SystemValue {

@@ -13,11 +13,11 @@ use crate::{
         conv,
         shader::{self, FETCH_GROUP_SIDE},
     },
-    case::{Case, Colour, ColourSource, DynamicState, RuleSet},
+    case::{Case, Colour, ColourSource, DynamicState, Join, RuleSet},
     diagnose::StateSetting,
     format::{Format, Scalar},
     lower::{
-        self, Address, Shader,
+        self, Address, Capabilities, Shader, Strip,
         vulkan::{self, Command, PipelineKey},
     },
     validate,
@@ -61,6 +61,18 @@ struct Module {
     lines: Vec<String>,
 }
 
+/// What the sighting's device could do. Only for one that was Vulkan's own is a target with no output left unmasked.
+pub(super) fn capabilities(subject: &ExportSubject) -> Capabilities {
+    let version = subject.sighting().and_then(|sighting| {
+        let parts = sighting.device.backend_version.strip_prefix("Vulkan ")?.split('.');
+        parts.map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>()?.try_into().ok()
+    });
+    let was_masked = subject.applied(lower::Emulation::UndeclaredOutputMasked) != Some(false);
+    let emulations =
+        Vec::from_iter(vulkan::emulations_at(version.filter(|_| !was_masked).unwrap_or_default()));
+    subject.capabilities(&emulations, |format| conv::format(format).is_some())
+}
+
 /// A reproducer on raw Vulkan, of a case that is the subject's or derived from it.
 pub(super) fn reproducer<'a>(
     subject: &'a ExportSubject,
@@ -69,7 +81,7 @@ pub(super) fn reproducer<'a>(
 ) -> Result<Reproducer<'a>, ExportError> {
     let setting = subject.setting_for(super::Language::C)?;
     let case = validate::admit(setting.apply(case), rules)?;
-    let mut capabilities = subject.capabilities(&vulkan::EMULATIONS, |format| conv::format(format).is_some());
+    let mut capabilities = capabilities(subject);
     if setting == StateSetting::Dynamic {
         // Of all that the failing trial set dynamically, this is what wgpu does too.
         capabilities.dynamic = DynamicState::BLEND_FACTOR;
@@ -117,7 +129,7 @@ pub(super) fn export(subject: &ExportSubject) -> Result<String, ExportError> {
                 .iter()
                 .map(conv::attachment_state)
                 .collect(),
-            dynamic_states: conv::dynamic_states(key.dynamic).collect(),
+            dynamic_states: conv::dynamic_states(key.dynamic, key.also_dynamic).collect(),
         });
     }
     let fetched = repro.targets.iter().filter(|_| repro.is_multisampled());
@@ -169,6 +181,23 @@ fn colour(colour: &Colour, scalar: Scalar) -> String {
 
 fn constant(shader: &Shader, output: usize) -> Colour {
     shader.constants[output]
+}
+
+/// The GLSL type of an output, and the swizzle that cuts four components down to it.
+fn glsl_output(shader: &Shader, index: usize, scalar: Scalar) -> (String, &'static str) {
+    let (components, prefix) = (shader.components(index), glsl_prefix(scalar));
+    let name = match (components, scalar) {
+        (1, Scalar::Float) => "float".into(),
+        (1, Scalar::Uint) => "uint".into(),
+        (1, Scalar::Sint) => "int".into(),
+        _ => format!("{prefix}vec{components}"),
+    };
+    (name, ["", ".x", ".xy", ".xyz", ""][components])
+}
+
+/// The initializer of so many slots' colour write enables.
+fn write_enables(bits: &u8, slots: usize) -> String {
+    Vec::from_iter((0..slots).map(|slot| flag(&(bits >> slot & 1 == 1)))).join(", ")
 }
 
 /// The letter that starts GLSL's vector and image types.

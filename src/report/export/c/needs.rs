@@ -1,7 +1,10 @@
 //! The features and extensions that a program cannot run without.
 
 use crate::{
-    case::DynamicState, format::Format, lower::vulkan::PipelineKey, report::export::reproducer::Reproducer,
+    case::DynamicState,
+    format::Format,
+    lower::vulkan::{FIRST_TO_SPARE_TARGETS, PipelineKey, RareState},
+    report::export::reproducer::Reproducer,
     validate::DrawState,
 };
 
@@ -25,6 +28,9 @@ pub(super) struct Needs {
     pub ignores_second_source: bool,
     /// The `maxFragmentDualSrcAttachments` that it takes, where that is more than every device has.
     pub dual_source_targets: Option<usize>,
+    /// The version that it takes, if it counts on a target with no output being left alone.
+    pub version: Option<[u32; 3]>,
+    pub rare: RareState,
 }
 
 fn chosen<const N: usize>(features: [(&'static str, bool); N]) -> Vec<&'static str> {
@@ -47,7 +53,24 @@ impl Needs {
             |state: &DrawState| state.targets[..slots].windows(2).any(|pair| pair[0] != pair[1]);
         let has_format = |format| repro.targets.iter().any(|target| target.format == format);
         let dynamic = |piece| keys.iter().any(|key| key.dynamic.contains(piece));
+        let rare = RareState::of(&repro.program);
+        let is_unmasked = |call: &crate::lower::DrawCall| {
+            let mut bound = repro.program.colour_attachments();
+            bound.any(|(slot, _)| {
+                call.shader.outputs[slot].is_none() && call.state.targets[slot].write_mask != 0
+            })
+        };
+        let dual_outputs = calls
+            .iter()
+            .filter(|call| call.shader.dual_source)
+            .flat_map(|call| call.shader.declared_outputs());
         let mut extensions = vec![
+            Extension {
+                name: "VK_EXT_color_write_enable",
+                structure: "ColorWriteEnableFeaturesEXT",
+                structure_type: "COLOR_WRITE_ENABLE_FEATURES_EXT",
+                features: chosen([("colorWriteEnable", rare.write_enables)]),
+            },
             Extension {
                 name: "VK_EXT_extended_dynamic_state2",
                 structure: "ExtendedDynamicState2FeaturesEXT",
@@ -65,6 +88,10 @@ impl Needs {
                     ("extendedDynamicState3LogicOpEnable", dynamic(DynamicState::LOGIC_OP_ENABLE)),
                     ("extendedDynamicState3SampleMask", dynamic(DynamicState::SAMPLE_MASK)),
                     ("extendedDynamicState3AlphaToCoverageEnable", dynamic(DynamicState::ALPHA_TO_COVERAGE)),
+                    (
+                        "extendedDynamicState3AlphaToOneEnable",
+                        keys.iter().any(|key| key.also_dynamic.alpha_to_one),
+                    ),
                     ("extendedDynamicState3RasterizationSamples", dynamic(DynamicState::SAMPLES)),
                 ]),
             },
@@ -85,15 +112,21 @@ impl Needs {
         Self {
             features: chosen([
                 ("dualSrcBlend", dual_source),
+                ("alphaToOne", rare.alpha_to_one),
                 ("logicOp", calls.iter().any(|call| call.state.logic_op_enable)),
                 ("independentBlend", calls.iter().any(|call| is_independent(&call.state))),
                 ("sampleRateShading", calls.iter().any(|call| call.shader.per_sample)),
             ]),
             dual_source_targets: repro
-                .targets
-                .last()
-                .map(|target| target.slot + 1)
+                .program
+                .colour_attachments()
+                .map(|(slot, _)| slot)
+                .chain(dual_outputs.map(|(index, _)| index).filter(|&index| index > 1))
+                .max()
+                .map(|slot| slot + 1)
                 .filter(|&count| count > 1 && calls.iter().any(|call| call.shader.dual_source)),
+            version: calls.iter().any(is_unmasked).then_some(FIRST_TO_SPARE_TARGETS),
+            rare,
             extensions,
             has_a8: has_format(Format::A8Unorm),
             ignores_second_source: !dual_source && keys.iter().any(|key| names_second_source(&key.baked)),

@@ -25,6 +25,7 @@ pub(super) fn listing(case: &Case, api: Api) -> StateListing {
         listing.member("Format", format_args!("DXGI_FORMAT_{}", target.format));
         listing.member("starting contents", contents(target));
     }
+    listing.depth_target(case, "Depth target", |format| format!("DXGI_FORMAT_{format}"));
     listing.draws(case, |listing, _, draw| {
         let blend = &draw.blend;
         listing.field("AlphaToCoverageEnable", flag(&blend.AlphaToCoverageEnable));
@@ -38,6 +39,19 @@ pub(super) fn listing(case: &Case, api: Api) -> StateListing {
         }
         listing.field("BlendFactor", format_args!("({})", text::values(draw.blend_factor, Scalar::Float)));
         listing.field("SampleMask", format_args!("{:#x}", draw.sample_mask));
+        for (name, value) in case.depth.iter().flat_map(|_| spelling.depth_fields(draw.depth)) {
+            listing.field(name, value);
+        }
+        // The CPU draws Vulkan's states too.
+        if draw.alpha_to_one {
+            listing.field("alphaToOneEnable, of Vulkan", "TRUE");
+        }
+        if draw.write_enables != u8::MAX {
+            listing.field(
+                "pColorWriteEnables, of Vulkan, a bit for each slot",
+                format_args!("{:#x}", draw.write_enables),
+            );
+        }
         let Rect { x, y, width, height } = draw.rect;
         listing.field(if draw.scissor { "scissor" } else { "viewport" }, rectangle(x, y, width, height));
         listing.shader(draw, |index| format!("SV_Target{index}"), "SV_Coverage");

@@ -8,7 +8,8 @@ mod wgpu;
 
 use super::{ExportSubject, Language, text};
 use crate::{
-    case::{Api, Boundary, Case, ColourSource, Draw, Output, Rect, Target},
+    case::{Api, Boundary, Case, ColourSource, Draw, Join, Output, Rect, Target},
+    format::Format,
     oracle::show_number,
 };
 use std::fmt::Display;
@@ -55,10 +56,21 @@ impl StateListing {
         self.field(format_args!("  {name}"), value);
     }
 
+    /// Lists the depth target, if there is one, under `name`.
+    fn depth_target(&mut self, case: &Case, name: &str, format: impl Fn(&Format) -> String) {
+        if let Some(target) = &case.depth {
+            self.group(name);
+            self.member("format", format(&target.format));
+            self.member("starting contents", contents(target));
+        }
+    }
+
     /// Lists each draw's state, as `list` words it.
     fn draws(&mut self, case: &Case, mut list: impl FnMut(&mut Self, usize, &Draw)) {
         for (index, draw) in case.draws.iter().enumerate().take(MOST_LISTED) {
             let place = match draw.boundary {
+                _ if draw.joins == Join::Primitive => ", as the next two triangles of the same call",
+                _ if draw.joins == Join::Instance => ", as the next instance of the same call",
                 Boundary::None if index > 0 => ", in the same pass",
                 Boundary::None => "",
                 Boundary::Pass => ", in a new pass",
@@ -93,6 +105,14 @@ impl StateListing {
             own.iter().for_each(|own| self.member(output(index), colours(own, draw.rect)));
         }
         draw.coverage.iter().for_each(|coverage| self.member(mask, format_args!("{coverage:#x}")));
+        if draw.discard {
+            self.member("discards", format_args!("where the alpha of {} is 0", output(0)));
+        }
+        if draw.depth.export {
+            self.member("exported depth", draw.depth.value());
+        } else if draw.depth.test != crate::case::DepthTest::Off {
+            self.field("depth of the quad", draw.depth.value());
+        }
     }
 }
 
@@ -107,7 +127,11 @@ fn colours(output: &Output, rect: Rect) -> String {
         (_, 0) => ", pixel by pixel",
         _ => ", sample by sample",
     };
-    some_of(output.colours.iter().map(|&colour| format!("({})", text::values(colour, output.scalar)))) + each
+    let declared = |&colour| {
+        let values = text::values(colour, output.scalar);
+        format!("({})", Vec::from_iter(values.split(", ").take(output.components.into())).join(", "))
+    };
+    some_of(output.colours.iter().map(declared)) + each
 }
 
 /// What a target holds before the first draw.

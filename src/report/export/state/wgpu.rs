@@ -25,8 +25,12 @@ pub(super) fn listing(subject: &ExportSubject) -> Option<StateListing> {
         listing.member("format", format_name(&attachment.format));
         listing.member("starting contents", contents(target));
     }
+    listing.depth_target(&case, "depth_stencil_attachment", format_name);
     listing.draws(&case, |listing, index, draw| {
-        let Some(call) = program.calls.iter().find(|call| call.draw == Some(index)) else { return };
+        let Some(call) = program.calls.iter().find(|call| call.draw == Some(case.call_of(index).start))
+        else {
+            return;
+        };
         let DrawCall { state, viewport, scissor, shader, .. } = call;
         for (slot, target) in conv::targets(&PipelineKey::new(&program, call)).iter().enumerate() {
             let Some(target) = target else { continue };
@@ -50,6 +54,10 @@ pub(super) fn listing(subject: &ExportSubject) -> Option<StateListing> {
                 );
             }
             listing.member("write_mask", write_mask(&target.write_mask));
+        }
+        if let Some(own) = conv::depth_stencil(&PipelineKey::new(&program, call)) {
+            listing.field("depth_stencil.depth_write_enabled", format_args!("{:?}", own.depth_write_enabled));
+            listing.field("depth_stencil.depth_compare", format_args!("{:?}", own.depth_compare));
         }
         listing.field("multisample.mask", format_args!("{:#x}", state.sample_mask));
         listing.field("multisample.alpha_to_coverage_enabled", state.alpha_to_coverage);

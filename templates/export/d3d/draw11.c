@@ -148,6 +148,12 @@ static void read_back(int slot, ID3D11Resource *texture)
         texture = create_texture(format, WIDTH * SAMPLES, 1, D3D11_USAGE_DEFAULT);
         CHECK(ID3D11Device1_CreateRenderTargetView(device, texture, NULL, &to));
         ID3D11DeviceContext_ClearState(context);
+        // A runtime may keep the last draw's sample mask through that.
+        const D3D11_BLEND_DESC1 plain = { .RenderTarget[0] = {
+            .SrcBlend = D3D11_BLEND_ONE, .DestBlend = D3D11_BLEND_ZERO, .BlendOp = D3D11_BLEND_OP_ADD,
+            .SrcBlendAlpha = D3D11_BLEND_ONE, .DestBlendAlpha = D3D11_BLEND_ZERO, .BlendOpAlpha = D3D11_BLEND_OP_ADD,
+            .RenderTargetWriteMask = D3D11_COLOR_WRITE_ENABLE_ALL } };
+        set_blend_state(&plain, NULL, 0xffffffff);
         ID3D11DeviceContext_IASetPrimitiveTopology(context, D3D_PRIMITIVE_TOPOLOGY_TRIANGLESTRIP);
         ID3D11DeviceContext_RSSetState(context, rasterizer);
         ID3D11DeviceContext_OMSetRenderTargets(context, 1, &to, NULL);

@@ -10,6 +10,7 @@ use crate::{
         dxgi_format, scissor,
     },
     case::{Colour, Rect},
+    desc::BlendDesc,
     format::{Format, Texel},
     lower::{
         Attachment, Load, Program, Shader, Viewport,
@@ -157,6 +158,7 @@ impl D3d11 {
             ViewDimension: D3D_SRV_DIMENSION_TEXTURE2DMS,
             ..Default::default()
         };
+        let plain = self.blend_state(&BlendDesc::default())?;
         let (context, area) = (&self.immediate, Rect::sized(into.Width, into.Height));
         // SAFETY: each pointer is to one value, and each object is alive and of the kind that its place takes.
         unsafe {
@@ -164,6 +166,8 @@ impl D3d11 {
             let target: Com = create!(self.device, CreateRenderTargetView(fetched.raw(), null()))?;
             let source: Com = create!(self.device, CreateShaderResourceView(texture.raw(), &source))?;
             call!(context, ClearState());
+            // A runtime may keep the last draw's sample mask through that, which would pass for a fault of the case.
+            call!(context, OMSetBlendState(plain.raw(), null(), u32::MAX));
             call!(context, IASetPrimitiveTopology(D3D_PRIMITIVE_TOPOLOGY_TRIANGLESTRIP));
             call!(context, RSSetState(self.rasterizer.raw()));
             call!(context, RSSetViewports(1, &viewport(Viewport::of(area))));

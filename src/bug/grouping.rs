@@ -12,6 +12,7 @@
 
 use super::{
     Bug, Condition, Drawn, Effect, Expectation, Kind, Model, Recurrence, Subject, Supposition, Witness,
+    merging::covers,
     model::{MISREADINGS_OF_A_TABLE, OtherSlot, Stage, ValueName},
 };
 use crate::{
@@ -92,10 +93,10 @@ fn have_one_fix(a: &Bug, b: &Bug) -> bool {
             && !Fields::ENTRY.contains(need.field)
     };
     let share_needs = |a: &Witness, b: &Witness| {
-        let covers = |a, b| unusual_needs(a).filter(is_guarded).all(|need| is_shared(need, b));
+        let all_shared = |a, b| unusual_needs(a).filter(is_guarded).all(|need| is_shared(need, b));
         unusual_needs(a).any(|need| is_guarded(&need))
-            && covers(a, b)
-            && covers(b, a)
+            && all_shared(a, b)
+            && all_shared(b, a)
             && !need_other_values(a, b)
     };
     // Imprecision spares some formats, and so seems to need the others.
@@ -221,6 +222,17 @@ pub(super) fn are_alike(a: Model, b: Model) -> bool {
     }
 }
 
+/// Whether two bugs misread one value, and would both be predicted if it acted as the same. Their trigger may leave
+/// no way to tell: where source alpha must be 0, `SRC_ALPHA` is `ZERO`.
+fn misread_alike(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
+    let Some((Model::ActsAs { fields, value, .. }, Model::ActsAs { value: Some(other), acts_as, .. })) =
+        a.model().zip(b.model())
+    else {
+        return false;
+    };
+    value == Some(other) && covers(Model::acts_as(fields, Some(other.0), acts_as.0), a, rules)
+}
+
 /// Whether two bugs have the same symptom. Unlike [`group`], this never joins different effects, so it may
 /// be asked of bugs on different devices.
 pub fn has_same_symptom(a: &Bug, b: &Bug) -> bool {
@@ -289,9 +301,9 @@ pub(super) fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
                 || (a.strikes_by_chance() && b.strikes_by_chance())
                 || (are_vague && have_related_needs(a, b))
                 || have_one_fix(a, b)
-                || [(a, b), (b, a)]
-                    .into_iter()
-                    .any(|(a, b)| accounts_for(a, b, rules) || strikes_within(a, b, rules)))
+                || [(a, b), (b, a)].into_iter().any(|(a, b)| {
+                    accounts_for(a, b, rules) || strikes_within(a, b, rules) || misread_alike(a, b, rules)
+                }))
 }
 
 /// Where a bug stands among a finding's faces: the one that says most comes first.

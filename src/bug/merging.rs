@@ -23,7 +23,7 @@ const WITNESSES_OF_CHANCE: usize = 6;
 
 /// Whether a model allows all that a bug's own predicts, on its witnesses and on edits of them that failed too.
 /// Many models agree on one small case by chance.
-fn covers(model: Model, bug: &Bug, rules: RuleSet) -> bool {
+pub(super) fn covers(model: Model, bug: &Bug, rules: RuleSet) -> bool {
     let Some(own) = bug.model() else { return true };
     // With two draws or slots, every rule for choosing among them gives the same.
     let chooses_as_widely = match (model, own) {

@@ -1,11 +1,12 @@
 //! Draws one given case again.
 
 use crate::{
-    bug::{self, Bug, Drawn, Expectation},
+    bug::{self, Bug, Drawn, Expectation, Kind, Subject},
     case::{Case, DynamicState},
     creation::{Answer, Disagreement},
     diagnose::{Observation, Past, Probe, Prober, Sought},
-    lower::Unsupported,
+    field::Field,
+    lower::{self, Emulation, Unsupported},
     oracle::Note,
     report::{Finding, Sighting, dynamic_in, dynamic_names},
     worker::{Evidence, Executor, Halt, Suspect, WrongChannel},
@@ -80,6 +81,18 @@ pub fn lacks_dynamic_state(executor: &dyn Executor, case: &Case) -> Option<Strin
         .then(|| format!("the device cannot set {} dynamically", dynamic_names(lacking).join(", ")))
 }
 
+/// Whether a bug spoils a target that has no output, and this device was told to leave that target alone.
+fn hides_one_of(bugs: &[Bug], drawn: &Drawn, executor: &dyn Executor) -> bool {
+    let spoils_it = |bug: &Bug| {
+        bug.kind() == Kind::Mismatch
+            && !bug.unexplored
+            && bug.condition(Subject::Failing, Field::Output).is_needed()
+    };
+    bugs.iter().any(spoils_it)
+        && lower::emulations(&drawn.case, executor.capabilities())
+            .contains(&Emulation::UndeclaredOutputMasked)
+}
+
 impl<'a> Replay<'a> {
     /// A case by itself, drawn once.
     pub fn of_case(case: &'a Case) -> Self {
@@ -139,6 +152,9 @@ impl<'a> Replay<'a> {
             // A note is about what Direct3D demands where the backend's rules demand nothing.
             Observation::Drawn(drawn) if notes.is_empty() && drawn.judgement.is_inconclusive() => {
                 Replayed::Untested(format!("the {} rules allow any result", drawn.case.rules()))
+            }
+            Observation::Drawn(drawn) if hides_one_of(self.bugs, drawn, prober.executor) => {
+                Replayed::Untested(Emulation::UndeclaredOutputMasked.describe().into())
             }
             _ => Replayed::Passed,
         };

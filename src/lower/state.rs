@@ -115,13 +115,14 @@ impl<'a> Placement<'a> {
         if last_output >= self.caps.max_targets as usize {
             return Err(Unsupported(format!("the device has only {} outputs", self.caps.max_targets)));
         }
+        // Direct3D is given the descriptor as it is, even where no target would blend by it.
+        if described.lacks_second_source() && !self.has(Feature::MissingSecondSource) {
+            return Err(Unsupported(
+                "a missing second source is drawn only in software or with --illegal-on-hardware, and never on WebGPU".into(),
+            ));
+        }
         if state.is_dual_source() {
             self.require(Feature::DualSource, "dual-source blending")?;
-            if described.lacks_second_source() && !self.has(Feature::MissingSecondSource) {
-                return Err(Unsupported(
-                    "a missing second source is drawn only in software or with --illegal-on-hardware, and never on WebGPU".into(),
-                ));
-            }
             let most = self.caps.max_dual_source_targets;
             if self.case.bound_targets().any(|(slot, _)| slot >= most as usize) {
                 return Err(Unsupported(format!(

@@ -99,10 +99,7 @@ impl Checker {
     fn logic_op(&mut self, index: usize, desc: &BlendDesc) {
         let (entry, first) = (&desc.RenderTarget[index], &desc.RenderTarget[0]);
         let enable = self.entry_field(index, "LogicOpEnable");
-        if !self.rules.table().has_logic_ops {
-            let expected = format_args!("FALSE, since {} has no logic ops", self.rules.table().api);
-            self.invalid(Rule::NotInWebGpu, &enable, expected, "TRUE");
-        } else if !self.is_direct3d() && (!first.LogicOpEnable.get() || first.LogicOp != entry.LogicOp) {
+        if !self.is_direct3d() && (!first.LogicOpEnable.get() || first.LogicOp != entry.LogicOp) {
             let expected = "the logic op of entry 0, which governs every target";
             self.invalid(Rule::LogicOpsDiffer, &enable, expected, entry.LogicOp);
         }

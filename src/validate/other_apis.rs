@@ -33,6 +33,10 @@ fn is_in_webgpu(format: Format) -> bool {
 impl Checker {
     fn webgpu_descriptor(&mut self, desc: &BlendDesc) {
         for (index, entry) in desc.entries_in_use().iter().enumerate() {
+            if entry.LogicOpEnable.get() && !self.rules.table().has_logic_ops {
+                let expected = "FALSE, since WebGPU has no logic ops";
+                self.invalid(Rule::NotInWebGpu, self.entry_field(index, "LogicOpEnable"), expected, "TRUE");
+            }
             let (colour, alpha) = (entry.colour(), entry.alpha());
             let factors = [
                 ("SrcBlend", colour.src, colour.op),

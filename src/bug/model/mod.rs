@@ -132,6 +132,7 @@ choice! {
         FactorClamp = "factor_clamp",
         AlphaToCoverageWithExport = "alpha_to_coverage_with_export",
         AlphaToCoverageOfInteger = "alpha_to_coverage_of_integer",
+        AlphaToOneOfInteger = "alpha_to_one_of_integer",
         Premultiplication = "premultiplication",
         SaturationOfAlpha = "saturation_of_alpha",
         SecondBlend = "second_blend",

@@ -470,6 +470,15 @@ impl Prediction<'_> {
                 self.fragment.first_output.get_or_insert(Colour::from_floats([0.5; 4]));
             }
             ExtraStage::AlphaToCoverageOfInteger => {}
+            ExtraStage::AlphaToOneOfInteger => {
+                let target = self.scene.case.target(self.scene.spot.slot);
+                let is_integer = target.is_some_and(|target| target.format.scalar() != Scalar::Float);
+                if let Some(source) =
+                    self.fragment.source.as_mut().filter(|_| is_integer && self.settings.alpha_to_one)
+                {
+                    source.0[ALPHA] = 1;
+                }
+            }
             ExtraStage::Premultiplication => {
                 if let Some(source) = &mut self.fragment.source {
                     let [red, green, blue, alpha] = source.floats();

@@ -282,6 +282,7 @@ impl fmt::Display for Model {
                 ExtraStage::AlphaToCoverageWithExport => {
                     "alpha-to-coverage stayed on though the shader writes a sample mask"
                 }
+                ExtraStage::AlphaToOneOfInteger => "alpha-to-one was applied to an integer output",
                 ExtraStage::AlphaToCoverageOfInteger => "alpha-to-coverage was applied to an integer output",
                 ExtraStage::Premultiplication => "the source was premultiplied by its alpha",
                 ExtraStage::SaturationOfAlpha => {

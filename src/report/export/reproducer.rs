@@ -48,6 +48,11 @@ pub(super) struct BufferedColour {
 }
 
 impl ExportSubject<'_> {
+    /// Whether drawing the case can hang a GPU.
+    pub(super) fn is_hazardous(&self) -> bool {
+        self.case.draws.iter().any(|draw| draw.lacks_second_source())
+    }
+
     /// Whether the sighting's device used an emulation. What a layer lacks says nothing of the driver beneath it.
     pub(super) fn applied(&self, emulation: Emulation) -> Option<bool> {
         let direct = self.sighting().filter(|sighting| sighting.device.layers.is_empty())?;
@@ -98,8 +103,9 @@ impl<'a> Reproducer<'a> {
         notes.extend(
             lower::emulations(case, capabilities).iter().map(|emulation| emulation.describe().into()),
         );
-        notes.extend(case.draws.iter().any(|draw| draw.lacks_second_source()).then(|| {
-            "Take care: a draw blends with a second source that its shader lacks, which can hang a GPU."
+        notes.extend(subject.is_hazardous().then(|| {
+            "A draw blends with a second source that its shader lacks, which can hang a GPU. So this needs \
+             ILLEGAL_ON_HARDWARE=1 in the environment, except on a software Vulkan driver."
                 .into()
         }));
         let seeks_fault = matches!(subject.kind(), Some(Kind::Crash | Kind::Timeout));

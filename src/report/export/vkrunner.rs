@@ -96,7 +96,7 @@ fn inexpressible(repro: &Reproducer) -> Vec<&'static str> {
         ("colour write enables", any(&|call| call.state.write_enables != u8::MAX)),
         ("overlap within a draw", any(&|call| call.shader.join != Join::None)),
         ("outputs of fewer than four components", any(&|call| call.shader.missing != [0; 8])),
-        ("a missing second source", case.draws.iter().any(|draw| draw.lacks_second_source())),
+        ("a missing second source", repro.subject.is_hazardous()),
         (
             "an output with no target",
             any(&|call| {

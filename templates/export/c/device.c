@@ -78,6 +78,10 @@ static void choose_device(const char *index)
         printf("%c device %u: %s\n", is_number && i == chosen ? '*' : ' ', i, properties[i].deviceName);
     require(is_number && chosen < count, "the index of a device above");
     require(properties[chosen].apiVersion >= VK_API_VERSION_1_1, "Vulkan 1.1");
+    {%- if repro.subject.is_hazardous() %}
+    require(properties[chosen].deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU || getenv("ILLEGAL_ON_HARDWARE"),
+        "a software driver or ILLEGAL_ON_HARDWARE=1, since it can hang a GPU");
+    {%- endif %}
     {%- if let Some([major, minor, patch]) = needs.version %}
     require(properties[chosen].apiVersion >= VK_MAKE_API_VERSION(0, {{ major }}, {{ minor }}, {{ patch }}),
         "Vulkan {{ major }}.{{ minor }}.{{ patch }}, which leaves a target with no output alone");

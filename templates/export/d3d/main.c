@@ -66,6 +66,10 @@
 int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IONBF, 0);
+    {%- if let Job::Draw(repro, _) = job %}{% if repro.subject.is_hazardous() %}
+    // Layers disguise their adapter, so software cannot be told from hardware.
+    require(getenv("ILLEGAL_ON_HARDWARE"), "ILLEGAL_ON_HARDWARE=1, since it can hang a GPU");
+    {%- endif %}{% endif %}
     open_device(choose_adapter(argc > 1 ? argv[1] : NULL));
     is_open = true;
     {%- if self.catches_crashes() %}

@@ -135,6 +135,9 @@ fn of_spot(case: &ValidCase, rules: RuleSet, spot: Spot) -> Option<Citation> {
         Some(_) if case.draws.iter().any(|draw| draw.joins != Join::None) => {
             ("The primitives and instances of a draw are blended in order", cited.order)
         }
+        Some(fragment) if fragment.alpha_to_one && !target.format.is_blendable() => {
+            ("Alpha-to-one is skipped for an integer output", cited.coverage)
+        }
         Some(fragment) if fragment.alpha_to_one => {
             ("Alpha-to-one makes the alpha of output 0 one", cited.coverage)
         }

@@ -32,7 +32,9 @@ pub struct Truth(Vec<Drawn>);
 
 /// Whether a model predicts each of a failure's wrong values.
 fn predicts(model: Model, drawn: &Drawn, failure: &Failure) -> bool {
-    let (mut spots, mut variants) = (failure.spots.clone(), 0);
+    // A large target repeats a few pixels, so some of its spots stand for all.
+    let spots = failure.spots.iter().copied().step_by((failure.spots.len() / 2048) | 1);
+    let (mut spots, mut variants) = (Vec::from_iter(spots), 0);
     // Colour and alpha may each take one of a model's variants.
     while let (Some(&first), 0..2) = (spots.first(), variants) {
         let fitting = Supposition::all(model, drawn, first).filter(|part| part.fits(drawn, first));

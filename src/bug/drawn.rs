@@ -273,7 +273,8 @@ impl Supposition {
         let draws = steps.iter().filter(|&&step| step != Step::Start).count();
         let several = [(draws > 1, Steps::Draws), (draws > 0 && steps.len() > draws, Steps::All)];
         let several = Vec::from_iter(several.into_iter().filter(|own| own.0).map(|own| (steps[0], own.1)));
-        steps.into_iter().map(|step| (step, Steps::One(step))).chain(several).flat_map(of)
+        let all = steps.into_iter().map(|step| (step, Steps::One(step))).chain(several);
+        all.filter(move |own| !model.is_of_call() || own.1 == Steps::Draws).flat_map(of)
     }
 
     /// How many different values a model may choose among at a site.

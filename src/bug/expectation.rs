@@ -74,7 +74,9 @@ impl Region {
         };
         let is_told = bug.unexplored
             || bug.recurs == Recurrence::WithHistory
-            || bug.model().is_some_and(|model| model.is_between_draws() || model.is_of_clear());
+            || bug
+                .model()
+                .is_some_and(|model| model.is_between_draws() || model.is_of_clear() || model.is_of_call());
         let earlier_draws = if is_told { 0 } else { witness.site.draw };
         let has_pixels = witness.case.as_ref().is_some_and(|case| case.pixel_count() > 1)
             && bug.model().is_none_or(|model| model.is_bare());

@@ -43,7 +43,8 @@ impl Subject {
                         .filter(|&&field| self.has(field) && field.get(case, *earlier) > Some(DEFAULT))
                         .count()
                 };
-                (0..site.draw.min(case.draws.len()))
+                // The earlier quads of its own call have no state but its own.
+                (0..case.call_of(site.draw).start.min(case.draws.len()))
                     .rev()
                     .map(|draw| Site { draw, ..site })
                     .max_by_key(changed)

@@ -124,7 +124,8 @@ impl<'a> Placement<'a> {
         if state.is_dual_source() {
             self.require(Feature::DualSource, "dual-source blending")?;
             let most = self.caps.max_dual_source_targets;
-            if self.case.bound_targets().any(|(slot, _)| slot >= most as usize) {
+            // Validation layers count unused attachments too.
+            if self.slots.len() > most as usize {
                 return Err(Unsupported(format!(
                     "the device allows dual-source blending no target past slot {}",
                     most.saturating_sub(1)

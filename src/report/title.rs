@@ -115,6 +115,7 @@ fn circumstances(case: &Case, draw: Option<&Draw>, slot: usize) -> Vec<String> {
     }
     note(case.calls().count() > 1, &format!("{} draws", case.calls().count()));
     note(slot == DEPTH_SLOT && case.bound_targets().next().is_none(), "no colour target");
+    note(case.is_large(), &format!("{}×{} pixels", case.width, case.height));
     note(case.samples > 1, &format!("{} samples", case.samples));
     note((1..DEPTH_SLOT).contains(&slot) && !follows_gap, &format!("the target in slot {slot}"));
     found
@@ -122,6 +123,8 @@ fn circumstances(case: &Case, draw: Option<&Draw>, slot: usize) -> Vec<String> {
 
 /// A sentence with all the circumstances in its middle, then with one fewer, and so on to none.
 fn with_fewer_and_fewer(start: &str, circumstances: &[String], end: &str) -> Vec<String> {
+    let said = start.to_lowercase();
+    let circumstances = Vec::from_iter(circumstances.iter().filter(|&words| !said.contains(words)).cloned());
     let wording = |count| match &circumstances[..count] {
         [] => format!("{start}{end}"),
         [only] => format!("{start} with {only}{end}"),

@@ -303,6 +303,11 @@ impl Model {
         matches!(self, Self::Stale { .. })
     }
 
+    /// Whether it says what becomes of a call's quads as a whole, so that it holds of all or none of them.
+    pub fn is_of_call(self) -> bool {
+        matches!(self, Self::Added { stage: ExtraStage::ReversedOrder | ExtraStage::FirstQuadRepeated })
+    }
+
     /// Whether it says what one sample of a pixel does to another.
     pub fn is_between_samples(self) -> bool {
         matches!(self, Self::WrongSample { .. } | Self::Skipped { stage: Stage::SampleShading, .. })

@@ -44,6 +44,7 @@ fn noun(fields: Fields) -> String {
 fn any_of(fields: Fields) -> String {
     match fields {
         Fields::FACTORS => "any factor field".into(),
+        _ if fields == Field::DepthTest.into() => "the depth test".into(),
         _ => Vec::from_iter(fields.iter().map(Field::name)).join(" or "),
     }
 }

@@ -273,7 +273,7 @@ fn dual_source_blending_keeps_within_the_devices_targets() {
         "the device allows dual-source blending no target past slot 1"
     );
     assert_eq!(check(&third_is_bound, &limited(3)), Ok(()));
-    assert_eq!(check(&case(json!([target, null])), &limited(1)), Ok(()));
+    assert_eq!([1, 2].map(|most| check(&case(json!([target, null])), &limited(most)).is_ok()), [false, true]);
 }
 
 #[test]

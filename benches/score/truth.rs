@@ -90,7 +90,7 @@ impl Truth {
         let formats = self
             .failures()
             .filter_map(|(drawn, failure)| Some(drawn.case.target(failure.site.spot.slot)?.format));
-        BTreeSet::from_iter(formats).into_iter().collect()
+        BTreeSet::from_iter(formats.filter(|format| !format.is_depth())).into_iter().collect()
     }
 
     /// The verdict on some bugs' models, with the share of failures that they predict.

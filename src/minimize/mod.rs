@@ -111,8 +111,7 @@ pub fn minimize_roughly<E>(
     Ok(run.best)
 }
 
-/// Lists simplifications of a case that fails at a spot, best first. Each must make it strictly
-/// simpler by some measure, so that repeating a pass ends.
+/// Lists simplifications of a case that fails at a spot, best first.
 type Pass = fn(&Case, Spot) -> Vec<Case>;
 
 struct Shrinker<F> {
@@ -141,10 +140,18 @@ impl<E, F: FnMut(&[ValidCase]) -> Result<Option<Hit>, E>> Shrinker<F> {
 
     /// Applies each pass until it gains nothing, and starts over while any gains.
     fn exhaust(&mut self, passes: &[Pass]) -> Result<(), E> {
+        // Two fields can be tied, so that simplifying either undoes the other.
+        let mut visited = FxHashSet::default();
         let mut gained = true;
         while std::mem::take(&mut gained) {
             for pass in passes {
-                while self.adopt_first(pass(&self.best.case, self.best.spot))? {
+                loop {
+                    visited.insert(FxBuildHasher.hash_one(&*self.best.case));
+                    let mut candidates = pass(&self.best.case, self.best.spot);
+                    candidates.retain(|candidate| !visited.contains(&FxBuildHasher.hash_one(candidate)));
+                    if !self.adopt_first(candidates)? {
+                        break;
+                    }
                     gained = true;
                 }
             }

@@ -43,6 +43,8 @@ const EARLIER_DRAWS: usize = 8;
 const TRIES_ALONE: u32 = 24;
 /// How many failures' worth of redraws one failure may lead to.
 const MOST_DEPTH: usize = 4;
+/// How many of a pixel's draws are added one by one, to find the first that goes wrong.
+const MOST_LAYERS: usize = 24;
 
 /// An image's failures, sorted.
 #[derive(Debug, Default)]
@@ -394,6 +396,20 @@ impl Matcher<'_> {
         let first = *spots.first()?;
         let [.., _, last] = *self.drawn.layers.at(first.pixel) else { return None };
         let before = redraw(self.drawn.case.with_draws(0..last as usize))?;
+        let (mut accepted, _) = self.accept_earlier(spots, &before, redraw, depth);
+        accepted.extend(self.accept_folded(spots, &before, redraw));
+        Some(accepted)
+    }
+
+    /// Removes the spots that were wrong for a known reason after the draws of `before`. Also says whether any was
+    /// wrong then for no known reason.
+    fn accept_earlier(
+        &self,
+        spots: &mut Vec<Spot>,
+        before: &Drawn,
+        redraw: Redraw,
+        depth: usize,
+    ) -> (Vec<usize>, bool) {
         // Spots in one place pass wrong values on to each other.
         let place = |spot: &Spot| {
             (spot.pixel, spot.sample, (!self.drawn.leaves_coverage_open(spot.pixel)).then_some(spot.slot))
@@ -403,11 +419,26 @@ impl Matcher<'_> {
         let mut wrong: Vec<_> =
             before.judgement.wrong.iter().filter(|wrong| own.contains(&place(wrong))).copied().collect();
         let all = places(&wrong);
-        let mut accepted = accept_failure(self.known, &before, &mut wrong, redraw, depth + 1);
+        let accepted = accept_failure(self.known, before, &mut wrong, redraw, depth + 1);
         let left = places(&wrong);
         spots.retain(|spot| !all.contains(&place(spot)) || left.contains(&place(spot)));
-        accepted.extend(self.accept_folded(spots, &before, redraw));
-        Some(accepted)
+        (accepted, !left.is_empty())
+    }
+
+    /// Removes the spots of a pixel with many draws that went wrong for a known reason, going up from its first draw.
+    /// Supposing a model of each of them at once is dear, and fits by chance.
+    fn accept_from_below(&self, spots: &mut Vec<Spot>, redraw: Redraw) -> Vec<usize> {
+        let layers = spots.first().map_or(&[][..], |first| self.drawn.layers.at(first.pixel));
+        let mut accepted = Vec::new();
+        for &next in layers.iter().skip(1).take(MOST_LAYERS).filter(|_| layers.len() > MOST_DEPTH) {
+            let Some(before) = redraw(self.drawn.case.with_draws(0..next as usize)) else { break };
+            let (bugs, is_unknown) = self.accept_earlier(spots, &before, redraw, 0);
+            accepted.extend(bugs);
+            if is_unknown || spots.is_empty() {
+                break;
+            }
+        }
+        accepted
     }
 
     /// Removes the spots that a known bug spoils even when the target is only copied in and out. What the draws did
@@ -496,10 +527,12 @@ fn accept_failure(
     depth: usize,
 ) -> Vec<usize> {
     let mut matcher = Matcher { known, drawn, ruled_out: Vec::new() };
-    let mut accepted = matcher.accept(spots, redraw);
-    if depth < MOST_DEPTH
-        && matcher.candidates().any(|(_, known)| known.effect.kind() == super::Kind::Mismatch)
-    {
+    let may_redraw = depth < MOST_DEPTH
+        && matcher.candidates().any(|(_, known)| known.effect.kind() == super::Kind::Mismatch);
+    let mut accepted =
+        if may_redraw && depth == 0 { matcher.accept_from_below(spots, redraw) } else { Vec::new() };
+    accepted.extend(matcher.accept(spots, redraw));
+    if may_redraw {
         accepted.extend(matcher.accept_copied(spots, redraw));
         if let Some(index) = spots.first().and_then(|&first| matcher.spoiler_of(first)) {
             spots.retain(|&spot| matcher.spoiler_of(spot).is_none());

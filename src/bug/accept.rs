@@ -426,7 +426,7 @@ impl Matcher<'_> {
     }
 
     /// Removes the spots of a pixel with many draws that went wrong for a known reason, going up from its first draw.
-    /// Supposing a model of each of them at once is dear, and fits by chance.
+    /// Taking them off one by one from the last would not get that far.
     fn accept_from_below(&self, spots: &mut Vec<Spot>, redraw: Redraw) -> Vec<usize> {
         let layers = spots.first().map_or(&[][..], |first| self.drawn.layers.at(first.pixel));
         let mut accepted = Vec::new();
@@ -527,12 +527,13 @@ fn accept_failure(
     depth: usize,
 ) -> Vec<usize> {
     let mut matcher = Matcher { known, drawn, ruled_out: Vec::new() };
-    let may_redraw = depth < MOST_DEPTH
-        && matcher.candidates().any(|(_, known)| known.effect.kind() == super::Kind::Mismatch);
-    let mut accepted =
-        if may_redraw && depth == 0 { matcher.accept_from_below(spots, redraw) } else { Vec::new() };
-    accepted.extend(matcher.accept(spots, redraw));
-    if may_redraw {
+    let mut accepted = matcher.accept(spots, redraw);
+    if depth < MOST_DEPTH
+        && matcher.candidates().any(|(_, known)| known.effect.kind() == super::Kind::Mismatch)
+    {
+        if depth == 0 {
+            accepted.extend(matcher.accept_from_below(spots, redraw));
+        }
         accepted.extend(matcher.accept_copied(spots, redraw));
         if let Some(index) = spots.first().and_then(|&first| matcher.spoiler_of(first)) {
             spots.retain(|&spot| matcher.spoiler_of(spot).is_none());

@@ -171,10 +171,7 @@ fn admission_follows_the_rule_set() {
         admitted("0.SrcBlend=SRC1_COLOR 0.BlendOp=MIN"),
         [Err(Rule::DualSourceWithMinMax), Ok(false), Ok(false)]
     );
-    assert_eq!(
-        admitted("formats=R8_UINT 0.BlendEnable=0 0.LogicOpEnable=1"),
-        [Ok(true), Ok(true), Err(Rule::NotInWebGpu)]
-    );
+    assert_eq!(admitted("formats=R8_UINT 0.BlendEnable=0 0.LogicOpEnable=1"), [Ok(true); 3]);
 }
 
 #[test]

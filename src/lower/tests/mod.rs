@@ -171,10 +171,11 @@ fn a_missing_second_source_reaches_only_a_device_that_may_have_it() {
     let case = one_draw(&["R8_UNORM"], json!({ "BlendEnable": true, "DestBlend": "SRC1_ALPHA" }), json!({}));
     let mut caps = device_without(&[]);
     assert!(check(&case, &caps).unwrap_err().0.contains("--illegal-on-hardware"));
+    caps.formats.insert(Format::D32Float, FormatSupport { blend: false, sample_counts: 1 });
     let mut depth_only = crate::case::Case::clone(&case);
     (depth_only.targets, depth_only.depth) =
-        (Vec::new(), Some(crate::case::Target::of_depth(crate::format::Format::D32Float, 1.0)));
-    let depth_only = crate::validate::admit(depth_only, case.rules()).unwrap();
+        (Vec::new(), Some(crate::case::Target::of_depth(Format::D32Float, 1.0)));
+    let depth_only = validate::admit(depth_only, case.rules()).unwrap();
     assert!(check(&depth_only, &caps).unwrap_err().0.contains("--illegal-on-hardware"));
     caps.features.insert(Feature::MissingSecondSource);
     assert_eq!(lower(&case, &caps).unwrap().calls[0].shader.declared_outputs().count(), 1);

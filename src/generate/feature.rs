@@ -77,6 +77,7 @@ impl CaseFeature {
     }
 
     /// Whether any of a case's draws could use it, which is quicker to ask than of each.
+    #[cfg(feature = "harness")]
     pub(crate) fn may_be_in(self, case: &Case) -> bool {
         match self {
             Self::Multisample => case.samples > 1,

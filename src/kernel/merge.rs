@@ -33,6 +33,7 @@ impl Depth {
 /// One draw onto one target.
 #[derive(Clone, Copy)]
 pub(crate) struct Merge<'a> {
+    #[cfg_attr(not(feature = "planted"), expect(dead_code, reason = "only planted faults ask"))]
     pub slot: usize,
     pub format: Format,
     pub state: TargetState,

@@ -48,10 +48,7 @@ fn agree_in_drawing(a: &Witness, b: &Witness) -> bool {
 /// Whether a witness's case has all that another witness needs, of which something is unusual.
 fn meets_needs(witness: &Witness, of: &Witness) -> bool {
     let has = |need: &Condition| {
-        let value = witness
-            .case
-            .as_ref()
-            .and_then(|case| need.field.get(case, need.subject.site(case, witness.site)?));
+        let value = witness.case.as_ref().and_then(|case| need.value_in(case, witness.site));
         value.is_some_and(|value| need.fails.contains(value))
     };
     unusual_needs(of).count() > 0 && of.needs().all(has) && agree_in_drawing(witness, of)

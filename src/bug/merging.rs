@@ -93,8 +93,7 @@ pub fn common_model(a: &Bug, b: &Bug, rules: RuleSet) -> Option<Model> {
     candidates.retain(|&model| {
         is_exact(model) && (is_of_family(model) || seen.iter().all(|drawn| predicts_recorded(model, drawn)))
     });
-    // The faces' own family keeps naming the state at fault.
-    // A model from no face's family is the likeliest to claim more than the bug does.
+    // The faces' own family keeps naming the state at fault. One from neither's may claim more than the bug does.
     let is_foreign = |model: Model| !are_alike(model, own) && !are_alike(model, other);
     candidates.sort_by_key(|&model| {
         (!is_of_family(model), is_foreign(model), model.complexity(), model.fields().iter().count())

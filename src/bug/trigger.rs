@@ -2,7 +2,7 @@
 
 use crate::{
     case::{Case, choice},
-    field::{DEFAULT, Field, Site, Values},
+    field::{DEFAULT, Field, Site, Value, Values},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -106,6 +106,11 @@ impl TryFrom<ConditionText> for Condition {
 }
 
 impl Condition {
+    /// The field's value in a case that fails at `site`, if the case has this subject.
+    pub fn value_in(&self, case: &Case, site: Site) -> Option<Value> {
+        self.field.get(case, self.subject.site(case, site)?)
+    }
+
     /// Whether the bug was seen only with the field changed from its default.
     pub fn is_needed(&self) -> bool {
         !self.fails.is_empty() && !self.fails.contains(DEFAULT)

@@ -177,11 +177,7 @@ fn case_of_variant(variant: &Witness, of: &Witness) -> Option<Case> {
     let mut made = of.clone();
     for own in &variant.conditions {
         let (case, site) = (made.case.as_ref()?, made.site);
-        let is_met = own
-            .subject
-            .site(case, site)
-            .and_then(|at| own.field.get(case, at))
-            .is_some_and(|value| own.fails.contains(value));
+        let is_met = own.value_in(case, site).is_some_and(|value| own.fails.contains(value));
         let edit = Edit {
             subject: own.subject,
             field: own.field,

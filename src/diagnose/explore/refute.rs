@@ -125,12 +125,7 @@ impl Explorer<'_, '_> {
             return Ok(false);
         }
         let (is_vague, is_pooled) = (self.bug.effect.is_vague(), self.bug.pools_its_witnesses());
-        let is_met = |need: &Condition| {
-            need.subject
-                .site(case, site)
-                .and_then(|at| need.field.get(case, at))
-                .is_some_and(|value| value != DEFAULT)
-        };
+        let is_met = |need: &Condition| need.value_in(case, site).is_some_and(|value| value != DEFAULT);
         let has_needs = |witness: &Witness| {
             witness.needs().filter(|need| is_vague || need.passes.contains(DEFAULT)).all(is_met)
                 && (site.draw >= witness.site.draw || self.bug.model().is_some_and(Model::is_between_draws))

@@ -2,15 +2,18 @@
 
 use super::{
     Event, Guard, KnownBugs, Options, Stopped,
+    pace::Pace,
     queue::{Stretch, Task, Waiting, WorkQueue},
     retest,
+    sources::Source,
 };
 use crate::{
     bug::{Kind, Recurrence},
     case::Case,
     creation,
     diagnose::{CreationCheck, Inquiry, Observation, Prober},
-    report::{Creations, DeviceSummary, Finding, Folder, Standing},
+    generate::Plan,
+    report::{Coverage, Creations, DeviceSummary, Finding, Folder, Standing},
     validate::Verdict,
     worker::{Executor, Job, Suspect, in_parallel},
 };
@@ -18,11 +21,14 @@ use parking_lot::Mutex;
 use std::{
     ops::Range,
     path::PathBuf,
+    sync::{
+        atomic::Ordering,
+        mpsc::{self, RecvTimeoutError},
+    },
     time::{Duration, Instant},
 };
 
-const JOB_TIME: Duration = Duration::from_secs(1);
-const LARGEST_BATCH: u64 = 4096;
+const TELL_EVERY: Duration = Duration::from_millis(250);
 const MOST_PENDING_FILES: usize = 32;
 /// How many earlier cases are drawn again for a failure that needs them, where states are cheap and where
 /// each is compiled.
@@ -35,6 +41,8 @@ pub(super) type Save<'a> = &'a (dyn Fn(&KnownBugs) -> Result<(), Stopped> + Sync
 
 pub(super) struct DeviceSearch<'a> {
     pub options: &'a Options,
+    /// The sweep that shares the plan's time.
+    pub sweep: Option<Plan>,
     pub folder: &'a Folder,
     pub tell: &'a (dyn Fn(Event) + Sync),
     pub save: Save<'a>,
@@ -48,7 +56,7 @@ pub(super) struct DeviceSearch<'a> {
 #[derive(Default)]
 struct Searched {
     generation: u64,
-    positions: Vec<Range<u64>>,
+    positions: Vec<(Source, Range<u64>)>,
 }
 
 impl DeviceSearch<'_> {
@@ -59,17 +67,44 @@ impl DeviceSearch<'_> {
         self.try_corpus(&mut executors[0])?;
         self.queue.lock().start(time);
         let work = |executor: &mut E| self.work(executor).inspect_err(|_| self.queue.lock().abandoned = true);
-        in_parallel(executors, work).map(drop)
+        let (drawn, (going_on, ended)) = (executors[0].cases_drawn(), mpsc::channel::<()>());
+        let before = drawn.load(Ordering::Relaxed);
+        std::thread::scope(|scope| {
+            // Diagnosing can keep every worker busy, so another thread reports on it.
+            scope.spawn(move || {
+                while ended.recv_timeout(TELL_EVERY) == Err(RecvTimeoutError::Timeout) {
+                    let Some(failures) = self.queue.lock().left_to_diagnose() else { continue };
+                    (self.tell)(Event::Diagnosing {
+                        failures,
+                        draws: drawn.load(Ordering::Relaxed) - before,
+                    });
+                }
+            });
+            let _going_on = going_on;
+            in_parallel(executors, work).map(drop)
+        })
+    }
+
+    fn plan_of(&self, source: Source) -> &Plan {
+        self.sweep.as_ref().filter(|_| source == Source::Sweep).unwrap_or(&self.options.plan)
+    }
+
+    fn derive_figures(&self, queue: &mut WorkQueue) {
+        queue.summary.derive_figures(&self.options.plan);
+        if let Some(sweep) = &self.sweep {
+            queue.summary.coverage = Coverage::of(sweep, &queue.swept);
+            queue.summary.swept_states = queue.swept.total().states;
+        }
     }
 
     /// What the search came to, however it ended.
     pub fn finish(self) -> (DeviceSummary, KnownBugs) {
         let unsettled =
             self.queue.lock().waiting.iter().filter(|waiting| self.is_failure(&waiting.suspect)).count();
+        self.derive_figures(&mut self.queue.lock());
         let (mut queue, mut known) = (self.queue.into_inner(), self.known.into_inner());
         queue.failures.iter().enumerate().for_each(|(bug, &failures)| known.count(bug, failures));
         queue.summary.unminimized += (unsettled + queue.rechecks.len()) as u64;
-        queue.summary.derive_figures(&self.options.plan);
         (queue.summary, known)
     }
 
@@ -165,7 +200,7 @@ impl DeviceSearch<'_> {
         &self,
         executor: &dyn Executor,
         suspects: Vec<Suspect>,
-        searched: &[Range<u64>],
+        searched: &[(Source, Range<u64>)],
         guard: Option<Guard>,
     ) -> Result<(), Stopped> {
         for suspect in suspects {
@@ -198,43 +233,37 @@ impl DeviceSearch<'_> {
     }
 
     fn work(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
-        let (unit, mut searched) = (self.options.plan.unit(), Searched::default());
-        // Cases to a second, as last measured.
-        let mut rate = 0.0;
+        let (mut searched, mut paces) = (Searched::default(), [Pace::default(); 2]);
         loop {
+            let size_of = |source, time_left| {
+                let unit = self.plan_of(source).unit();
+                (paces[source as usize].job_size(unit, time_left), unit)
+            };
             let mut queue = self.queue.lock();
-            let size = ((rate * queue.time_left().min(JOB_TIME).as_secs_f64()) as u64)
-                .next_multiple_of(unit)
-                .max(unit);
-            let (task, known) = (queue.next_task(size, unit), queue.known.clone());
+            let (task, known) = (queue.next_task(size_of), queue.known.clone());
             drop(queue);
             match task {
                 Task::Stop => return Ok(()),
                 Task::Wait => std::thread::sleep(Duration::from_millis(5)),
                 Task::Settle(waiting) => self.settle_waiting(executor, *waiting)?,
                 Task::Search(stretch) => {
-                    let batch_size = stretch
-                        .batch_size
-                        .unwrap_or(((rate / 8.0) as u64).clamp(unit, LARGEST_BATCH) as usize);
-                    let (positions, skipped_batches) =
-                        (stretch.positions.clone(), stretch.skipped_batches.clone());
+                    let (source, plan) = (stretch.source, self.plan_of(stretch.source));
+                    let pace = &mut paces[source as usize];
                     let job = Job {
-                        plan: self.options.plan.clone(),
-                        positions,
-                        batch_size,
-                        skipped_batches,
+                        plan: plan.clone(),
+                        positions: stretch.positions.clone(),
+                        batch_size: stretch.batch_size.unwrap_or(pace.batch_size(plan.unit())),
+                        skipped_batches: stretch.skipped_batches.clone(),
                         threads: self.threads,
                         known,
                     };
                     let started = Instant::now();
                     let result = self.search(executor, stretch, &job, &mut searched);
-                    self.queue.lock().searching -= 1;
+                    let mut queue = self.queue.lock();
+                    queue.searching -= 1;
+                    queue.sources.spend(source, started.elapsed());
                     result?;
-                    // Cases that cannot be drawn take no time, so a lucky job must not make the next one huge.
-                    let cases = (job.positions.end - job.positions.start) as f64;
-                    let measured = cases / started.elapsed().as_secs_f64().max(1e-4);
-                    let growth = if started.elapsed() < JOB_TIME / 8 { 4.0 } else { 1.5 };
-                    rate = measured.min(growth * cases.max(rate));
+                    pace.measure(job.positions.end - job.positions.start, started.elapsed());
                 }
             }
         }
@@ -254,23 +283,26 @@ impl DeviceSearch<'_> {
         if std::mem::replace(&mut searched.generation, executor.generation()) != executor.generation() {
             searched.positions.clear();
         }
-        searched.positions.push(job.positions.clone());
+        searched.positions.push((stretch.source, job.positions.clone()));
         let mut queue = self.queue.lock();
         let suspects = queue.absorb(stretch, report);
-        queue.summary.derive_figures(&self.options.plan);
+        self.derive_figures(&mut queue);
         let (summary, share) = (queue.summary.clone(), queue.share_done());
         drop(queue);
         (self.tell)(Event::Progress { device: &summary, share });
         self.enqueue(executor, suspects, &searched.positions, None)
     }
 
-    /// The cases at some positions: the first and the last of them, if there are too many. A cache keeps what
-    /// came first, and other state what came last.
-    fn history(&self, searched: &[Range<u64>], most: usize) -> Vec<Case> {
-        let positions = searched.iter().cloned().flatten();
-        let count = searched.iter().map(|range| (range.end - range.start) as usize).sum::<usize>();
-        let last = positions.clone().skip(count.saturating_sub(most / 2).max(most / 2));
-        positions.take(most / 2).chain(last).filter_map(|position| self.options.plan.case(position)).collect()
+    /// The cases that a failure's process drew from the same source, up to its batch: the first and the last of them,
+    /// if there are too many. A cache keeps what came first, and other state what came last.
+    fn history(&self, Waiting { searched, suspect, .. }: &Waiting, most: usize) -> Vec<Case> {
+        let Some(((source, own), earlier)) = searched.split_last() else { return Vec::new() };
+        let own = own.start..suspect.position.map_or(own.end, |last| last + 1);
+        let ranges =
+            earlier.iter().filter(|other| other.0 == *source).map(|other| other.1.clone()).chain([own]);
+        let count = ranges.clone().map(|range| (range.end - range.start) as usize).sum::<usize>();
+        let last = ranges.clone().flatten().skip(count.saturating_sub(most / 2).max(most / 2));
+        self.plan_of(*source).cases_at(ranges.flatten().take(most / 2).chain(last)).collect()
     }
 
     fn settle_waiting(&self, executor: &mut dyn Executor, waiting: Waiting) -> Result<(), Stopped> {
@@ -284,6 +316,7 @@ impl DeviceSearch<'_> {
             .and_then(|()| waiting.file.iter().try_for_each(|file| Ok(self.folder.clear_pending(file)?)));
         let mut queue = self.queue.lock();
         queue.settling &= is_note;
+        queue.noting -= usize::from(is_note);
         result.inspect_err(|_| queue.waiting.push(waiting))
     }
 
@@ -306,7 +339,7 @@ impl DeviceSearch<'_> {
     ) -> Result<(), Stopped> {
         let is_worth_it = self.queue.lock().unrepeatable < MOST_FRUITLESS_HISTORIES;
         let longest = LONGEST_HISTORY[usize::from(executor.identity().compiles_each_state)];
-        let history = || if is_worth_it { self.history(&waiting.searched, longest) } else { Vec::new() };
+        let history = || if is_worth_it { self.history(waiting, longest) } else { Vec::new() };
         let inquiry = Inquiry {
             suspect: &waiting.suspect,
             history: &history,

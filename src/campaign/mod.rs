@@ -3,6 +3,7 @@
 mod aim;
 mod device;
 mod known;
+mod pace;
 mod queue;
 mod recovery;
 mod regression;
@@ -10,6 +11,7 @@ mod replay;
 mod retest;
 mod review;
 mod select;
+mod sources;
 
 pub(crate) use aim::{Shortfall, dialect_of};
 pub(crate) use retest::retest;
@@ -27,7 +29,7 @@ use crate::{
     backend::{Backend, DeviceIdentity, OpenOptions, Selector},
     case::{Case, DynamicState, json::FormatVersion},
     diagnose,
-    generate::Plan,
+    generate::{Mix, Plan},
     lower::Capabilities,
     report::{Baseline, DeviceSummary, Folder, Listing, StoreError, Summary},
     worker::{Device, Executor, Halt, InProcess, Launcher, in_parallel},
@@ -36,6 +38,7 @@ use device::DeviceSearch;
 use parking_lot::Mutex;
 use queue::WorkQueue;
 use regression::OldBuilds;
+use sources::Sources;
 use std::{
     path::PathBuf,
     time::{Duration, Instant, SystemTime},
@@ -55,6 +58,10 @@ pub struct Options {
     pub selectors: Vec<Selector>,
     /// How long to search, over all devices.
     pub time: Option<Duration>,
+    /// How to weight a run's cases, if not in the way that suits each device.
+    pub mix: Option<Mix>,
+    /// Whether an endless run in the GPU mix gives a sweep some of its time.
+    pub shares_with_sweep: bool,
     /// The accepted findings.
     pub baseline: Baseline,
     /// The file that they came from, for the summary to name.
@@ -88,6 +95,8 @@ impl Options {
             plan,
             selectors: Vec::new(),
             time: None,
+            mix: None,
+            shares_with_sweep: true,
             baseline: Baseline::default(),
             baseline_file: None,
             baseline_devices: Vec::new(),
@@ -115,6 +124,13 @@ pub enum Event<'a> {
         /// How much of its search is done, from 0 to 1.
         share: f64,
     },
+    /// Failures are being minimized and explored.
+    Diagnosing {
+        /// How many are left, with those in hand.
+        failures: usize,
+        /// How many cases have been drawn for that so far.
+        draws: u64,
+    },
     /// So many of the baseline's entries are being replayed on it.
     Retesting(usize),
     /// A new effect, with this signature, has been explored.
@@ -135,6 +151,17 @@ pub enum Stopped {
     Store(#[from] StoreError),
 }
 
+/// With fewer cases than this, the GPU mix would meet too few combinations of targets.
+const FEWEST_CASES_OF_GPU_MIX: u64 = 100_000;
+
+/// A search's plan, in the mix that it has on a device.
+fn in_own_mix(options: &Options, device: &DeviceIdentity, capabilities: &Capabilities) -> Plan {
+    let suits_gpu_mix = !device.software
+        && capabilities.dynamic.contains(DynamicState::EQUATION)
+        && options.plan.cases.is_none_or(|cases| cases >= FEWEST_CASES_OF_GPU_MIX);
+    options.plan.clone().in_mix(options.mix.unwrap_or(if suits_gpu_mix { Mix::Gpu } else { Mix::Software }))
+}
+
 /// How many processes, with how many threads each, suit a device.
 pub(crate) fn crew(
     options: &Options,
@@ -143,18 +170,17 @@ pub(crate) fn crew(
 ) -> (usize, usize) {
     // Drivers compile under a lock, so where states mean pipelines only processes add speed. Each
     // costs a driver's memory, which is why there are not more.
-    let needs_no_pipelines = if device.software {
-        !device.compiles_each_state
-    } else {
-        options.plan.sweep.is_some() && capabilities.dynamic.contains(DynamicState::EQUATION)
-    };
-    let suited = match () {
-        () if needs_no_pipelines => 1,
-        () if options.plan.sweep.is_some() => 4,
-        () => 8,
+    let (is_sweep, is_dynamic) =
+        (options.plan.sweep.is_some(), capabilities.dynamic.contains(DynamicState::EQUATION));
+    let (suited, has_threads) = match () {
+        () if device.software && !device.compiles_each_state => (1, true),
+        () if is_sweep && is_dynamic && !device.software => (1, true),
+        () if is_sweep => (4, false),
+        () if in_own_mix(options, device, capabilities).mix == Mix::Gpu => (4, true),
+        () => (8, false),
     };
     let processes = options.workers.unwrap_or(suited.min(options.cores)).max(1);
-    (processes, if needs_no_pipelines { options.cores.div_ceil(processes) } else { 1 })
+    (processes, if has_threads { options.cores.div_ceil(processes) } else { 1 })
 }
 
 struct Campaign<'a> {
@@ -294,8 +320,9 @@ impl Campaign<'_> {
         let mut summary = DeviceSummary::new(identity, &capabilities);
         summary.gone = self.options.baseline.gone_from(identity, &summary.abilities);
         summary.dialect = dialect_of(&executors[0]);
-        let options =
-            &Options { plan: self.options.plan.clone().in_dialect(summary.dialect), ..self.options.clone() };
+        let plan = in_own_mix(self.options, identity, &capabilities).in_dialect(summary.dialect);
+        summary.mix = plan.mix;
+        let options = &Options { plan, ..self.options.clone() };
 
         let shortfall = Shortfall::of(&mut executors[0], &options.plan)?;
         self.summary.problems.extend(shortfall.problems);
@@ -321,10 +348,13 @@ impl Campaign<'_> {
             (self.tell)(event);
         };
         let positions = if shortfall.is_total { Some(0) } else { options.plan.positions() };
-        let queue = Mutex::new(WorkQueue::new(summary, positions));
+        let sweep = sources::shared_sweep(options);
+        let sources = Sources::new(positions, sweep.as_ref().and_then(Plan::positions).unwrap_or(0));
+        let queue = Mutex::new(WorkQueue::new(summary, sources));
         let folder = self.folder;
         let search = DeviceSearch {
             options,
+            sweep,
             folder,
             tell: &tell,
             save: &save,

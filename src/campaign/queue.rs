@@ -1,10 +1,13 @@
 //! The state that a device's workers share: what is left to do, and what has been done.
 
-use super::{Guard, KnownBugs};
+use super::{
+    Guard, KnownBugs,
+    sources::{Source, Sources},
+};
 use crate::{
     bug::{Expectation, Kind},
     report::DeviceSummary,
-    worker::{JobReport, Suspect, Symptom},
+    worker::{Counts, JobReport, Suspect, Symptom},
 };
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -23,6 +26,9 @@ const LEAST_OVERTIME: Duration = Duration::from_secs(300);
 /// A range of positions to search.
 #[derive(Clone, Debug)]
 pub(super) struct Stretch {
+    pub source: Source,
+    /// The number of cases in a unit of that.
+    unit: u64,
     pub positions: Range<u64>,
     /// It has been counted, and is searched again only for failures that its sample left out.
     is_recheck: bool,
@@ -39,7 +45,7 @@ pub(super) struct Stretch {
 pub(super) struct Waiting {
     pub suspect: Suspect,
     /// The positions that its process had searched, its own last.
-    pub searched: Vec<Range<u64>>,
+    pub searched: Vec<(Source, Range<u64>)>,
     /// The guard that it is, if any.
     pub guard: Option<Guard>,
     /// Its file in `pending/`.
@@ -68,8 +74,9 @@ pub(super) struct WorkQueue {
     pub retries: VecDeque<Stretch>,
     /// Stretches with more unknown failures than they could report. A rare bug may hide among them.
     pub rechecks: Vec<Stretch>,
-    next: u64,
-    end: u64,
+    pub sources: Sources,
+    /// What became of the cases of a sweep that shares the time. The summary counts them too.
+    pub swept: Counts,
     started: Instant,
     deadline: Option<Instant>,
     /// When minimizing ends too.
@@ -82,13 +89,14 @@ pub(super) struct WorkQueue {
     pub searching: usize,
     /// Whether a worker is minimizing a failure. One at a time does, so that no bug is found twice.
     pub settling: bool,
+    /// Workers that are minimizing a portability note.
+    pub noting: usize,
     /// The device is to be left at once.
     pub abandoned: bool,
 }
 
 impl WorkQueue {
-    /// A queue of so many positions, or of endless ones.
-    pub fn new(summary: DeviceSummary, positions: Option<u64>) -> Self {
+    pub fn new(summary: DeviceSummary, sources: Sources) -> Self {
         Self {
             summary,
             known: Vec::new(),
@@ -98,8 +106,8 @@ impl WorkQueue {
             frequency: BTreeMap::new(),
             retries: VecDeque::new(),
             rechecks: Vec::new(),
-            next: 0,
-            end: positions.unwrap_or(u64::MAX),
+            sources,
+            swept: Counts::default(),
             started: Instant::now(),
             deadline: None,
             last_call: None,
@@ -107,6 +115,7 @@ impl WorkQueue {
             unrepeatable: 0,
             searching: 0,
             settling: false,
+            noting: 0,
             abandoned: false,
         }
     }
@@ -131,11 +140,17 @@ impl WorkQueue {
 
     /// How much of the search is done, from 0 to 1.
     pub fn share_done(&self) -> f64 {
-        let by_count = self.summary.finished.count() as f64 / self.end as f64;
+        let by_count = self.summary.finished.count() as f64 / self.sources.end() as f64;
         let by_time = self
             .deadline
             .map_or(0.0, |deadline| self.started.elapsed().div_duration_f64(deadline - self.started));
         by_count.max(by_time).min(1.0)
+    }
+
+    /// How many failures and notes are left to minimize, if any is being.
+    pub fn left_to_diagnose(&self) -> Option<usize> {
+        let in_hand = usize::from(self.settling) + self.noting;
+        (in_hand > 0).then_some(in_hand + self.waiting.len())
     }
 
     /// Gives the known bugs to the jobs that follow.
@@ -144,14 +159,14 @@ impl WorkQueue {
         self.failures.resize(self.known.len(), 0);
         self.revision += 1;
         if self.known.iter().any(Expectation::kills_everything) {
-            self.end = self.next;
+            self.sources.close();
         }
     }
 
     fn has_fresh_work(&self) -> bool {
         // Every device gets at least one batch, however short its time.
-        let has_tried_enough = self.summary.counts.drawn > 0 || self.next >= 4096;
-        self.next < self.end && (!self.time_left().is_zero() || !has_tried_enough)
+        let has_tried_enough = self.summary.counts.drawn > 0 || self.sources.handed_out() >= 4096;
+        self.sources.handed_out() < self.sources.end() && (!self.time_left().is_zero() || !has_tried_enough)
     }
 
     /// A guard goes first, so that its finding is known for a regression, and then the rarest failure. Notes
@@ -170,14 +185,14 @@ impl WorkQueue {
 
     /// The next stretch to search again. If nothing was learnt from its sample it would only give the same, so
     /// it is halved until its sample holds all its failures.
-    fn next_recheck(&mut self, unit: u64) -> Option<Stretch> {
+    fn next_recheck(&mut self) -> Option<Stretch> {
         loop {
             let stretch = self.rechecks.pop()?;
             if stretch.revision < self.revision {
                 return Some(stretch);
             }
             let Range { start, end } = stretch.positions;
-            let middle = start + (end - start) / 2 / unit * unit;
+            let middle = start + (end - start) / 2 / stretch.unit * stretch.unit;
             // Failures that only a fresh process can tell apart are too many to try each.
             if middle > start
                 && stretch.skipped_batches.is_empty()
@@ -189,11 +204,13 @@ impl WorkQueue {
         }
     }
 
-    fn next_fresh(&mut self, size: u64) -> Stretch {
-        let start = self.next;
-        self.next = self.end.min(start.saturating_add(size));
+    fn next_fresh(&mut self, size_of: impl Fn(Source, Duration) -> (u64, u64)) -> Stretch {
+        let source = self.sources.due(self.started.elapsed());
+        let (size, unit) = size_of(source, self.time_left());
         Stretch {
-            positions: start..self.next,
+            source,
+            unit,
+            positions: self.sources.take(source, size),
             is_recheck: false,
             revision: 0,
             deaths: 0,
@@ -202,8 +219,9 @@ impl WorkQueue {
         }
     }
 
-    /// Hands out the next task. A fresh stretch has at most `size` positions, in batches of `unit`.
-    pub fn next_task(&mut self, size: u64, unit: u64) -> Task {
+    /// Hands out the next task. `size_of` gives the most positions for a fresh stretch and those in a unit, from its
+    /// source and the time left.
+    pub fn next_task(&mut self, size_of: impl Fn(Source, Duration) -> (u64, u64)) -> Task {
         if self.abandoned {
             return Task::Stop;
         }
@@ -213,12 +231,13 @@ impl WorkQueue {
         let note = self.most_urgent(true).filter(|_| !self.has_fresh_work());
         if let Some(index) = failure.filter(|_| !self.settling).or(note) {
             self.settling |= Some(index) == failure;
+            self.noting += usize::from(Some(index) != failure);
             return Task::Settle(Box::new(self.waiting.remove(index)));
         }
         let caught_up = may_settle && failure.is_none() && !self.settling;
         let has_room = self.has_fresh_work() && (self.waiting.len() < MOST_WAITING || !may_settle);
-        let again = self.retries.pop_front().or_else(|| caught_up.then(|| self.next_recheck(unit))?);
-        match again.or_else(|| has_room.then(|| self.next_fresh(size))) {
+        let again = self.retries.pop_front().or_else(|| caught_up.then(|| self.next_recheck())?);
+        match again.or_else(|| has_room.then(|| self.next_fresh(size_of))) {
             Some(stretch) => {
                 self.searching += 1;
                 Task::Search(Stretch { revision: self.revision, ..stretch })
@@ -232,7 +251,10 @@ impl WorkQueue {
     pub fn absorb(&mut self, stretch: Stretch, mut report: JobReport) -> Vec<Suspect> {
         if !stretch.is_recheck {
             self.summary.counts.add(&report.counts);
-            self.summary.finished.insert(stretch.positions.clone());
+            match stretch.source {
+                Source::Plan => self.summary.finished.insert(stretch.positions.clone()),
+                Source::Sweep => self.swept.add(&report.counts),
+            }
             self.summary.seconds = self.started.elapsed().as_secs_f64();
         }
         report

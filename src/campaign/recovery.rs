@@ -74,7 +74,7 @@ fn guilty_batch(
         // The device may take no more work at all, so the cases are made here.
         let positions =
             batches.first().and_then(|&number| job.batches().into_iter().nth(number)).unwrap_or_default();
-        let cases: Vec<_> = positions.into_iter().filter_map(|position| job.plan.case(position)).collect();
+        let cases: Vec<_> = job.plan.cases_at(positions).collect();
         let prober = Prober::new(executor, &[]);
         let valid: Vec<_> = cases.into_iter().filter(|case| prober.admit(case.clone()).is_ok()).collect();
         let most_work = crate::generate::packable(valid)

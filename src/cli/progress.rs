@@ -4,7 +4,7 @@ use super::{
     devices::describe,
     output::{complain, inert},
 };
-use crate::campaign::Event;
+use crate::{campaign::Event, report::counted};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use std::time::{Duration, Instant};
@@ -15,7 +15,14 @@ const STEPS: f64 = 1000.0;
 
 pub(super) struct Progress {
     bar: ProgressBar,
-    last_logged: Mutex<Instant>,
+    doing: Mutex<Doing>,
+}
+
+struct Doing {
+    searched: String,
+    /// The last word on that, and when it came.
+    diagnosing: Option<(Instant, String)>,
+    last_logged: Instant,
 }
 
 impl Progress {
@@ -24,7 +31,14 @@ impl Progress {
             .expect("the template is valid");
         let bar = ProgressBar::new(STEPS as u64).with_style(style);
         bar.enable_steady_tick(Duration::from_millis(120));
-        Self { bar, last_logged: Mutex::new(Instant::now()) }
+        Self {
+            bar,
+            doing: Mutex::new(Doing {
+                searched: String::new(),
+                diagnosing: None,
+                last_logged: Instant::now(),
+            }),
+        }
     }
 
     pub fn show(&self, event: Event) {
@@ -32,6 +46,7 @@ impl Progress {
         match event {
             Event::Starting(device) => {
                 self.bar.reset();
+                self.doing.lock().searched.clear();
                 self.bar.set_message("");
                 line(format!("testing {}", describe(device)));
             }
@@ -49,13 +64,28 @@ impl Progress {
                     HumanCount(device.pixels)
                 );
                 self.bar.set_position((share * STEPS) as u64);
-                self.bar.set_message(inert(&figures));
-                let mut last_logged = self.last_logged.lock();
-                if self.bar.is_hidden() && last_logged.elapsed() >= LOG_EVERY {
-                    *last_logged = Instant::now();
-                    complain(format_args!("  {:.0}%  {figures}", share * 100.0));
-                }
+                self.update(|doing| doing.searched = figures);
             }
+            Event::Diagnosing { failures, draws } => {
+                let (failures, draws) = (counted(failures, "failure"), counted(draws, "draw"));
+                self.update(|doing| {
+                    doing.diagnosing =
+                        Some((Instant::now(), format!("minimizing {failures}, {draws} so far")))
+                });
+            }
+        }
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Doing)) {
+        let mut doing = self.doing.lock();
+        change(&mut doing);
+        let diagnosing = doing.diagnosing.as_ref().filter(|(told, _)| told.elapsed() < QUIET_TIME);
+        let parts = diagnosing.map(|(_, text)| text).into_iter().chain([&doing.searched]);
+        let message = Vec::from_iter(parts.filter(|part| !part.is_empty()).map(String::as_str)).join("; ");
+        self.bar.set_message(inert(&message));
+        if self.bar.is_hidden() && doing.last_logged.elapsed() >= LOG_EVERY {
+            doing.last_logged = Instant::now();
+            complain(format_args!("  {:.0}%  {message}", self.bar.position() as f64 * 100.0 / STEPS));
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     case::json,
     diagnose,
     diff::Recording,
-    generate::{self, Plan},
+    generate::{self, Mix, Plan},
     report::{Folder, Status, Summary, write_file},
     worker::{Device, Launcher},
 };
@@ -79,6 +79,12 @@ pub(super) struct Run {
     /// Leave out the built-in cases that a run otherwise tries first
     #[arg(long)]
     no_corpus: bool,
+    /// Weight the cases for this kind of device; a seed gives the same cases only under the same mix [default: gpu on a GPU with dynamic blend state, unless --cases is below 100000]
+    #[arg(long, value_name = "KIND", conflicts_with = "states")]
+    mix: Option<Mix>,
+    /// Spend no time on the sweep of every pair of equations, which otherwise gets a third to three quarters of a GPU's until it is done
+    #[arg(long)]
+    no_sweep: bool,
 }
 
 /// Try every pair of equations on every blendable format, and every logic op
@@ -105,7 +111,13 @@ impl Run {
         let wants_corpus = plan.shard.number == 1 && !self.no_corpus && plan.states.is_empty();
         let mut corpus = if wants_corpus { generate::corpus() } else { Vec::new() };
         corpus.retain(|case| plan.aim.is_met_by(case));
-        let options = Options { corpus, problems, ..self.search.options(plan)? };
+        let options = Options {
+            corpus,
+            problems,
+            mix: self.mix,
+            shares_with_sweep: !self.no_sweep,
+            ..self.search.options(plan)?
+        };
         self.search.execute(&options, &self.search.supervision.launcher()?, json).map(|(status, _)| status)
     }
 }

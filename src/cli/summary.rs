@@ -14,7 +14,7 @@ use std::{collections::BTreeMap, path::Path};
 const REASONS_SHOWN: usize = 5;
 const USUAL_BASELINE: &str = "baseline.toml";
 
-fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
+fn tested(device: &DeviceSummary, is_sweep: bool, lines: &mut Vec<String>) {
     let (counts, total) = (&device.counts, device.counts.total());
     lines.push(format!(
         "  tested:      {} and {} on {}, from {} of {}, in {:.1} s",
@@ -25,14 +25,26 @@ fn tested(device: &DeviceSummary, lines: &mut Vec<String>) {
         counted(counts.cases, "case"),
         device.seconds,
     ));
+    let rate = |states: u64| HumanCount((states as f64 / device.seconds.max(1e-3)) as u64);
     if let Some(coverage) = device.coverage {
-        lines.push(format!(
-            "  coverage:    {:.4}% of {} states, at {} a second; {} not reached",
-            coverage.share * 100.0,
-            HumanCount(coverage.space),
-            HumanCount((device.states as f64 / device.seconds.max(1e-3)) as u64),
-            HumanCount(coverage.not_reached),
-        ));
+        let (space, left) = (HumanCount(coverage.space), HumanCount(coverage.not_reached));
+        let share = coverage.share * 100.0;
+        if is_sweep {
+            let rate = rate(device.states);
+            lines.push(format!(
+                "  coverage:    {share:.4}% of {space} states, at {rate} a second; {left} not reached"
+            ));
+        } else {
+            let generated = device.states - device.swept_states;
+            lines.push(format!(
+                "  generated:   {} of those states, {} a second",
+                HumanCount(generated),
+                rate(generated)
+            ));
+            lines.push(format!(
+                "  swept:       the rest, which are {share:.4}% of the sweep's {space}; {left} not reached"
+            ));
+        }
     }
     if let Some(creations) = &device.creations {
         lines.push(format!(
@@ -185,7 +197,7 @@ pub(super) fn render(summary: &Summary, folder: &Path, baseline: Option<&Path>) 
     let mut lines = Vec::new();
     for device in &summary.devices {
         lines.extend([String::new(), describe(&device.identity)]);
-        tested(device, &mut lines);
+        tested(device, summary.plan.sweep.is_some(), &mut lines);
         found(summary, device, baseline.is_some(), &mut lines);
         lines.extend(own_states::render(&summary.plan, &device.counts.own_states, ["pass", "fail"]));
     }

@@ -5,6 +5,7 @@ use super::{
     choices::Choices,
     descriptors::{self, ENTRY_BYTES, Vocabulary},
     extras::{EXTRA_BYTES, Extras},
+    shaders::Shader,
 };
 use crate::{
     case::{
@@ -70,6 +71,8 @@ enum Setting {
 struct Builder<'a> {
     aim: &'a Aim,
     dialect: Dialect,
+    /// The shaders to choose from. With none, each draw makes up its own.
+    shaders: &'a [Shader],
     /// Whether the case may have states that Direct3D lacks, if the dialect has any.
     goes_beyond: bool,
     case: Case,
@@ -84,7 +87,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(mut choices: Choices, aim: &'a Aim, dialect: Dialect) -> Self {
+    fn new(mut choices: Choices, aim: &'a Aim, dialect: Dialect, shaders: &'a [Shader]) -> Self {
         let mut case = Case::sized(1, 1);
         let is_for_11 = choices.chance(12) || dialect == Dialect::D3d11;
         case.api = if is_for_11 && !aim.needs_d3d12() { Api::D3d11_1 } else { Api::D3d12 };
@@ -112,7 +115,8 @@ impl<'a> Builder<'a> {
         let setting =
             choices.weighted(&[(baked, Setting::Baked), (36, Setting::Dynamic), (22, Setting::Mixed)]);
         // Drivers take other paths for partial blocks, and for whole tiles.
-        let (width, height) = choices.weighted(&[(218, (8, 4)), (36, (5, 3)), (2, (64, 64))]);
+        let tile = if shaders.is_empty() { (64, 64) } else { (8, 4) };
+        let (width, height) = choices.weighted(&[(218, (8, 4)), (36, (5, 3)), (2, tile)]);
         let cell = match case.samples * count {
             ..=2 => Rect::sized(width, height),
             3..=8 => Rect::sized(width.min(8), height.min(4)),
@@ -153,6 +157,7 @@ impl<'a> Builder<'a> {
         Self {
             aim,
             dialect,
+            shaders,
             goes_beyond,
             case,
             cell,
@@ -175,7 +180,13 @@ impl<'a> Builder<'a> {
         self.case.target(slot).map(|target| target.format)
     }
 
-    fn descriptor(&self, choices: &mut Choices, mut entries: Choices, coverage_odds: u32) -> BlendDesc {
+    fn descriptor(
+        &self,
+        choices: &mut Choices,
+        mut entries: Choices,
+        coverage_odds: u32,
+        shader: Option<&Shader>,
+    ) -> BlendDesc {
         let formats = self.case.bound_targets().map(|(_, target)| target.format);
         let all_blend = formats.clone().all(Format::is_blendable);
         let suits_logic =
@@ -186,6 +197,7 @@ impl<'a> Builder<'a> {
             choices.chance(if alone { 40 } else { 3 }) && (alone || self.case.api == Api::D3d12);
         let dual_source =
             self.aim.needs_dual_source() || (dual_source && (alone || self.aim.only().is_empty()));
+        let dual_source = shader.map_or(dual_source, Shader::is_dual_source);
         let independent = choices.chance(if alone { 10 } else { 70 }) && !logic;
         let litter = choices.chance(25);
         let mut desc = BlendDesc { IndependentBlendEnable: independent.into(), ..BlendDesc::default() };
@@ -212,10 +224,17 @@ impl<'a> Builder<'a> {
         desc
     }
 
-    fn fresh_draw(&self, choices: &mut Choices, entries: Choices, rng: &mut Rng) -> Draw {
+    fn fresh_draw(
+        &self,
+        choices: &mut Choices,
+        entries: Choices,
+        shader: Option<&Shader>,
+        rng: &mut Rng,
+    ) -> Draw {
         let coverage_odds =
             if self.case.samples > 1 || self.seeks_fast_paths || self.case.depth.is_some() { 25 } else { 7 };
-        let mut draw = Draw::new(self.descriptor(choices, entries, coverage_odds), Vec::new(), self.cell);
+        let mut draw =
+            Draw::new(self.descriptor(choices, entries, coverage_odds, shader), Vec::new(), self.cell);
         for (slot, target) in self.case.bound_targets() {
             self.aim.steer(draw.blend.entry_mut(slot), target.format, rng);
         }
@@ -293,11 +312,21 @@ impl<'a> Builder<'a> {
             choices.weighted(&[(78, Boundary::None), (11, Boundary::Pass), (11, Boundary::CommandBuffer)]);
         let pieces = DynamicState::from_bits_truncate(u16::from_le_bytes([choices.byte(), choices.byte()]));
         let corruption = choices.chance(1).then(|| rng.u8(..));
+        let last = self.case.draws.len().checked_sub(1).filter(|_| !self.shaders.is_empty());
+        let last = last.map(|last| Shader::of(&self.case, last));
         let varied = varies.then(|| self.changed_draw(field, &mut rng)).flatten();
+        let varied = varied.filter(|draw| last.as_ref().is_none_or(|last| last.suits(draw)));
+        let shader = match self.shaders.len() as u32 {
+            0 => None,
+            _ if varied.is_some() => last.as_ref(),
+            count => Some(&self.shaders[rng.u32(..count) as usize]),
+        };
+        let join = shader.map_or(extras.join, |shader| shader.join);
         let keeps_constant = varied.is_some() && !new_constant;
         let mut draw = varied.unwrap_or_else(|| {
-            let mut draw = self.fresh_draw(&mut choices, entries, &mut rng);
+            let mut draw = self.fresh_draw(&mut choices, entries, shader, &mut rng);
             extras.apply(&mut draw, &self.case, self.dialect, &mut rng);
+            shader.inspect(|shader| shader.apply(&mut draw));
             draw
         });
         if !keeps_constant {
@@ -322,16 +351,17 @@ impl<'a> Builder<'a> {
         if draw.dynamic.is_empty() && self.aim.has(CaseFeature::DynamicState) {
             draw.dynamic = DynamicState::all();
         }
-        paint(&self.case, &mut draw, &mut rng);
+        if shader.is_none() || draw.source != ColourSource::Constant {
+            paint(&self.case, &mut draw, &mut rng);
+        }
         if let Some(corruption) = corruption {
             corrupt(&mut draw.blend, corruption);
         }
-        let more_quads =
-            if extras.join == Join::None { 0 } else { [1, 1, 1, 2, 2, 3, 4, 11][rng.u8(..8) as usize] };
+        let more_quads = if join == Join::None { 0 } else { [1, 1, 1, 2, 2, 3, 4, 11][rng.u8(..8) as usize] };
         self.case.draws.push(draw);
         for _ in 0..more_quads {
             let last = self.case.draws[self.case.draws.len() - 1].clone();
-            let mut next = Draw { joins: extras.join, boundary: Boundary::None, ..last };
+            let mut next = Draw { joins: join, boundary: Boundary::None, ..last };
             if next.source != ColourSource::Constant {
                 paint(&self.case, &mut next, &mut rng);
             }
@@ -393,13 +423,13 @@ impl<'a> Arbitrary<'a> for Case {
     /// A case that is nearly always valid: [`LAYOUT_BYTES`] choose its targets, and each further
     /// [`DRAW_BYTES`], or part of them, a call.
     fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        Ok(build(input, &Aim::default(), Dialect::default()))
+        Ok(build(input, &Aim::default(), Dialect::default(), &[]))
     }
 }
 
-/// The case that some bytes stand for under an aim. With no aim, they make every choice.
-pub(super) fn build(input: &mut Unstructured, aim: &Aim, dialect: Dialect) -> Case {
-    let mut builder = Builder::new(Choices::take(input, LAYOUT_BYTES), aim, dialect);
+/// The case that some bytes stand for under an aim. With no aim and no `shaders` to reuse, they make every choice.
+pub(super) fn build(input: &mut Unstructured, aim: &Aim, dialect: Dialect, shaders: &[Shader]) -> Case {
+    let mut builder = Builder::new(Choices::take(input, LAYOUT_BYTES), aim, dialect, shaders);
     let first = input
         .peek_bytes(4)
         .map_or(0, |bytes| bytes.iter().fold(0, |seed, &byte| seed << 8 | u64::from(byte)));

@@ -1,8 +1,8 @@
 //! Cases from a fuzzer's bytes or from a seed, and sweeps of every blend state.
 //!
 //! [`Case`](crate::case::Case) and [`BlendDesc`](crate::desc::BlendDesc) implement
-//! [`arbitrary::Arbitrary`]. Nothing here looks at a device, so a seed and a [`Dialect`] give the same
-//! cases on every machine; what a device cannot draw is counted, not avoided.
+//! [`arbitrary::Arbitrary`]. Nothing here looks at a device, so a seed, a [`Dialect`] and a [`Mix`] give the
+//! same cases on every machine; what a device cannot draw is counted, not avoided.
 
 mod aim;
 mod cases;
@@ -13,16 +13,19 @@ mod dialect;
 mod extras;
 mod feature;
 mod large;
+mod mix;
 mod own;
 mod pack;
 mod pairs;
 mod plan;
+mod shaders;
 mod sweep;
 mod sweep_values;
 mod values;
 
 pub use corpus::corpus;
 pub use dialect::Dialect;
+pub use mix::Mix;
 pub use plan::{Plan, Shard, case_from_bytes};
 pub use sweep::Sweep;
 

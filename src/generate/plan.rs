@@ -1,6 +1,9 @@
 //! Which case has which index, for a run or a sweep.
 
-use super::{Aim, CaseFeature, DRAW_BYTES, Dialect, LAYOUT_BYTES, OwnState, Subject, Sweep, cases, large};
+use super::{
+    Aim, CaseFeature, DRAW_BYTES, Dialect, LAYOUT_BYTES, Mix, OwnState, Subject, Sweep, cases, large,
+    mix::CASES_WITH_OWN_SHADERS, shaders::Shader,
+};
 use crate::case::Case;
 use arbitrary::{Arbitrary, Unstructured};
 use fastrand::Rng;
@@ -8,10 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr};
 
-/// How many consecutive cases of a run share their targets, and so a batch.
-const CASES_TO_A_LAYOUT: u64 = 4;
-
-/// One case of a run in this many is large.
+/// Of a run's cases that have shaders of their own, one in this many is large.
 const CASES_TO_A_LARGE_ONE: u64 = 256;
 
 /// How many cases stand for the generator in its fingerprint.
@@ -27,10 +27,14 @@ pub fn mix(parts: &[u64]) -> u64 {
     })
 }
 
-/// The bytes that case `index` of a run is made from.
+/// The bytes that case `index` of a run is made from, in the software mix.
 pub fn case_bytes(seed: u64, index: u64) -> Vec<u8> {
+    bytes_in_layout(seed, index / CASES_WITH_OWN_SHADERS, index)
+}
+
+fn bytes_in_layout(seed: u64, layout: u64, index: u64) -> Vec<u8> {
     let (mut layout, mut draws) =
-        (Rng::with_seed(mix(&[seed, 0, index / CASES_TO_A_LAYOUT])), Rng::with_seed(mix(&[seed, 1, index])));
+        (Rng::with_seed(mix(&[seed, 0, layout])), Rng::with_seed(mix(&[seed, 1, index])));
     let count = [1, 1, 2, 2, 3, 3, 4, 6][draws.u8(..8) as usize];
     // Not `Rng::fill`, whose bytes depend on the machine's endianness.
     let bytes = |rng: &mut Rng, length: usize| {
@@ -96,6 +100,10 @@ pub struct Plan {
     #[serde(default, skip_serializing_if = "Dialect::is_default")]
     #[doc(hidden)]
     pub dialect: Dialect,
+    /// How a run's cases are weighted. A search takes what suits each device.
+    #[serde(default, skip_serializing_if = "Mix::is_default")]
+    #[doc(hidden)]
+    pub mix: Mix,
     /// The formats and features that the cases are steered to.
     #[serde(default, skip_serializing_if = "Aim::is_empty")]
     #[doc(hidden)]
@@ -119,6 +127,7 @@ impl Plan {
             cases: None,
             sweep: None,
             dialect: Dialect::default(),
+            mix: Mix::default(),
             aim: Aim::default(),
             states: Vec::new(),
             undrawn_states: BTreeMap::new(),
@@ -140,10 +149,16 @@ impl Plan {
         Self { dialect, sweep: self.sweep.map(|sweep| sweep.in_dialect(dialect)), ..self }
     }
 
+    /// This plan, with its cases weighted in another way. Only generated cases of ordinary size have a choice.
+    pub fn in_mix(self, mix: Mix) -> Self {
+        let has_choice = self.sweep.is_none() && self.states.is_empty() && !self.aim.has(CaseFeature::Large);
+        Self { mix: if has_choice { mix } else { Mix::default() }, ..self }
+    }
+
     /// The number of cases in a unit.
     #[doc(hidden)]
     pub fn unit(&self) -> u64 {
-        if self.sweep.is_some() { Sweep::UNIT } else { CASES_TO_A_LAYOUT }
+        if self.sweep.is_some() { Sweep::UNIT } else { self.mix.cases_to_a_layout() }
     }
 
     /// The number of positions in this shard, if the plan ends.
@@ -183,32 +198,54 @@ impl Plan {
 
     /// The case at a position. A few positions may have none, to fill a unit.
     pub fn case(&self, position: u64) -> Option<Case> {
-        let index = self.index(position);
-        match (&self.sweep, self.state(position)) {
-            (Some(sweep), _) => sweep.case(self.seed, index),
-            (None, Some(OwnState { subject, .. })) => {
-                let round = index / self.unit() / self.states.len() as u64;
-                let is_first = round == 0 && index.is_multiple_of(self.unit());
-                (is_first || matches!(subject, Subject::Pipeline(_)))
-                    .then(|| subject.case(&self.aim, round, mix(&[self.seed, 2, index])))
+        self.cases_at([position]).next()
+    }
+
+    /// The cases at some positions. Those of one unit are made faster together.
+    #[doc(hidden)]
+    pub fn cases_at(&self, positions: impl IntoIterator<Item = u64>) -> impl Iterator<Item = Case> {
+        let mut compiled: Option<(u64, Vec<Shader>)> = None;
+        positions.into_iter().filter_map(move |position| {
+            let (index, unit) = (self.index(position), self.unit());
+            match (&self.sweep, self.state(position)) {
+                (Some(sweep), _) => sweep.case(self.seed, index),
+                (None, Some(OwnState { subject, .. })) => {
+                    let round = index / unit / self.states.len() as u64;
+                    let is_first = round == 0 && index.is_multiple_of(unit);
+                    (is_first || matches!(subject, Subject::Pipeline(_)))
+                        .then(|| subject.case(&self.aim, round, mix(&[self.seed, 2, index])))
+                }
+                (None, None) if index % unit < CASES_WITH_OWN_SHADERS => {
+                    let (case, luck) = (self.generated(index, &[]), mix(&[self.seed, 3, index]));
+                    let is_large =
+                        luck.is_multiple_of(CASES_TO_A_LARGE_ONE) || self.aim.has(CaseFeature::Large);
+                    Some(if is_large { large::enlarge(&case, &mut Rng::with_seed(luck)) } else { case })
+                }
+                (None, None) => {
+                    let first = index / unit * unit;
+                    compiled.take_if(|(own, _)| *own != first);
+                    let (_, shaders) = compiled.get_or_insert_with(|| {
+                        let cases =
+                            (first..first + CASES_WITH_OWN_SHADERS).map(|own| self.generated(own, &[]));
+                        (first, Shader::all(cases, &self.aim, self.dialect))
+                    });
+                    Some(self.generated(index, shaders))
+                }
             }
-            (None, None) => {
-                let bytes = case_bytes(self.seed, index);
-                let (case, luck) = (
-                    cases::build(&mut Unstructured::new(&bytes), &self.aim, self.dialect),
-                    mix(&[self.seed, 3, index]),
-                );
-                let is_large = luck.is_multiple_of(CASES_TO_A_LARGE_ONE) || self.aim.has(CaseFeature::Large);
-                Some(if is_large { large::enlarge(&case, &mut Rng::with_seed(luck)) } else { case })
-            }
-        }
+        })
+    }
+
+    fn generated(&self, index: u64, shaders: &[Shader]) -> Case {
+        let bytes = bytes_in_layout(self.seed, index / self.unit(), index);
+        cases::build(&mut Unstructured::new(&bytes), &self.aim, self.dialect, shaders)
     }
 
     /// A hash of a fixed sample of cases. It changes with the generator, whatever the version number says.
     #[doc(hidden)]
     pub fn generator_fingerprint(&self) -> String {
         let plan = Self { sweep: self.sweep.clone(), aim: self.aim.clone(), ..Self::run(0) }
-            .in_dialect(Dialect::Vulkan);
+            .in_dialect(Dialect::Vulkan)
+            .in_mix(Mix::Gpu);
         let positions = plan.positions().unwrap_or(u32::MAX.into()).max(1);
         let cases = (0..FINGERPRINTED_CASES).map(|number| plan.case(mix(&[number]) % positions));
         let bytes = cases.flat_map(|case| serde_json::to_vec(&case).expect("cases are plain data"));

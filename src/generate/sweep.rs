@@ -137,6 +137,13 @@ impl Sweep {
         case.width as usize > PIXELS
     }
 
+    /// Whether what a channel may hold follows from its format, its own equation and the width of its case, as it does
+    /// unless a feature adds samples, coverage or targets.
+    #[doc(hidden)]
+    pub fn has_independent_channels(&self) -> bool {
+        self.inputs == Self::INPUTS_VERSION && self.only.iter().all(|feature| feature.is_of_equations())
+    }
+
     /// Whether every state is crossed with the 16 write masks.
     #[doc(hidden)]
     pub fn has_all_masks(&self) -> bool {

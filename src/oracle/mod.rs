@@ -55,6 +55,7 @@ mod fragment;
 mod judge;
 mod outcome;
 mod portability;
+mod precedents;
 mod precision;
 mod sample;
 mod span;
@@ -75,5 +76,6 @@ pub use self::{
     allowed::show_number,
     distortion::Rounding,
     fragment::{Covered, Deviations, Fragment},
+    precedents::Precedents,
     sample::SampleVerdict,
 };

@@ -472,7 +472,7 @@ impl Finding {
     pub fn suspect(&self, sighting: &Sighting) -> Option<Suspect> {
         let (case, evidence) = (self.case_of(sighting).clone(), sighting.evidence.clone());
         if let Some(note) = self.note() {
-            return Some(Suspect { case, symptom: Symptom::Note(note), evidence, history: Vec::new() });
+            return Some(Suspect::new(case, Symptom::Note(note), evidence));
         }
         if let Some(fault) = evidence.fault {
             return Some(Suspect::of_fault(case, fault));

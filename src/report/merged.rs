@@ -200,6 +200,7 @@ fn total(parts: &[(&Plan, &DeviceSummary)]) -> DeviceSummary {
     for (_, part) in &parts[1..] {
         total.counts.add(&part.counts);
         total.seconds += part.seconds;
+        total.swept_states += part.swept_states;
         total.unminimized += part.unminimized;
         total.worker_restarts += part.worker_restarts;
         total.gone.extend(part.gone.iter().cloned());

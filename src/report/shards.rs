@@ -28,11 +28,14 @@ impl Part<'_> {
         let ends = std::iter::once(0).chain(finished.iter().map(|range| range.end));
         let gap = ends.zip(finished).find(|(end, next)| *end < next.start);
         let done = self.device.finished.count();
-        let what = match (gap, plan.clone().in_dialect(self.device.dialect).positions()) {
-            (Some((end, next)), _) => format!("has a gap, from position {end} to {}", next.start),
-            (None, Some(all)) if done < all => format!("stopped short, after {done} of its {all} positions"),
-            _ => return None,
-        };
+        let what =
+            match (gap, plan.clone().in_dialect(self.device.dialect).in_mix(self.device.mix).positions()) {
+                (Some((end, next)), _) => format!("has a gap, from position {end} to {}", next.start),
+                (None, Some(all)) if done < all => {
+                    format!("stopped short, after {done} of its {all} positions")
+                }
+                _ => return None,
+            };
         Some(format!("shard {} in {} {what}", plan.shard, self.folder.display()))
     }
 }
@@ -76,6 +79,7 @@ fn problems_of_model(parts: &[Part]) -> Vec<String> {
                 as_text(format!("generator {}", part.summary.generator.as_deref().unwrap_or("unknown")))
             })
         }),
+        mix(parts, "values of --mix", |part| as_text(part.device.mix.to_string())),
         mix(parts, "blendfuzz versions", |part| as_text(part.summary.blendfuzz_version.clone())),
         mix(parts, "driver versions", |part| {
             let device = &part.device.identity;
@@ -126,7 +130,8 @@ pub(super) fn problems(runs: &[Run]) -> Vec<String> {
 pub(super) fn coverage(parts: &[(&Plan, &DeviceSummary)]) -> Option<Coverage> {
     let together_with = |plan: &Plan| {
         let is_sibling = |other: &Plan| {
-            (other.seed, other.shard.count, &other.sweep) == (plan.seed, plan.shard.count, &plan.sweep)
+            (other.seed, other.shard.count, &other.sweep, &other.aim)
+                == (plan.seed, plan.shard.count, &plan.sweep, &plan.aim)
         };
         let siblings = parts.iter().filter(|(other, _)| is_sibling(other));
         let by_shard: BTreeMap<_, _> =

@@ -7,7 +7,7 @@ use crate::{
     case::{choice, json::FormatVersion},
     diagnose::Layer,
     format::Format,
-    generate::{CaseFeature, Dialect, Plan},
+    generate::{CaseFeature, Dialect, Mix, Plan},
     lower::Capabilities,
     worker::Counts,
 };
@@ -150,6 +150,22 @@ pub struct Coverage {
     pub not_reached: u64,
 }
 
+impl Coverage {
+    /// That of a plan's sweep, from what became of its cases.
+    pub(crate) fn of(plan: &Plan, counts: &Counts) -> Option<Self> {
+        let space = plan.sweep.as_ref()?.states();
+        // Each of these has a sweep draw every state to one more target.
+        let copies = [CaseFeature::SeveralTargets, CaseFeature::Depth].iter().filter(|&&it| plan.aim.has(it));
+        Some(Self {
+            space,
+            share: (counts.total().states / (copies.count() as u64 + 1)) as f64 / space.max(1) as f64,
+            unsupported: counts.unsupported,
+            undefined: counts.rejected,
+            not_reached: space.saturating_sub(counts.cases),
+        })
+    }
+}
+
 /// How many states a Direct3D runtime was asked to create, to see whether it agrees with the validator.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -174,8 +190,14 @@ pub struct DeviceSummary {
     /// The API that its cases were written for.
     #[serde(default)]
     pub dialect: Dialect,
+    /// How its generated cases were weighted.
+    #[serde(default)]
+    pub mix: Mix,
     /// Blend states drawn and judged, one for each target and draw.
     pub states: u64,
+    /// Those of them that came from a sweep which shared a run's time.
+    #[serde(default)]
+    pub swept_states: u64,
     /// Pixels drawn and judged.
     pub pixels: u64,
     /// The search's wall-clock time.
@@ -232,7 +254,9 @@ impl DeviceSummary {
             identity: identity.clone(),
             selector: identity.selector(),
             dialect: Dialect::default(),
+            mix: Mix::default(),
             states: 0,
+            swept_states: 0,
             pixels: 0,
             seconds: 0.0,
             findings: Vec::new(),
@@ -260,19 +284,9 @@ impl DeviceSummary {
             )
         });
         self.strictness = strictness.collect();
-        // Each of these has a sweep draw every state to one more target.
-        let copies =
-            [CaseFeature::SeveralTargets, CaseFeature::Depth].iter().filter(|&&it| plan.aim.has(it)).count()
-                as u64
-                + 1;
-        let plan = plan.sweep.is_some().then(|| plan.clone().in_dialect(self.dialect));
-        self.coverage = plan.and_then(|plan| plan.sweep).map(|sweep| Coverage {
-            space: sweep.states(),
-            share: (total.states / copies) as f64 / sweep.states().max(1) as f64,
-            unsupported: self.counts.unsupported,
-            undefined: self.counts.rejected,
-            not_reached: sweep.states().saturating_sub(self.counts.cases),
-        });
+        if plan.sweep.is_some() {
+            self.coverage = Coverage::of(&plan.clone().in_dialect(self.dialect), &self.counts);
+        }
     }
 }
 

@@ -8,7 +8,8 @@ use crate::{
     desc::{ALPHA, Factor},
     format::Format,
     generate::{CaseFeature, Plan},
-    oracle::{FormatTally, Note},
+    oracle::{FormatTally, Judgement, Note},
+    validate::ValidCase,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -137,8 +138,14 @@ pub struct Counts {
 impl Counts {
     /// Counts the features of an image's judged states: the general ones, and those `asked` for. State is
     /// dynamic only if it is among what the device `can_set`.
-    pub(super) fn count_features(&mut self, drawn: &Drawn, asked: &[CaseFeature], can_set: DynamicState) {
-        let (case, general) = (&drawn.case, CaseFeature::GENERAL);
+    pub(super) fn count_features(
+        &mut self,
+        case: &ValidCase,
+        judgement: &Judgement,
+        asked: &[CaseFeature],
+        can_set: DynamicState,
+    ) {
+        let general = CaseFeature::GENERAL;
         for &feature in general.iter().chain(asked.iter().filter(|feature| !general.contains(feature))) {
             let in_draw = |(draw, &slots): (usize, &u16)| {
                 let counts =
@@ -146,7 +153,7 @@ impl Counts {
                 let judged = (0..case.slot_count()).filter(|slot| counts && slots >> slot & 1 == 1);
                 judged.filter(|&slot| feature.is_used(case, draw, &case.states()[draw], slot)).count() as u64
             };
-            let draws = if feature.may_be_in(case) { &drawn.judgement.judged_slots[..] } else { &[] };
+            let draws = if feature.may_be_in(case) { &judgement.judged_slots[..] } else { &[] };
             *self.features.entry(feature).or_default() += draws.iter().enumerate().map(in_draw).sum::<u64>();
         }
     }
@@ -219,19 +226,26 @@ pub struct Suspect {
     /// What its process drew just before, if it is a probe's. A search's is made again from its plan.
     #[serde(skip)]
     pub history: Vec<Arc<Case>>,
+    /// The last position of its batch, if it is a search's.
+    pub position: Option<u64>,
 }
 
 impl Suspect {
+    /// A case with no known past.
+    pub fn new(case: Case, symptom: Symptom, evidence: Evidence) -> Self {
+        Self { case, symptom, evidence, history: Vec::new(), position: None }
+    }
+
     /// A failure in an image.
     pub fn of_failure(drawn: &Drawn, failure: &Failure) -> Self {
         let (symptom, evidence) =
             (Symptom::Wrong(drawn.bucket(failure)), Evidence::of(drawn, &failure.spots));
-        Self { case: Case::clone(&drawn.case), symptom, evidence, history: Vec::new() }
+        Self::new(Case::clone(&drawn.case), symptom, evidence)
     }
 
     /// A case that the driver died or hung on.
     pub fn of_fault(case: Case, fault: DriverFault) -> Self {
-        Self { case, symptom: Symptom::Fatal(fault.kind), evidence: fault.into(), history: Vec::new() }
+        Self::new(case, Symptom::Fatal(fault.kind), fault.into())
     }
 }
 

@@ -38,11 +38,15 @@ use crate::{
     case::{Case, Image},
     creation::{self, Answer},
     lower::{Capabilities, Unsupported},
+    oracle::Precedents,
     validate::{ValidCase, Verdict},
 };
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use std::time::Duration;
+use std::{
+    sync::{Arc, atomic::AtomicU64},
+    time::Duration,
+};
 
 /// Why a device can be used no further. It is never the finding of a case.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -135,6 +139,11 @@ pub trait Executor: Send {
         0
     }
 
+    /// Counts the cases that the device is given one by one, as in minimizing, if any are counted.
+    fn cases_drawn(&self) -> Arc<AtomicU64> {
+        Arc::default()
+    }
+
     /// Generates, draws and judges a range of cases.
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt>;
 
@@ -156,12 +165,14 @@ pub struct InProcess {
     pub backend: Box<dyn Backend>,
     /// What its pixels are held to.
     pub judge: Judge,
+    /// What it has rightly drawn in a sweep.
+    pub precedents: Precedents,
 }
 
 impl InProcess {
     /// A device that is held to its API's rules.
     pub fn new(backend: Box<dyn Backend>) -> Self {
-        Self { backend, judge: Judge::Specification }
+        Self { backend, judge: Judge::Specification, precedents: Precedents::default() }
     }
 }
 
@@ -237,8 +248,9 @@ impl Executor for InProcess {
 
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {
         let in_flight = Mutex::new(Vec::new());
-        let result =
-            search::search(&*self.backend, &self.judge, job, &|beat| beat.track(&mut in_flight.lock()));
+        let result = search::search(&*self.backend, &self.judge, &self.precedents, job, &|beat| {
+            beat.track(&mut in_flight.lock())
+        });
         match result.map_err(DriverFault::refusal) {
             Err(fault) if fault.is_out_of_memory() => Err(Halt::out_of_memory(&fault)),
             result => Ok(result.map_err(|fault| Interruption { fault, batches: in_flight.into_inner() })),

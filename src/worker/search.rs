@@ -8,6 +8,7 @@ use crate::{
     desc::TARGET_SLOTS,
     field::Site,
     generate::{self, Sweep},
+    oracle::{Judgement, Precedents},
     validate::{self, ValidCase},
 };
 use parking_lot::Mutex;
@@ -56,7 +57,7 @@ pub fn prepare(
     // A software driver compiles the pixel shader again for each state, and takes twice as long over
     // one that reads a buffer. Its draws cost next to nothing.
     let compiles_states = backend.identity().compiles_each_state;
-    for mut case in positions.iter().filter_map(|&position| job.plan.case(position)) {
+    for mut case in job.plan.cases_at(positions.iter().copied()) {
         counts.cases += 1;
         if compiles_states && job.plan.sweep.is_some() {
             case.draws.iter_mut().for_each(|draw| draw.source = ColourSource::Varying);
@@ -105,13 +106,17 @@ pub fn prepare(
 pub fn search(
     backend: &dyn Backend,
     judge: &Judge,
+    precedents: &Precedents,
     job: &Job,
     heartbeat: &(dyn Fn(Heartbeat) + Sync),
 ) -> Result<JobReport, DrawError> {
     let batches = job.batches();
+    let has_precedents = matches!(judge, Judge::Specification)
+        && job.plan.sweep.as_ref().is_some_and(Sweep::has_independent_channels);
     let searcher = Searcher {
         backend,
         judge,
+        precedents: has_precedents.then_some(precedents),
         job,
         report: Mutex::new(JobReport { known_failures: vec![0; job.known.len()], ..JobReport::default() }),
     };
@@ -132,6 +137,7 @@ pub fn search(
 struct Searcher<'a> {
     backend: &'a dyn Backend,
     judge: &'a Judge,
+    precedents: Option<&'a Precedents>,
     job: &'a Job,
     report: Mutex<JobReport>,
 }
@@ -155,13 +161,13 @@ impl Searcher<'_> {
         }
         let (own_state, mut tally) = (self.job.plan.state(positions[0]), StateTally::default());
         for batch in batches.into_iter().filter(|_| !skipped) {
-            let drawn = self.draw(batch)?;
-            drawn
-                .judgement
-                .tallies
-                .iter()
-                .for_each(|(&format, tally)| counts.formats.entry(format).or_default().add(tally));
-            counts.count_features(&drawn, self.job.plan.aim.only(), self.backend.capabilities().dynamic);
+            let image = self.backend.draw(&batch)?;
+            if let Some(judgement) = self.precedents.and_then(|precedents| precedents.pass(&batch, &image)) {
+                self.count(&batch, &judgement, &mut counts);
+                continue;
+            }
+            let drawn = self.judge.judge(batch, image)?;
+            self.count(&drawn.case, &drawn.judgement, &mut counts);
             for failure in own_state.map(|_| drawn.failures()).unwrap_or_default() {
                 tally.failures += 1;
                 tally
@@ -170,7 +176,7 @@ impl Searcher<'_> {
             }
             self.collect_notes(&drawn);
             if !drawn.judgement.wrong.is_empty() {
-                self.collect_failures(&drawn, &mut counts);
+                self.collect_failures(&drawn, positions[positions.len() - 1], &mut counts);
             }
         }
         if let Some(state) = own_state {
@@ -185,6 +191,14 @@ impl Searcher<'_> {
         }
         self.report.lock().counts.add(&counts);
         Ok(())
+    }
+
+    fn count(&self, case: &ValidCase, judgement: &Judgement, counts: &mut Counts) {
+        judgement
+            .tallies
+            .iter()
+            .for_each(|(&format, tally)| counts.formats.entry(format).or_default().add(tally));
+        counts.count_features(case, judgement, self.job.plan.aim.only(), self.backend.capabilities().dynamic);
     }
 
     fn collect_notes(&self, drawn: &Drawn) {
@@ -212,18 +226,13 @@ impl Searcher<'_> {
                 // Another thread may have reported it during the redraw.
                 let mut report = self.report.lock();
                 if !is_reported(&report) {
-                    report.suspects.push(Suspect {
-                        case,
-                        symptom,
-                        evidence: Evidence::default(),
-                        history: Vec::new(),
-                    });
+                    report.suspects.push(Suspect::new(case, symptom, Evidence::default()));
                 }
             }
         }
     }
 
-    fn collect_failures(&self, drawn: &Drawn, counts: &mut Counts) {
+    fn collect_failures(&self, drawn: &Drawn, position: u64, counts: &mut Counts) {
         if self.job.plan.sweep.is_some() {
             drawn.failures().iter().for_each(|failure| counts.failing_factors.record(drawn, failure));
         }
@@ -252,7 +261,10 @@ impl Searcher<'_> {
                     .then(|| Suspect::of_failure(drawn, &failure))
             };
             let suspect = self.isolated(drawn, failure.site).or_else(whole_batch);
-            self.report.lock().suspects.extend(suspect);
+            self.report
+                .lock()
+                .suspects
+                .extend(suspect.map(|own| Suspect { position: Some(position), ..own }));
         }
     }
 

@@ -16,6 +16,7 @@ use crate::{
     case::Case,
     creation::Answer,
     lower::{Capabilities, Unsupported},
+    oracle::Precedents,
     validate,
 };
 use parking_lot::Mutex;
@@ -97,10 +98,10 @@ pub fn serve() -> io::Result<()> {
         }
         system::exit_now(0)
     });
-    let mut device = None;
+    let (mut device, precedents) = (None, Precedents::default());
     for request in requests {
         match request {
-            Ok(request) => answer(request, &mut device, &channel),
+            Ok(request) => answer(request, &mut device, &precedents, &channel),
             Err(error) => {
                 channel.send(&Reply::Broken(format!("the worker could not read a request: {error}")))
             }
@@ -130,7 +131,7 @@ fn blame_own_panics(channel: Channel) {
     }));
 }
 
-fn answer(request: Request, device: &mut Option<MemoryChecked>, channel: &Channel) {
+fn answer(request: Request, device: &mut Option<MemoryChecked>, precedents: &Precedents, channel: &Channel) {
     let broken = |error: &dyn ToString| Reply::Broken(error.to_string());
     let reply = match (request, device.as_ref()) {
         (Request::List(backend), _) => {
@@ -170,7 +171,7 @@ fn answer(request: Request, device: &mut Option<MemoryChecked>, channel: &Channe
         (Request::CreateState(trial), Some(backend)) => Reply::Created(backend.create_state(&trial)),
         (Request::Search(job), Some(backend)) => {
             // Asking for memory stalls every thread, so a search asks once, and only if it has something to report.
-            let report = search::search(&*backend.0, &Judge::Specification, &job, &|beat| {
+            let report = search::search(&*backend.0, &Judge::Specification, precedents, &job, &|beat| {
                 channel.send(&Reply::Alive(beat))
             });
             if !report.as_ref().is_ok_and(|report| report.buckets.is_empty()) {

@@ -14,7 +14,13 @@ use crate::{
     lower::{Capabilities, Unsupported},
     validate::ValidCase,
 };
-use std::{sync::atomic::Ordering, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
 /// How often in a row a worker may be killed or stopped from outside before we give up on it.
 const MOST_KILLS: u32 = 10;
@@ -303,6 +309,10 @@ impl Executor for Supervised {
 
     fn generation(&self) -> u64 {
         self.generation
+    }
+
+    fn cases_drawn(&self) -> Arc<AtomicU64> {
+        self.device.cases_drawn.clone()
     }
 
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {

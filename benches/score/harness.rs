@@ -1,11 +1,11 @@
 //! Runs the `blendfuzz` command on the CPU device with faults planted in it.
 
+use crate::usage::Usage;
 use blendfuzz::{
     bug::Kind,
     report::{self, Finding, Summary},
 };
 use std::{
-    collections::HashMap,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::{
@@ -14,7 +14,6 @@ use std::{
     },
     time::{Duration, Instant},
 };
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// How many cases a run tries. A GPU draws as many in a few seconds.
 pub const CASES: u32 = 4_000;
@@ -33,28 +32,6 @@ pub struct Run {
     /// Its new findings, with their files.
     pub findings: Vec<(PathBuf, Finding)>,
     pub seconds: f64,
-}
-
-/// The processor time of a run and its workers, which unlike the clock does not depend on the machine's load.
-struct ProcessorTime {
-    system: System,
-    /// Each process's time when it was last seen.
-    spent: HashMap<Pid, Duration>,
-}
-
-impl ProcessorTime {
-    fn new() -> Self {
-        Self { system: System::new().expect("processes can be listed"), spent: HashMap::new() }
-    }
-
-    fn of(&mut self, run: Pid) -> Duration {
-        let wanted = ProcessRefreshKind::nothing().with_cpu().without_tasks();
-        self.system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-        let processes = self.system.processes().values();
-        let own = processes.filter(|process| process.pid() == run || process.parent() == Some(run));
-        self.spent.extend(own.map(|own| (own.pid(), Duration::from_millis(own.accumulated_cpu_time()))));
-        self.spent.values().sum()
-    }
 }
 
 fn command(planted: &str, arguments: &[&str]) -> Command {
@@ -106,8 +83,9 @@ impl Run {
         let mut child = command(planted, &arguments).stdout(Stdio::null()).spawn().expect("the command runs");
         // One new finding settles a night's colour.
         let is_red = || baseline.is_some() && has_news(&folder);
-        let (mut time, pid) = (ProcessorTime::new(), Pid::from_u32(child.id()));
-        let mut has_time = || time.of(pid) < LONGEST_RUN && started.elapsed() < LONGEST_WAIT;
+        // Unlike the clock, processor time does not depend on the machine's load.
+        let mut usage = Usage::of(child.id());
+        let mut has_time = || usage.sample().0 < LONGEST_RUN && started.elapsed() < LONGEST_WAIT;
         for tick in 1.. {
             if !matches!(child.try_wait(), Ok(None))
                 || (tick % TICKS_TO_A_CHECK == 0 && (!has_time() || is_red()))

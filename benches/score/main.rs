@@ -1,11 +1,14 @@
 //! Plants faults in the CPU device, and measures what `blendfuzz run` makes of them. `docs/score.md` gives the
 //! method.
 //!
-//! `cargo bench --bench score -- [singles] [mixes] [nights] [--seeds N] [--keep DIR] [NAME-PART...]`
+//! `cargo bench --bench score -- [singles] [mixes] [nights] [first] [--seeds N] [--keep DIR] [NAME-PART...]`
 
+mod first;
 mod harness;
 mod nights;
 mod truth;
+#[path = "../common/usage.rs"]
+mod usage;
 
 use blendfuzz::backend::planted::{self, Fault, Group};
 use harness::{Run, blendfuzz, on_all_cores, text};
@@ -174,7 +177,7 @@ fn main() -> ExitCode {
                 seeds = arguments.next().and_then(|count| count.parse().ok()).expect("--seeds takes a number")
             }
             "--keep" => kept = arguments.next().map(PathBuf::from),
-            "singles" | "mixes" | "nights" => parts.push(argument),
+            "singles" | "mixes" | "nights" | "first" => parts.push(argument),
             _ => names.push(argument),
         }
     }
@@ -222,6 +225,9 @@ fn main() -> ExitCode {
     let mixes: Vec<_> = sizes.filter(|_| wants("mixes")).map(|(size, seed)| (several(size), seed)).collect();
     let mixes = on_all_cores(&mixes, |(faults, seed)| mix(faults, *seed, scratch));
 
+    if wants("first") {
+        first::print(&on_all_cores(&faults, first::cases_until_shown));
+    }
     if wants("singles") {
         print_singles(&Vec::from_iter(results.iter().map(|(single, _)| single)));
         has_failed |= results.iter().any(|(single, _)| single.named == Named::Wrongly || single.left_work);

@@ -57,22 +57,27 @@ fn predict_together(models: [Model; 2], drawn: &Drawn, failure: &Failure) -> boo
     models[0] != models[1] && own.iter().any(|&a| other.iter().any(|&b| fit(a, b) || fit(b, a)))
 }
 
+/// The batches that a fault spoils among a run's first cases, each with the number of cases up to its last.
+pub fn failing_batches(fault: &Fault, plan: Plan, cases: u64) -> impl Iterator<Item = (u64, Drawn)> {
+    let device = Planted::new(vec![fault.clone()]);
+    let rules = device.identity().rules;
+    let (plan, admit) = (plan.in_dialect(Dialect::for_rules(rules)), move |case| validate::admit(case, rules).ok());
+    let unit = plan.unit();
+    let batches = (unit..=cases).step_by(unit as usize).flat_map(move |end| {
+        let cases = plan.cases_at(end - unit..end).filter_map(|case| Some(admit(case)?.into_case()));
+        generate::packable(cases.collect()).into_iter().map(move |cases| (end, cases))
+    });
+    batches.filter_map(move |(end, cases)| {
+        let batch = admit(generate::pack(cases))?;
+        let image = device.draw(&batch).ok()?;
+        Some((end, Drawn::judged(batch, image))).filter(|(_, drawn)| !drawn.judgement.wrong.is_empty())
+    })
+}
+
 impl Truth {
     pub fn of(fault: &Fault) -> Self {
-        let device = Planted::new(vec![fault.clone()]);
-        let plan = Plan::run(SEED).in_dialect(Dialect::for_rules(device.identity().rules));
-        let admit = |case| validate::admit(case, device.identity().rules).ok();
-        let batches = plan.batches(0..MOST_CASES, 1).into_iter().flat_map(|positions| {
-            let cases =
-                positions.into_iter().filter_map(|position| Some(admit(plan.case(position)?)?.into_case()));
-            generate::packable(cases.collect())
-        });
-        let batches = batches.filter_map(|cases| {
-            let batch = admit(generate::pack(cases))?;
-            let image = device.draw(&batch).ok()?;
-            Some(Drawn::judged(batch, image))
-        });
-        Self(batches.filter(|drawn| !drawn.judgement.wrong.is_empty()).take(ENOUGH_BATCHES).collect())
+        let batches = failing_batches(fault, Plan::run(SEED), MOST_CASES);
+        Self(batches.take(ENOUGH_BATCHES).map(|(_, drawn)| drawn).collect())
     }
 
     /// The failures in pixels that have one draw, or all of them for a fault that needs several there.

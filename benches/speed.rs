@@ -94,7 +94,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     // A device with no dynamic state bakes it in this loop too.
     let dynamic = bare_loop(&*device, DynamicState::all(), time / 8)?;
     drop(device);
-    println!("\n| | States a second | To the baked loop | To the dynamic loop | Processor time for a state | Wall time | Memory |");
+    println!(
+        "\n| | States a second | To the baked loop | To the dynamic loop | Processor time for a state | Wall time | Memory |"
+    );
     println!("|---|--:|--:|--:|--:|--:|--:|");
     let row = |name: &str, rate: f64, rest: String| {
         println!("| {name} | {rate:.0} | {:.2} | {:.2} | {rest} |", rate / baked, rate / dynamic);

@@ -61,7 +61,8 @@ fn predict_together(models: [Model; 2], drawn: &Drawn, failure: &Failure) -> boo
 pub fn failing_batches(fault: &Fault, plan: Plan, cases: u64) -> impl Iterator<Item = (u64, Drawn)> {
     let device = Planted::new(vec![fault.clone()]);
     let rules = device.identity().rules;
-    let (plan, admit) = (plan.in_dialect(Dialect::for_rules(rules)), move |case| validate::admit(case, rules).ok());
+    let (plan, admit) =
+        (plan.in_dialect(Dialect::for_rules(rules)), move |case| validate::admit(case, rules).ok());
     let unit = plan.unit();
     let batches = (unit..=cases).step_by(unit as usize).flat_map(move |end| {
         let cases = plan.cases_at(end - unit..end).filter_map(|case| Some(admit(case)?.into_case()));

@@ -35,7 +35,15 @@ pub(super) fn covers(model: Model, bug: &Bug, rules: RuleSet) -> bool {
         }
         _ => true,
     };
+    // Two models may agree in variants other than the one that was seen.
+    let allows_what_was_seen = |witness: &Witness| {
+        let Some(drawn) = witness.recorded(rules) else { return true };
+        let spot = witness.site.spot;
+        let fits = |model| Supposition::all(model, &drawn, spot).any(|part| part.fits(&drawn, spot));
+        !drawn.judgement.wrong.contains(&spot) || fits(model) || !fits(own)
+    };
     chooses_as_widely
+        && bug.witnesses.iter().all(allows_what_was_seen)
         && bug.witnesses.iter().all(|witness: &Witness| {
             let of_state = witness.conditions.iter().filter(|own| own.subject == Subject::Failing);
             let edits = Vec::from_iter(of_state.flat_map(|own| {

@@ -176,7 +176,7 @@ pub(crate) fn crew(
         () if device.software && !device.compiles_each_state => (1, true),
         () if is_sweep && is_dynamic && !device.software => (1, true),
         () if is_sweep => (4, false),
-        () if in_own_mix(options, device, capabilities).mix == Mix::Gpu => (4, true),
+        () if in_own_mix(options, device, capabilities).mix == Mix::Gpu => (8, true),
         () => (8, false),
     };
     let processes = options.workers.unwrap_or(suited.min(options.cores)).max(1);

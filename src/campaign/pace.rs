@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 const JOB_TIME: Duration = Duration::from_secs(1);
-const LARGEST_BATCH: u64 = 4096;
+const LARGEST_BATCH: u64 = 2048;
 
 /// How many of a plan's cases a worker got through in a second, as last measured.
 #[derive(Clone, Copy, Default)]

@@ -3,9 +3,9 @@
 use super::{
     Aim, CaseFeature, Dialect, Flavour,
     choices::Choices,
+    compiled::{Compiled, Reuse},
     descriptors::{self, ENTRY_BYTES, Vocabulary},
     extras::{EXTRA_BYTES, Extras},
-    shaders::Shader,
 };
 use crate::{
     case::{
@@ -71,8 +71,8 @@ enum Setting {
 struct Builder<'a> {
     aim: &'a Aim,
     dialect: Dialect,
-    /// The shaders to choose from. With none, each draw makes up its own.
-    shaders: &'a [Shader],
+    /// The code that draws choose from. With none, each makes up its own.
+    compiled: &'a [Compiled],
     /// Whether the case may have states that Direct3D lacks, if the dialect has any.
     goes_beyond: bool,
     case: Case,
@@ -87,7 +87,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(mut choices: Choices, aim: &'a Aim, dialect: Dialect, shaders: &'a [Shader]) -> Self {
+    fn new(mut choices: Choices, aim: &'a Aim, dialect: Dialect, reuse: Option<Reuse<'a>>) -> Self {
         let mut case = Case::sized(1, 1);
         let is_for_11 = choices.chance(12) || dialect == Dialect::D3d11;
         case.api = if is_for_11 && !aim.needs_d3d12() { Api::D3d11_1 } else { Api::D3d12 };
@@ -115,8 +115,9 @@ impl<'a> Builder<'a> {
         let setting =
             choices.weighted(&[(baked, Setting::Baked), (36, Setting::Dynamic), (22, Setting::Mixed)]);
         // Drivers take other paths for partial blocks, and for whole tiles.
-        let tile = if shaders.is_empty() { (64, 64) } else { (8, 4) };
-        let (width, height) = choices.weighted(&[(218, (8, 4)), (36, (5, 3)), (2, tile)]);
+        let (width, height) = choices.weighted(&[(218, (8, 4)), (36, (5, 3)), (2, (64, 64))]);
+        // Where states are cheap, judging pixels is what takes the time.
+        let (width, height) = if reuse.is_some() { (width.min(8), 2) } else { (width, height) };
         let cell = match case.samples * count {
             ..=2 => Rect::sized(width, height),
             3..=8 => Rect::sized(width.min(8), height.min(4)),
@@ -146,6 +147,7 @@ impl<'a> Builder<'a> {
         for slot in 0..count {
             let own = choices.one_of(family);
             let shared = case.bound_targets().next().map(|(_, first)| first.format).filter(|_| alike);
+            let own = reuse.map_or(own, |reuse| reuse.format_like(own, aim));
             let format = common.or(shared).unwrap_or(own);
             let start = if choices.chance(25) { Start::Clear } else { Start::Upload };
             let flavour = if choices.chance(25) { Flavour::Troubled } else { Flavour::Exact };
@@ -157,7 +159,7 @@ impl<'a> Builder<'a> {
         Self {
             aim,
             dialect,
-            shaders,
+            compiled: reuse.map_or(&[], |reuse| reuse.compiled),
             goes_beyond,
             case,
             cell,
@@ -185,20 +187,23 @@ impl<'a> Builder<'a> {
         choices: &mut Choices,
         mut entries: Choices,
         coverage_odds: u32,
-        shader: Option<&Shader>,
+        compiled: Option<&Compiled>,
     ) -> BlendDesc {
         let formats = self.case.bound_targets().map(|(_, target)| target.format);
         let all_blend = formats.clone().all(Format::is_blendable);
         let suits_logic =
             formats.clone().all(|format| format.scalar() == Scalar::Uint) && self.case.target(0).is_some();
-        let logic = (!choices.chance(30) && suits_logic) || self.aim.needs_logic_op();
+        let must_be_independent = compiled.and_then(Compiled::is_independent);
+        let logic = (!choices.chance(30) && suits_logic && must_be_independent != Some(true))
+            || self.aim.needs_logic_op();
         let alone = self.case.bound_targets().all(|(slot, _)| slot == 0);
         let dual_source =
             choices.chance(if alone { 40 } else { 3 }) && (alone || self.case.api == Api::D3d12);
         let dual_source =
             self.aim.needs_dual_source() || (dual_source && (alone || self.aim.only().is_empty()));
-        let dual_source = shader.map_or(dual_source, Shader::is_dual_source);
+        let dual_source = compiled.map_or(dual_source, Compiled::is_dual_source);
         let independent = choices.chance(if alone { 10 } else { 70 }) && !logic;
+        let independent = must_be_independent.unwrap_or(independent);
         let litter = choices.chance(25);
         let mut desc = BlendDesc { IndependentBlendEnable: independent.into(), ..BlendDesc::default() };
         // From an integer output it is undefined in Direct3D, but not in Vulkan.
@@ -228,13 +233,13 @@ impl<'a> Builder<'a> {
         &self,
         choices: &mut Choices,
         entries: Choices,
-        shader: Option<&Shader>,
+        compiled: Option<&Compiled>,
         rng: &mut Rng,
     ) -> Draw {
         let coverage_odds =
             if self.case.samples > 1 || self.seeks_fast_paths || self.case.depth.is_some() { 25 } else { 7 };
         let mut draw =
-            Draw::new(self.descriptor(choices, entries, coverage_odds, shader), Vec::new(), self.cell);
+            Draw::new(self.descriptor(choices, entries, coverage_odds, compiled), Vec::new(), self.cell);
         for (slot, target) in self.case.bound_targets() {
             self.aim.steer(draw.blend.entry_mut(slot), target.format, rng);
         }
@@ -312,21 +317,21 @@ impl<'a> Builder<'a> {
             choices.weighted(&[(78, Boundary::None), (11, Boundary::Pass), (11, Boundary::CommandBuffer)]);
         let pieces = DynamicState::from_bits_truncate(u16::from_le_bytes([choices.byte(), choices.byte()]));
         let corruption = choices.chance(1).then(|| rng.u8(..));
-        let last = self.case.draws.len().checked_sub(1).filter(|_| !self.shaders.is_empty());
-        let last = last.map(|last| Shader::of(&self.case, last));
+        let last = self.case.draws.len().checked_sub(1).filter(|_| !self.compiled.is_empty());
+        let last = last.map(|last| Compiled::of(&self.case, last));
         let varied = varies.then(|| self.changed_draw(field, &mut rng)).flatten();
         let varied = varied.filter(|draw| last.as_ref().is_none_or(|last| last.suits(draw)));
-        let shader = match self.shaders.len() as u32 {
+        let compiled = match self.compiled.len() as u32 {
             0 => None,
             _ if varied.is_some() => last.as_ref(),
-            count => Some(&self.shaders[rng.u32(..count) as usize]),
+            count => Some(&self.compiled[rng.u32(..count) as usize]),
         };
-        let join = shader.map_or(extras.join, |shader| shader.join);
+        let join = compiled.map_or(extras.join, |compiled| compiled.join);
         let keeps_constant = varied.is_some() && !new_constant;
         let mut draw = varied.unwrap_or_else(|| {
-            let mut draw = self.fresh_draw(&mut choices, entries, shader, &mut rng);
+            let mut draw = self.fresh_draw(&mut choices, entries, compiled, &mut rng);
             extras.apply(&mut draw, &self.case, self.dialect, &mut rng);
-            shader.inspect(|shader| shader.apply(&mut draw));
+            compiled.inspect(|compiled| compiled.apply(&mut draw));
             draw
         });
         if !keeps_constant {
@@ -351,7 +356,8 @@ impl<'a> Builder<'a> {
         if draw.dynamic.is_empty() && self.aim.has(CaseFeature::DynamicState) {
             draw.dynamic = DynamicState::all();
         }
-        if shader.is_none() || draw.source != ColourSource::Constant {
+        draw.dynamic = compiled.map_or(draw.dynamic, Compiled::dynamic);
+        if compiled.is_none() || draw.source != ColourSource::Constant {
             paint(&self.case, &mut draw, &mut rng);
         }
         if let Some(corruption) = corruption {
@@ -423,13 +429,13 @@ impl<'a> Arbitrary<'a> for Case {
     /// A case that is nearly always valid: [`LAYOUT_BYTES`] choose its targets, and each further
     /// [`DRAW_BYTES`], or part of them, a call.
     fn arbitrary(input: &mut Unstructured<'a>) -> arbitrary::Result<Self> {
-        Ok(build(input, &Aim::default(), Dialect::default(), &[]))
+        Ok(build(input, &Aim::default(), Dialect::default(), None))
     }
 }
 
-/// The case that some bytes stand for under an aim. With no aim and no `shaders` to reuse, they make every choice.
-pub(super) fn build(input: &mut Unstructured, aim: &Aim, dialect: Dialect, shaders: &[Shader]) -> Case {
-    let mut builder = Builder::new(Choices::take(input, LAYOUT_BYTES), aim, dialect, shaders);
+/// The case that some bytes stand for under an aim. With no aim and nothing to reuse, they make every choice.
+pub(super) fn build(input: &mut Unstructured, aim: &Aim, dialect: Dialect, reuse: Option<Reuse>) -> Case {
+    let mut builder = Builder::new(Choices::take(input, LAYOUT_BYTES), aim, dialect, reuse);
     let first = input
         .peek_bytes(4)
         .map_or(0, |bytes| bytes.iter().fold(0, |seed, &byte| seed << 8 | u64::from(byte)));

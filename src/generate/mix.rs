@@ -4,28 +4,36 @@ use crate::case::choice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// How many of the cases that share their targets have shaders of their own.
-pub(super) const CASES_WITH_OWN_SHADERS: u64 = 4;
+/// How many cases begin a unit. They share their targets, and make up their own shaders.
+pub(super) const LEADING_CASES: u64 = 4;
+/// How many of the cases that follow them share their formats.
+const FOLLOWERS_TO_A_BATCH: u64 = 16;
+const FOLLOWING_BATCHES: u64 = 8;
 
 choice! {
-    /// How many consecutive cases of a run share their targets, and so are drawn in one batch.
+    /// How a run's cases are weighted. They come in units, which share a layout of targets.
     #[derive(Default)]
     #[non_exhaustive]
     Mix {
-        /// Four, for a driver that compiles code or builds a pipeline for each state.
+        /// Four cases to a unit, for a driver that compiles code or builds a pipeline for each state.
         #[default]
         Software = "software",
-        /// Those four, and then sixty with new states for the same shaders, which cost a GPU little.
+        /// Those four, and then many that use the same shaders with new states and formats, which cost a GPU little.
         Gpu = "gpu",
     }
 }
 
 impl Mix {
-    pub(super) fn cases_to_a_layout(self) -> u64 {
+    pub(super) fn cases_to_a_unit(self) -> u64 {
         match self {
-            Self::Software => CASES_WITH_OWN_SHADERS,
-            Self::Gpu => 64,
+            Self::Software => LEADING_CASES,
+            Self::Gpu => LEADING_CASES + FOLLOWING_BATCHES * FOLLOWERS_TO_A_BATCH,
         }
+    }
+
+    /// Which of its unit's batches a case is in, from its place there. The leading cases are batch 0.
+    pub(super) fn batch_of(place: u64) -> u64 {
+        place.checked_sub(LEADING_CASES).map_or(0, |follower| 1 + follower / FOLLOWERS_TO_A_BATCH)
     }
 
     pub(crate) fn is_default(&self) -> bool {

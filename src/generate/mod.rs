@@ -7,6 +7,7 @@
 mod aim;
 mod cases;
 mod choices;
+mod compiled;
 mod corpus;
 mod descriptors;
 mod dialect;
@@ -18,7 +19,6 @@ mod own;
 mod pack;
 mod pairs;
 mod plan;
-mod shaders;
 mod sweep;
 mod sweep_values;
 mod values;

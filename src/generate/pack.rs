@@ -1,7 +1,7 @@
 //! Packs cases into a batch: one large case that draws the same.
 
 use crate::{
-    case::{Case, Draw, MAX_SIDE, Rect, Start, Target},
+    case::{Case, Draw, Rect, Start, Target},
     desc::TARGET_SLOTS,
     format::Texel,
 };
@@ -10,31 +10,23 @@ use crate::{
 const ROW_WIDTH: u32 = 256;
 
 /// Splits the cases of one of a plan's batches into those that [`pack`] can join: a large one stays alone, and the
-/// others go by their width, for as long as a target can hold them.
+/// others go by their width.
 pub fn packable(cases: Vec<Case>) -> Vec<Vec<Case>> {
-    let mut groups: Vec<(u32, Vec<Case>)> = Vec::new();
+    let mut groups: Vec<Vec<Case>> = Vec::new();
     let count = cases.len();
     for case in cases {
-        let fits = |(height, group): &&mut (u32, Vec<Case>)| {
-            group[0].width == case.width
-                && height + case.height <= MAX_SIDE
-                && !group[0].is_large()
-                && !case.is_large()
-        };
+        let fits =
+            |group: &&mut Vec<Case>| group[0].width == case.width && !group[0].is_large() && !case.is_large();
         match groups.iter_mut().find(fits) {
-            Some((height, group)) => {
-                *height += case.height;
-                group.push(case);
-            }
+            Some(group) => group.push(case),
             None => {
-                let (height, mut group) =
-                    (case.height, Vec::with_capacity(if groups.is_empty() { count } else { 1 }));
+                let mut group = Vec::with_capacity(if groups.is_empty() { count } else { 1 });
                 group.push(case);
-                groups.push((height, group));
+                groups.push(group);
             }
         }
     }
-    groups.into_iter().map(|(_, group)| group).collect()
+    groups
 }
 
 /// Places cases side by side. They must have the same width, samples and targets, apart from what

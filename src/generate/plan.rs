@@ -1,8 +1,10 @@
 //! Which case has which index, for a run or a sweep.
 
 use super::{
-    Aim, CaseFeature, DRAW_BYTES, Dialect, LAYOUT_BYTES, Mix, OwnState, Subject, Sweep, cases, large,
-    mix::CASES_WITH_OWN_SHADERS, shaders::Shader,
+    Aim, CaseFeature, DRAW_BYTES, Dialect, LAYOUT_BYTES, Mix, OwnState, Subject, Sweep, cases,
+    compiled::{Compiled, Reuse},
+    large,
+    mix::LEADING_CASES,
 };
 use crate::case::Case;
 use arbitrary::{Arbitrary, Unstructured};
@@ -11,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr};
 
-/// Of a run's cases that have shaders of their own, one in this many is large.
+/// Of the cases that lead a run's units, one in this many is large.
 const CASES_TO_A_LARGE_ONE: u64 = 256;
 
 /// How many cases stand for the generator in its fingerprint.
@@ -29,7 +31,7 @@ pub fn mix(parts: &[u64]) -> u64 {
 
 /// The bytes that case `index` of a run is made from, in the software mix.
 pub fn case_bytes(seed: u64, index: u64) -> Vec<u8> {
-    bytes_in_layout(seed, index / CASES_WITH_OWN_SHADERS, index)
+    bytes_in_layout(seed, index / LEADING_CASES, index)
 }
 
 fn bytes_in_layout(seed: u64, layout: u64, index: u64) -> Vec<u8> {
@@ -83,7 +85,7 @@ impl fmt::Display for Shard {
 
 /// The cases of a search. Case *i* follows from the plan and *i* alone.
 ///
-/// Shards take turns at *units*, the consecutive cases that pack into one batch. A *position*
+/// Shards take turns at *units*, the consecutive cases that share a layout of targets. A *position*
 /// counts only the shard's own cases, from 0.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -158,7 +160,7 @@ impl Plan {
     /// The number of cases in a unit.
     #[doc(hidden)]
     pub fn unit(&self) -> u64 {
-        if self.sweep.is_some() { Sweep::UNIT } else { self.mix.cases_to_a_layout() }
+        if self.sweep.is_some() { Sweep::UNIT } else { self.mix.cases_to_a_unit() }
     }
 
     /// The number of positions in this shard, if the plan ends.
@@ -204,7 +206,7 @@ impl Plan {
     /// The cases at some positions. Those of one unit are made faster together.
     #[doc(hidden)]
     pub fn cases_at(&self, positions: impl IntoIterator<Item = u64>) -> impl Iterator<Item = Case> {
-        let mut compiled: Option<(u64, Vec<Shader>)> = None;
+        let mut compiled: Option<(u64, Vec<Compiled>)> = None;
         positions.into_iter().filter_map(move |position| {
             let (index, unit) = (self.index(position), self.unit());
             match (&self.sweep, self.state(position)) {
@@ -215,8 +217,8 @@ impl Plan {
                     (is_first || matches!(subject, Subject::Pipeline(_)))
                         .then(|| subject.case(&self.aim, round, mix(&[self.seed, 2, index])))
                 }
-                (None, None) if index % unit < CASES_WITH_OWN_SHADERS => {
-                    let (case, luck) = (self.generated(index, &[]), mix(&[self.seed, 3, index]));
+                (None, None) if index % unit < LEADING_CASES => {
+                    let (case, luck) = (self.generated(index, None), mix(&[self.seed, 3, index]));
                     let is_large =
                         luck.is_multiple_of(CASES_TO_A_LARGE_ONE) || self.aim.has(CaseFeature::Large);
                     Some(if is_large { large::enlarge(&case, &mut Rng::with_seed(luck)) } else { case })
@@ -224,20 +226,20 @@ impl Plan {
                 (None, None) => {
                     let first = index / unit * unit;
                     compiled.take_if(|(own, _)| *own != first);
-                    let (_, shaders) = compiled.get_or_insert_with(|| {
-                        let cases =
-                            (first..first + CASES_WITH_OWN_SHADERS).map(|own| self.generated(own, &[]));
-                        (first, Shader::all(cases, &self.aim, self.dialect))
+                    let (_, compiled) = compiled.get_or_insert_with(|| {
+                        let cases = (first..first + LEADING_CASES).map(|own| self.generated(own, None));
+                        (first, Compiled::all(cases, &self.aim, self.dialect))
                     });
-                    Some(self.generated(index, shaders))
+                    let seed = mix(&[self.seed, 4, first, Mix::batch_of(index - first)]);
+                    Some(self.generated(index, Some(Reuse { compiled, seed })))
                 }
             }
         })
     }
 
-    fn generated(&self, index: u64, shaders: &[Shader]) -> Case {
+    fn generated(&self, index: u64, reuse: Option<Reuse>) -> Case {
         let bytes = bytes_in_layout(self.seed, index / self.unit(), index);
-        cases::build(&mut Unstructured::new(&bytes), &self.aim, self.dialect, shaders)
+        cases::build(&mut Unstructured::new(&bytes), &self.aim, self.dialect, reuse)
     }
 
     /// A hash of a fixed sample of cases. It changes with the generator, whatever the version number says.
@@ -252,17 +254,22 @@ impl Plan {
         format!("{:016x}", bytes.fold(0, |hash, byte| mix(&[hash, byte.into()])))
     }
 
-    /// Splits positions into lists of at most `most`, whose cases share their targets' formats.
+    /// Splits positions into lists whose cases share their targets' formats. A sweep's have about `most`.
     #[doc(hidden)]
     pub fn batches(&self, positions: Range<u64>, most: usize) -> Vec<Vec<u64>> {
+        let unit = self.unit();
+        let Some(sweep) = &self.sweep else {
+            let batch_of = |position: u64| (position / unit, Mix::batch_of(position % unit));
+            return Vec::from_iter(positions)
+                .chunk_by(|&a, &b| batch_of(a) == batch_of(b))
+                .map(Vec::from)
+                .collect();
+        };
         let mut batches: Vec<Vec<u64>> = Vec::new();
         let mut open = rustc_hash::FxHashMap::default();
-        for unit in positions.start / self.unit()..positions.end.div_ceil(self.unit()) {
-            let cases =
-                (unit * self.unit()).max(positions.start)..((unit + 1) * self.unit()).min(positions.end);
-            let key =
-                self.sweep.as_ref().map_or(unit, |sweep| sweep.batch_key(self.seed, self.index(cases.start)));
-            let batch = open.entry(key).or_insert(usize::MAX);
+        for number in positions.start / unit..positions.end.div_ceil(unit) {
+            let cases = (number * unit).max(positions.start)..((number + 1) * unit).min(positions.end);
+            let batch = open.entry(sweep.batch_key(self.seed, self.index(cases.start))).or_insert(usize::MAX);
             if batches.get(*batch).is_none_or(|batch| batch.len() >= most) {
                 *batch = batches.len();
                 batches.push(Vec::new());

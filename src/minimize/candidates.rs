@@ -59,6 +59,11 @@ pub(super) fn fewer_draws(case: &Case, spot: Spot) -> Vec<Case> {
         let keeping = |kept: usize| without(case, |index| index > last || index + kept <= last);
         candidates
             .extend([1, 2, count].map(keeping).into_iter().filter(|candidate| candidate.draws.len() < count));
+        // A bug may need many draws, whatever their state.
+        let plain = |case: &mut Case| {
+            case.draws[..last].iter_mut().for_each(|draw| draw.blend = BlendDesc::default())
+        };
+        candidates.extend((last > FEW_DRAWS).then(|| edited(case, plain)));
     }
     let mut length = count.div_ceil(2);
     while length > 0 && count.div_ceil(length) <= 2 * FEW_DRAWS {

@@ -18,6 +18,8 @@ use std::hash::BuildHasher;
 
 /// How many candidates the predicate is offered at once.
 const CANDIDATES_AT_ONCE: usize = 16;
+/// How many draws in a row with one blend state count against the budget.
+const LONGEST_COUNTED_RUN: usize = 2;
 /// Above this many samples to a draw, pixels cost more than draws, and so go first.
 const LARGE_DRAW: usize = 1 << 14;
 
@@ -111,6 +113,12 @@ pub fn minimize_roughly<E>(
     Ok(run.best)
 }
 
+/// How many draws a candidate counts as. A long run of one blend state costs a driver no more than a short one.
+fn cost(case: &Case) -> usize {
+    let runs = case.draws.chunk_by(|a, b| a.blend == b.blend);
+    runs.map(|run| run.len().min(LONGEST_COUNTED_RUN)).sum::<usize>().max(1)
+}
+
 /// Lists simplifications of a case that fails at a spot, best first.
 type Pass = fn(&Case, Spot) -> Vec<Case>;
 
@@ -169,7 +177,7 @@ impl<E, F: FnMut(&[ValidCase]) -> Result<Option<Hit>, E>> Shrinker<F> {
                     continue;
                 }
                 if let Ok(candidate) = validate::admit(candidate, self.rules) {
-                    planned += candidate.draws.len().max(1);
+                    planned += cost(&candidate);
                     if planned > self.budget {
                         break;
                     }
@@ -187,8 +195,7 @@ impl<E, F: FnMut(&[ValidCase]) -> Result<Option<Hit>, E>> Shrinker<F> {
             }
             let hit = (self.first_failing)(&offered)?;
             let passed = hit.map_or(offered.len(), |hit| hit.index);
-            self.best.draws +=
-                offered.iter().take(passed + 1).map(|case| case.draws.len().max(1)).sum::<usize>();
+            self.best.draws += offered.iter().take(passed + 1).map(|case| cost(case)).sum::<usize>();
             self.refused.extend(&hashes[..passed]);
             if let Some(hit) = hit {
                 (self.best.case, self.best.spot) = (offered.swap_remove(hit.index), hit.spot);

@@ -31,7 +31,10 @@ impl Allowed {
     /// The rules promise nothing.
     pub const ANY: Self = Self { ranges: ArrayVec::new_const(), nan: false, any: true };
 
+    pub(super) const NONE: Self = Self { any: false, ..Self::ANY };
+
     /// Exactly one stored number, or any NaN.
+    #[inline]
     pub fn exactly(number: f64) -> Self {
         let mut allowed = Self::default();
         allowed.insert(Span::point(number));
@@ -83,12 +86,17 @@ impl Allowed {
         self.ranges.iter().map(|&(low, high)| encoding.distance(low, high)).sum()
     }
 
+    #[inline]
     pub(super) fn insert(&mut self, span: Span) {
         self.nan |= span.nan;
-        if !span.has_numbers() {
-            return;
+        match span.has_numbers() {
+            true if self.ranges.is_empty() => self.ranges.push((span.low, span.high)),
+            true => self.merge(span.low, span.high),
+            false => {}
         }
-        let (mut low, mut high) = (span.low, span.high);
+    }
+
+    fn merge(&mut self, mut low: f64, mut high: f64) {
         self.ranges.retain(|&mut (other_low, other_high)| {
             let apart = other_high < low || high < other_low;
             if !apart {

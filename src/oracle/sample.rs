@@ -433,10 +433,11 @@ impl<'a> Oracle<'a> {
     /// An upload copies bits. A clear, or the draw that fills a multisampled target, converts floats.
     fn start(&self, target: &Target, spot: Spot) -> [Allowed; 4] {
         let (format, dest) = (target.format, target.dest_at(spot.pixel));
-        let encodings = format.encodings();
-        let mut held = std::array::from_fn(|c| {
-            encodings[c].map_or_else(Allowed::default, |e| Allowed::exactly(e.number(dest.0[c])))
-        });
+        // Filled in place, since a set is too large to move cheaply.
+        let mut held = [const { Allowed::NONE }; 4];
+        for (channel, encoding) in format.channels() {
+            held[channel].insert(Span::point(encoding.number(dest.0[channel])));
+        }
         let is_copied = target.start == Start::Upload && self.case.samples == 1;
         if is_copied {
             self.copy(format, |_| true, &mut held);

@@ -12,7 +12,7 @@ use crate::{
     validate::{self, ValidCase},
 };
 use parking_lot::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How many failures of unknown cause a job reports from one bucket, and in all.
 const SUSPECTS_TO_A_BUCKET: usize = 2;
@@ -120,15 +120,21 @@ pub fn search(
         job,
         report: Mutex::new(JobReport { known_failures: vec![0; job.known.len()], ..JobReport::default() }),
     };
-    let next = AtomicUsize::new(0);
-    let work = |_| loop {
-        let number = next.fetch_add(1, Ordering::Relaxed);
-        let Some(positions) = batches.get(number) else { return Ok::<_, DrawError>(()) };
-        heartbeat(Heartbeat::Started(number));
-        searcher
-            .batch(positions, job.skipped_batches.contains(&number))
-            .inspect_err(|_| next.store(batches.len(), Ordering::Relaxed))?;
-        heartbeat(Heartbeat::Finished(number));
+    // The batches of a unit share their shaders, which two threads would both compile.
+    let (numbers, unit_of) =
+        (Vec::from_iter(0..batches.len()), |number: &usize| batches[*number][0] / job.plan.unit());
+    let units = Mutex::new(numbers.chunk_by(|a, b| unit_of(a) == unit_of(b)));
+    let has_failed = AtomicBool::new(false);
+    let work = |_| {
+        let own = std::iter::from_fn(|| units.lock().next()).flatten();
+        for &number in own.take_while(|_| !has_failed.load(Ordering::Relaxed)) {
+            heartbeat(Heartbeat::Started(number));
+            searcher
+                .batch(&batches[number], job.skipped_batches.contains(&number))
+                .inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
+            heartbeat(Heartbeat::Finished(number));
+        }
+        Ok::<_, DrawError>(())
     };
     in_parallel(0..job.threads.min(batches.len()).max(1), work)?;
     Ok(searcher.report.into_inner())

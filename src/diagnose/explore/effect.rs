@@ -4,7 +4,7 @@ use super::{Explorer, Tried, follows_values};
 use crate::{
     bug::{
         Drawn, Edit, Effect, ErrorKind, Expectation, Model, Recurrence, Subject, Supposition, Witness,
-        model::Channels,
+        model::{Channels, Earlier},
     },
     case::Spot,
     diagnose::fit::{self, Fit},
@@ -144,6 +144,16 @@ impl Explorer<'_, '_> {
         let is_like = |own: &&Expectation| own.recurs.is_like(self.bug.recurs) && !own.effect.is_vague();
         let familiar =
             Vec::from_iter(self.prober.known.iter().filter(is_like).filter_map(|own| own.effect.model()));
+        // So does one of stale state that is stretched to the value from before any draw.
+        let stretched = Vec::from_iter(familiar.iter().filter_map(|&model| {
+            match model {
+                Model::Stale { fields, from: Earlier::AnyDraw } if own.site.draw > 0 => {
+                    Some(Model::Stale { fields, from: Earlier::AnyDrawOrNone })
+                        .filter(|wider| exact.contains(wider))
+                }
+                _ => None,
+            }
+        }));
         let tiers = if self.bug.recurs == Recurrence::WithHistory {
             // A field can only have been kept if an earlier draw gave it another value.
             let earlier = || {
@@ -176,7 +186,7 @@ impl Explorer<'_, '_> {
         let known = self.prober.known.iter().filter_map(|known| known.effect.model());
         let known = Vec::from_iter(known.filter(|model| !model.is_bare()));
         // Only a model that says why the witness needs its samples to differ goes before those.
-        for candidates in [between_samples, familiar.clone()].into_iter().chain(tiers) {
+        for candidates in [between_samples, familiar.clone(), stretched].into_iter().chain(tiers) {
             let are_familiar = candidates == familiar;
             if let Some(variant) = fit::cheapest(candidates, &known, &own, &samples)
                 && self.holds_up(variant.model(), are_familiar, witness, tried)?

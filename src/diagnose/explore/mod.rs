@@ -258,6 +258,7 @@ pub(super) fn explore(
     }
     if explorer.bug.model().is_some() && recurs.is_always() {
         explorer.seek_twins(&witness)?;
+        explorer.seek_initial_state(&witness)?;
     }
     // A copy has no state to vary, and what fails once draws are added may be any other bug.
     let is_broken_copy = explorer.bug.effect.is_weak() && witness.is_plain_copy();

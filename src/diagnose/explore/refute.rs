@@ -16,8 +16,10 @@ use crate::{
 use fastrand::Rng;
 
 const WITNESS_BUDGET: usize = 600;
-/// How many probes seek a face in the other term.
-const TWINS: usize = 160;
+/// How many probes seek a face in the other term, where states are cheap and where each is compiled.
+const TWINS: [usize; 2] = [160, 48];
+/// How many of the draws before a witness's failing one are tried as the source of its stale state.
+const SOURCES_OF_STALE_STATE: usize = 4;
 
 impl Explorer<'_, '_> {
     /// Minimizes a failure that lacks what the witnesses need, and makes it one of them.
@@ -233,7 +235,8 @@ impl Explorer<'_, '_> {
         let needs = witness.needs().filter(|need| need.subject == Subject::Failing).map(|need| need.field);
         let factors = Vec::from_iter(needs.filter(|&field| Fields::FACTORS.contains(field)));
         let mut cases = Vec::new();
-        for (number, &factor) in factors.iter().cycle().take(TWINS).enumerate() {
+        let count = TWINS[usize::from(self.prober.executor.identity().compiles_each_state)];
+        for (number, &factor) in factors.iter().cycle().take(count).enumerate() {
             let mut variation = self.variation(witness);
             if (number / factors.len()).is_multiple_of(2) {
                 variation.swap_terms();
@@ -255,6 +258,31 @@ impl Explorer<'_, '_> {
             others.filter_map(|tried| tried.probe.suspects().into_iter().next()).take(MOST_LEADS),
         );
         self.leads.splice(..0, twins);
+        Ok(())
+    }
+
+    /// Tries a witness of stale state with no draw that sets the stale value, and that value asked for instead. A driver
+    /// then keeps the state that it starts with, which is a face that no earlier draw accounts for.
+    pub(super) fn seek_initial_state(&mut self, witness: &Witness) -> Result<(), Halt> {
+        let (Some(Model::Stale { fields, .. }), Some(case)) = (self.bug.model(), &witness.case) else {
+            return Ok(());
+        };
+        let (site, mut cases) = (witness.site, Vec::new());
+        for source in site.draw.saturating_sub(SOURCES_OF_STALE_STATE)..site.draw {
+            let mut rest = case.with_draws(source + 1..case.draws.len());
+            let at = Site { draw: site.draw - source - 1, ..site };
+            for field in fields.iter().filter(|field| field.is_state()) {
+                if let Some(value) =
+                    field.get(case, Site { draw: source, ..site }).filter(|&own| own != DEFAULT)
+                {
+                    field.set_in_every_draw(&mut rest, at, value);
+                }
+            }
+            cases.push((None, witness.spread.apply(&rest), at));
+        }
+        let tried = self.try_all(cases)?;
+        let face = tried.iter().find(|tried| self.fails(tried) && !self.has_effect(tried));
+        self.leads.splice(..0, face.and_then(|tried| tried.probe.suspects().into_iter().next()));
         Ok(())
     }
 

@@ -31,7 +31,7 @@ impl Allowed {
     /// The rules promise nothing.
     pub const ANY: Self = Self { ranges: ArrayVec::new_const(), nan: false, any: true };
 
-    pub(super) const NONE: Self = Self { any: false, ..Self::ANY };
+    pub(super) const NONE: Self = Self { ranges: ArrayVec::new_const(), nan: false, any: false };
 
     /// Exactly one stored number, or any NaN.
     #[inline]

@@ -1,11 +1,13 @@
 //! What a driver has compiled for some cases, and other cases can draw with again at little cost.
 //!
-//! Besides the shader, that is the baked state which decides whether its outputs are used, since drivers strip those
-//! that are not. Equations, logic ops, constants and sample masks are left free, and so is all dynamic state.
+//! Besides the shader, that is whatever baked state decides which components of its outputs are used, since drivers strip
+//! the rest. Equations that read the same components are left free, as are logic ops, constants, sample masks and all
+//! dynamic state.
 
 use super::{Aim, Dialect, cases::FAMILIES, plan::mix};
 use crate::{
     case::{Case, DepthState, Draw, DynamicState, Join},
+    desc::{ALPHA, Equation, Factor, Operand, RenderTargetBlendDesc, Weight},
     format::Format,
     validate,
 };
@@ -23,6 +25,20 @@ pub(super) struct Reuse<'a> {
     pub compiled: &'a [Compiled],
     /// Chooses its formats.
     pub seed: u64,
+}
+
+/// A bit for each component of the source, and then of the second source, that a channel's equation needs.
+fn outputs_read(Equation { src, dest, op }: Equation, channel: usize) -> u8 {
+    let of_factor = |factor: Factor| match factor.weight(channel) {
+        Weight::Plain(Operand::Source, read) | Weight::Inverse(Operand::Source, read) => 1 << read,
+        Weight::Plain(Operand::SecondSource, read) | Weight::Inverse(Operand::SecondSource, read) => {
+            16 << read
+        }
+        Weight::Saturate => 1 << ALPHA,
+        _ => 0,
+    };
+    let of_term = u8::from(src != Factor::Zero || !op.uses_factors()) << channel;
+    of_term | of_factor(src) | of_factor(dest)
 }
 
 impl Reuse<'_> {
@@ -63,10 +79,35 @@ impl Compiled {
         self.draw.dynamic
     }
 
-    /// Whether blending must be independent, if write masks are baked and so settle that.
+    fn bakes(&self, pieces: DynamicState) -> bool {
+        !self.dynamic().contains(pieces)
+    }
+
+    /// Whether blending must be independent, if the targets' state is baked and so settles that.
     pub fn is_independent(&self) -> Option<bool> {
-        (!self.dynamic().contains(DynamicState::WRITE_MASK))
-            .then(|| self.draw.blend.IndependentBlendEnable.get())
+        let of_targets = DynamicState::WRITE_MASK | DynamicState::BLEND_ENABLE | DynamicState::EQUATION;
+        self.bakes(of_targets).then(|| self.draw.blend.IndependentBlendEnable.get())
+    }
+
+    /// Makes an entry use the same components of the outputs as the call's `own`.
+    fn fit(&self, entry: &mut RenderTargetBlendDesc, own: &RenderTargetBlendDesc) {
+        if self.bakes(DynamicState::WRITE_MASK) {
+            entry.RenderTargetWriteMask = own.RenderTargetWriteMask;
+        }
+        if self.bakes(DynamicState::BLEND_ENABLE) {
+            entry.BlendEnable = own.BlendEnable;
+        }
+        if entry.BlendEnable.get() || !self.bakes(DynamicState::BLEND_ENABLE) {
+            let choose = |wanted, own, channel| {
+                let is_free = !self.bakes(DynamicState::EQUATION)
+                    || outputs_read(wanted, channel) == outputs_read(own, channel);
+                if is_free { wanted } else { own }
+            };
+            entry.set_equations(
+                choose(entry.colour(), own.colour(), 0),
+                choose(entry.alpha(), own.alpha(), ALPHA),
+            );
+        }
     }
 
     /// Makes a draw use this code, hard-coded colours and all.
@@ -80,14 +121,19 @@ impl Compiled {
             DepthState { bits: draw.depth.bits, ..depth }
         };
         if self.is_independent().is_some() {
-            (draw.blend.IndependentBlendEnable, draw.write_enables) =
-                (blend.IndependentBlendEnable, self.draw.write_enables);
-            for (entry, own) in draw.blend.RenderTarget.iter_mut().zip(&blend.RenderTarget) {
-                entry.RenderTargetWriteMask = own.RenderTargetWriteMask;
-            }
+            draw.blend.IndependentBlendEnable = blend.IndependentBlendEnable;
+            let entries = draw.blend.RenderTarget.iter_mut().zip(blend.entries_in_use());
+            entries.for_each(|(entry, own)| self.fit(entry, own));
         }
-        if !self.dynamic().contains(DynamicState::ALPHA_TO_COVERAGE) {
-            draw.alpha_to_one = self.draw.alpha_to_one;
+        if self.bakes(DynamicState::WRITE_MASK) {
+            draw.write_enables = self.draw.write_enables;
+        }
+        if self.bakes(DynamicState::LOGIC_OP_ENABLE) {
+            draw.blend.RenderTarget[0].LogicOpEnable = blend.RenderTarget[0].LogicOpEnable;
+        }
+        if self.bakes(DynamicState::ALPHA_TO_COVERAGE) {
+            (draw.blend.AlphaToCoverageEnable, draw.alpha_to_one) =
+                (blend.AlphaToCoverageEnable, self.draw.alpha_to_one);
         }
         if draw.output(0).is_none_or(|output| output.components < 4) {
             draw.blend.AlphaToCoverageEnable = false.into();

@@ -31,6 +31,14 @@ impl Mix {
         }
     }
 
+    /// Of the cases that lead units, one in this many is large. A GPU's units are longer, and its pixels cheaper.
+    pub(super) fn cases_to_a_large_one(self) -> u64 {
+        match self {
+            Self::Software => 256,
+            Self::Gpu => 64,
+        }
+    }
+
     /// Which of its unit's batches a case is in, from its place there. The leading cases are batch 0.
     pub(super) fn batch_of(place: u64) -> u64 {
         place.checked_sub(LEADING_CASES).map_or(0, |follower| 1 + follower / FOLLOWERS_TO_A_BATCH)

@@ -13,9 +13,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt, ops::Range, str::FromStr};
 
-/// Of the cases that lead a run's units, one in this many is large.
-const CASES_TO_A_LARGE_ONE: u64 = 256;
-
 /// How many cases stand for the generator in its fingerprint.
 const FINGERPRINTED_CASES: u64 = 256;
 
@@ -219,8 +216,8 @@ impl Plan {
                 }
                 (None, None) if index % unit < LEADING_CASES => {
                     let (case, luck) = (self.generated(index, None), mix(&[self.seed, 3, index]));
-                    let is_large =
-                        luck.is_multiple_of(CASES_TO_A_LARGE_ONE) || self.aim.has(CaseFeature::Large);
+                    let is_large = luck.is_multiple_of(self.mix.cases_to_a_large_one())
+                        || self.aim.has(CaseFeature::Large);
                     Some(if is_large { large::enlarge(&case, &mut Rng::with_seed(luck)) } else { case })
                 }
                 (None, None) => {

@@ -8,6 +8,7 @@ use crate::{
     kernel,
     validate::ValidCase,
 };
+use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -179,7 +180,7 @@ fn spots(pixel: usize, sample: usize, masks: [u8; ALL_SLOTS]) -> impl Iterator<I
     all.filter(move |spot| masks[spot.slot] >> spot.channel & 1 == 1)
 }
 
-impl ImageJudge<'_> {
+impl<'a> ImageJudge<'a> {
     /// The channels that need their range worked out, and whether all are sure to be conclusive.
     /// The kernel's result always lies in range, so a channel that equals it is right, and with tame
     /// inputs it is also conclusive unless it is coarse.
@@ -239,20 +240,49 @@ impl ImageJudge<'_> {
         1 + (pixel + 1..self.case.pixel_count()).take_while(is_copy).count()
     }
 
+    /// The samples that each of some draws may cover, unless one gives them colours of their own. Two samples of a pixel
+    /// that the same draws cover, and that hold the same, have the same verdict.
+    #[inline]
+    fn samples_covered<'d>(
+        &self,
+        draws: &'d [u32],
+    ) -> Option<impl Iterator<Item = u32> + Clone + use<'a, 'd>> {
+        let case = self.case;
+        let draws = draws.iter().map(move |&draw| &case.draws[draw as usize]);
+        (case.samples > 1 && !draws.clone().any(|draw| draw.per_sample))
+            .then(|| draws.map(|draw| draw.sample_mask & draw.coverage.unwrap_or(u32::MAX)))
+    }
+
     /// Judges a pixel, and counts it for each of its `copies`.
     fn pixels(&mut self, pixel: usize, copies: usize) {
         let (samples, draws) = (self.case.samples, self.layers.at(pixel));
         let mut inconclusive = [0; ALL_SLOTS];
         let (mut model, first_wrong) = (None, self.judgement.wrong.len());
+        let (covering, mut distinct) =
+            (self.samples_covered(draws), ArrayVec::<(usize, SampleVerdict), 4>::new());
         for sample in 0..samples as usize {
-            let (doubtful, tame) = self.doubtful(pixel, sample);
-            if doubtful == NONE {
-                continue;
-            }
-            let verdict = match *model.get_or_insert_with(|| self.model_for(pixel)) {
-                Some(model) => self.sample_like(model, pixel, sample, doubtful, tame),
-                None => self.sample(pixel, sample, doubtful, tame),
+            let is_twin = |&&(other, _): &&(usize, _)| {
+                let first = pixel * samples as usize;
+                covering
+                    .clone()
+                    .is_some_and(|mut masks| masks.all(|mask| (mask >> sample ^ mask >> other) & 1 == 0))
+                    && self
+                        .bound
+                        .iter()
+                        .all(|bound| bound.observed[first + sample] == bound.observed[first + other])
             };
+            let verdict = distinct.iter().find(is_twin).map(|twin| twin.1).unwrap_or_else(|| {
+                let verdict = match self.doubtful(pixel, sample) {
+                    (NONE, _) => SampleVerdict::default(),
+                    (doubtful, tame) => match *model.get_or_insert_with(|| self.model_for(pixel)) {
+                        Some(model) => self.sample_like(model, pixel, sample, doubtful, tame),
+                        None => self.sample(pixel, sample, doubtful, tame),
+                    },
+                };
+                // With more kinds of sample than fit, the rest are judged one by one.
+                _ = distinct.try_push((sample, verdict));
+                verdict
+            });
             if verdict.wrong != NONE {
                 self.judgement.wrong.extend(spots(pixel, sample, verdict.wrong));
             }

@@ -103,7 +103,7 @@ fn a_real_gpu_that_hangs_is_not_given_the_batch_again() {
 #[test]
 fn two_faults_between_targets_at_once_are_both_minimized() {
     let sandbox = Sandbox::planting("slot-0-mask-for-all,output-0-broadcast");
-    sandbox.expect(1, "run --device cpu --no-corpus --seed 3 --out out --cases 100");
+    sandbox.expect(1, "run --device cpu --no-corpus --seed 1 --out out --cases 100");
     assert_eq!(sandbox.files("out/pending"), [""; 0]);
     let told = sandbox.expect(1, "triage out").stdout;
     assert!(

@@ -138,3 +138,19 @@ fn a_folder_without_results_is_never_a_pass() {
         }
     }
 }
+
+#[test]
+fn shards_must_agree_in_their_mix() {
+    let sandbox = Sandbox::planting("");
+    shard(&sandbox, 0, "run --device cpu --no-corpus --cases 1500 --mix gpu");
+    let whole = merge(&sandbox, "1 2 3");
+    assert_eq!(
+        (whole.status(), whole.devices[0].counts.cases),
+        (Status::Clean, 1500),
+        "{:?}",
+        whole.problems
+    );
+    sandbox.expect(0, "run --device cpu --no-corpus --cases 1500 --seed 9 --shard 3/3 --out other");
+    let problems = merge(&sandbox, "1 2 other").problems;
+    assert!(problems.iter().any(|problem| problem.contains("--mix")), "{problems:?}");
+}

@@ -43,3 +43,25 @@ fn a_sweep_finds_a_shortcut_for_transparent_blocks_as_one_finding() {
     );
     assert_eq!(sandbox.json("out/summary.json")["devices"][0]["findings"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn a_run_in_the_gpu_mix_shares_its_time_with_a_sweep_and_no_other_does() {
+    let sandbox = Sandbox::planting("");
+    let device = |options: &str| {
+        let told = sandbox
+            .expect(0, &format!("run --device cpu --no-corpus --format R8_UNORM {options} --out out"))
+            .stdout;
+        let device = sandbox.json("out/summary.json")["devices"][0].clone();
+        std::fs::remove_dir_all(sandbox.path("out")).unwrap();
+        assert_eq!(told.contains("swept:"), device["swept_states"] != 0, "{told}");
+        device
+    };
+    let shared = device("--mix gpu --time 4s");
+    let [swept, states] = ["swept_states", "states"].map(|name| shared[name].as_u64().unwrap());
+    assert!(0 < swept && swept < states, "{shared}");
+    assert_eq!((&shared["mix"], &shared["coverage"]["space"]), (&json!("gpu"), &json!(1_525_225)));
+    for options in ["--time 1s", "--mix gpu --time 1s --no-sweep", "--mix gpu --cases 500"] {
+        let device = device(options);
+        assert!(device["swept_states"] == 0 && device["coverage"].is_null(), "{options}");
+    }
+}

@@ -6,5 +6,7 @@ mod diagnose;
 mod drivers;
 mod generate;
 mod minimize;
+mod mix;
+mod precedents;
 mod sweep;
 mod worked;

@@ -82,7 +82,7 @@ pub(super) struct Run {
     /// Weight the cases for this kind of device; a seed gives the same cases only under the same mix [default: gpu on a GPU with dynamic blend state, unless --cases is below 100000]
     #[arg(long, value_name = "KIND", conflicts_with = "states")]
     mix: Option<Mix>,
-    /// Spend no time on the sweep of every pair of equations, which otherwise gets a third to three quarters of a GPU's until it is done
+    /// Spend no time on the sweep of every pair of equations, which otherwise gets a quarter to three quarters of a GPU's until it is done
     #[arg(long)]
     no_sweep: bool,
 }

@@ -33,6 +33,9 @@ const NOTE_BUDGET: usize = 100;
 /// fifty is then missed less than once in a million.
 const DRAWS_FOR_A_FLAKE: u32 = 1500;
 
+/// How many of the draws over a wrong pixel are tried in a case of their own, after those before them.
+const LAYERS_TRIED_APART: usize = 3;
+
 /// What one case showed of a bug.
 #[derive(Clone, Debug)]
 pub struct Example {
@@ -156,13 +159,19 @@ fn accepted_by_passing(
             return Ok(Some(index));
         }
     }
-    // Its own earlier draws may be the history.
-    let wrong = suspect.evidence.wrong.first().map(|wrong| wrong.spot).filter(|spot| spot.is_in(case));
-    let alone =
-        wrong.and_then(|spot| Some(case.with_draws([*Layers::of(case).at(spot.pixel).last()? as usize])));
-    let Some(alone) = alone.filter(|_| case.draws.len() > 1) else { return Ok(None) };
-    prober.restart();
-    Ok(prober.probe(alone)?.unknown.is_empty().then_some(index))
+    // Its own earlier draws may be the history. They must then do the same from another case, as those of a bug
+    // between draws would not.
+    let Some(spot) = suspect.evidence.wrong.first().map(|wrong| wrong.spot).filter(|spot| spot.is_in(case))
+    else {
+        return Ok(None);
+    };
+    for &draw in Layers::of(case).at(spot.pixel).iter().rev().take(LAYERS_TRIED_APART) {
+        let site = Site { draw: draw as usize, spot };
+        if history::outlives_its_case(prober, &case.with_draws(0..=site.draw), site, &Sought::Mismatch)? {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
 }
 
 /// A failure of which only the suspect can be told.

@@ -171,6 +171,22 @@ impl Variation {
         }
     }
 
+    /// Gives the watched target another format. For an integer one, blending is switched off if it must be, and a
+    /// target is put below it if alpha-to-coverage needs a float output.
+    pub fn move_to_format(&mut self, format: Value) -> bool {
+        [(false, false), (true, false), (true, true)].into_iter().any(|(stops_blending, moves_up)| {
+            self.attempt(|case, mut site| {
+                if moves_up && site.spot.slot == 0 {
+                    case.insert_slot(0, site.spot.slot, true)?;
+                    site = site.in_slot(site.spot.slot + 1);
+                }
+                let entries = case.draws.iter_mut().flat_map(|draw| &mut draw.blend.RenderTarget);
+                entries.filter(|_| stops_blending).for_each(|entry| entry.BlendEnable = false.into());
+                Field::Format.set(case, site, format)
+            })
+        })
+    }
+
     /// Changes up to `count` fields. Those that are not at their defaults change less often.
     pub fn change_fields(&mut self, rng: &mut Rng, count: usize) {
         for _ in 0..count {

@@ -93,6 +93,7 @@ impl<'a> Builder<'a> {
         case.api = if is_for_11 && !aim.needs_d3d12() { Api::D3d11_1 } else { Api::D3d12 };
         let single = if aim.has(CaseFeature::Multisample) { 0 } else { 140 };
         case.samples = choices.weighted(&[(single, 1), (40, 4), (6, 2), (9, 8), (4, 16), (1, 32)]);
+        case.samples = reuse.map_or(case.samples, |reuse| reuse.samples_like(case.samples));
         let count =
             choices.weighted(&[(100, 1), (44, 2), (16, 3), (12, 4), (3, 5), (3, 6), (3, 7), (18, 8), (1, 0)]);
         let must_be_bound =
@@ -149,7 +150,9 @@ impl<'a> Builder<'a> {
             let shared = case.bound_targets().next().map(|(_, first)| first.format).filter(|_| alike);
             let own = reuse.map_or(own, |reuse| reuse.format_like(own, aim));
             let format = common.or(shared).unwrap_or(own);
-            let start = if choices.chance(25) { Start::Clear } else { Start::Upload };
+            let clears = choices.chance(25);
+            let start =
+                if reuse.map_or(clears, |reuse| reuse.clears(slot)) { Start::Clear } else { Start::Upload };
             let flavour = if choices.chance(25) { Flavour::Troubled } else { Flavour::Exact };
             let target = Target { format, start, dest: vec![flavour.texel(&mut rng, format)] };
             let is_bound = !choices.chance(10) || slot < must_be_bound || count == first_bound + 1;

@@ -23,7 +23,7 @@ pub(super) struct Compiled {
 pub(super) struct Reuse<'a> {
     /// What its draws choose from. With none, each makes up its own.
     pub compiled: &'a [Compiled],
-    /// Chooses its formats.
+    /// Chooses what its targets have of their own.
     pub seed: u64,
 }
 
@@ -42,6 +42,21 @@ fn outputs_read(Equation { src, dest, op }: Equation, channel: usize) -> u8 {
 }
 
 impl Reuse<'_> {
+    /// A count of samples that takes the same code as another.
+    pub fn samples_like(self, samples: u32) -> u32 {
+        // Those that few devices have stay rare.
+        if matches!(samples, 2 | 4 | 8) {
+            [4, 4, 4, 4, 2, 8][(mix(&[self.seed]) % 6) as usize]
+        } else {
+            samples
+        }
+    }
+
+    /// Whether a slot starts by a clear.
+    pub fn clears(self, slot: u32) -> bool {
+        mix(&[self.seed, 0, slot.into()]).is_multiple_of(4)
+    }
+
     /// A format that takes the same outputs as another.
     pub fn format_like(self, format: Format, aim: &Aim) -> Format {
         let shape = |own: Format| (own.scalar(), own.encodings().map(|encoding| encoding.is_some()));

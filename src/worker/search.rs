@@ -120,10 +120,12 @@ pub fn search(
         job,
         report: Mutex::new(JobReport { known_failures: vec![0; job.known.len()], ..JobReport::default() }),
     };
-    // The batches of a unit share their shaders, which two threads would both compile.
+    // The batches of a unit share their shaders, which two threads would both compile. Those of the last are shared
+    // out all the same, so that no thread is left idle.
     let (numbers, unit_of) =
         (Vec::from_iter(0..batches.len()), |number: &usize| batches[*number][0] / job.plan.unit());
-    let units = Mutex::new(numbers.chunk_by(|a, b| unit_of(a) == unit_of(b)));
+    let last = numbers.last().map(unit_of);
+    let units = Mutex::new(numbers.chunk_by(|a, b| unit_of(a) == unit_of(b) && Some(unit_of(b)) != last));
     let has_failed = AtomicBool::new(false);
     let work = |_| {
         let own = std::iter::from_fn(|| units.lock().next()).flatten();

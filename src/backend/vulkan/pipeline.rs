@@ -20,11 +20,7 @@ use crate::{
 };
 use arrayvec::ArrayVec;
 use ash::vk;
-use parking_lot::Mutex;
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::Arc;
 
 const CACHED_PIPELINES: usize = 256;
 const CACHED_SHADERS: usize = 512;
@@ -66,7 +62,6 @@ impl Bindings {
 struct Modules {
     vertex: Owned<vk::ShaderModule>,
     fragment: Owned<vk::ShaderModule>,
-    compiled: AtomicBool,
 }
 
 pub(super) struct Pipelines {
@@ -74,9 +69,6 @@ pub(super) struct Pipelines {
     fetches: Cache<Scalar, Owned<vk::Pipeline>>,
     modules: Cache<Shader, Modules>,
     passes: Cache<(PassLayout, [vk::AttachmentLoadOp; ALL_SLOTS]), Owned<vk::RenderPass>>,
-    /// Held to make a pipeline from shaders that were compiled before. That is quick, but thirty
-    /// times slower on NVIDIA's driver when threads contend.
-    turn: Mutex<()>,
     pub draw_bindings: Bindings,
     pub fetch_bindings: Bindings,
     preserve_specials: bool,
@@ -91,7 +83,6 @@ impl Pipelines {
             fetches: Cache::new(CACHED_PIPELINES),
             modules: Cache::new(CACHED_SHADERS),
             passes: Cache::new(CACHED_PASSES),
-            turn: Mutex::default(),
             draw_bindings: Bindings::new(&device, DRAW_STAGES, &[buffer])?,
             fetch_bindings: Bindings::new(&device, vk::ShaderStageFlags::COMPUTE, &[buffer, image])?,
             preserve_specials,
@@ -157,10 +148,9 @@ impl Pipelines {
             let modules = self.modules.get_or_make(&key.shader, || {
                 let vertex = self.module(&shader::vertex(&key.shader))?;
                 let fragment = self.module(&shader::fragment(&key.shader, self.preserve_specials))?;
-                Ok::<_, Failure>(Modules { vertex, fragment, compiled: AtomicBool::new(false) })
+                Ok::<_, Failure>(Modules { vertex, fragment })
             })?;
             let pass = self.resuming_pass(key.layout)?;
-            let _turn = modules.compiled.swap(true, Ordering::Relaxed).then(|| self.turn.lock());
             self.create_graphics(key, &modules, &pass)
         })
     }

@@ -2,13 +2,18 @@
 
 use super::{Explorer, Tried, follows_values};
 use crate::{
-    bug::{Edit, Effect, Recurrence, Subject, Witness},
+    bug::{Drawn, Edit, Effect, Recurrence, Subject, Witness},
     case::Case,
-    diagnose::{Past, Sought, fit::Fit, variations::Variation},
+    diagnose::{
+        Past, Sought,
+        fit::{Fit, Sample},
+        variations::Variation,
+    },
     field::{DEFAULT, Field, Fields, Site, Value, Values},
     minimize::Spread,
     worker::Halt,
 };
+use std::cell::LazyCell;
 
 /// How many other failing probes are tried on a format where the witness shows nothing.
 const FORMAT_STAND_INS: usize = 4;
@@ -199,27 +204,32 @@ impl Explorer<'_, '_> {
         moved[1].swap_equations(true);
         moved[2].swap_equations(false);
         let moved = moved.map(|own| (own, variant));
+        let rules = self.rules;
         // The last probes differ most from the witness.
         let plain = others.iter().rev().filter_map(Tried::sample).filter_map(|sample| {
             let variant = sample.variant_of(variant.model())?;
             let site = Site { spot: sample.wrong[0], ..sample.site };
-            let mut own = Variation::new(&sample.drawn.case, site, self.rules);
+            let mut own = Variation::new(&sample.drawn.case, site, rules);
             own.move_to_red();
             (sample.fit(variant.model()) == Fit::Predicts).then_some((own, variant))
         });
-        let plain = Vec::from_iter(plain.take(FORMAT_STAND_INS));
+        let plain = LazyCell::new(|| Vec::from_iter(plain));
         for value in (Values::all(Field::Format) - own.fails - own.passes).iter() {
             // A guard is replayed as an edit of the witness, so that must not fail, even by another bug's doing.
             let edit = Some(Edit { subject: Subject::Failing, field: Field::Format, value });
             let is_spoilt = |own: &Tried| own.edit == edit && own.case().is_some() && !own.is_right();
             let may_guard = self.bug.recurs.is_always() && !others.iter().any(is_spoilt);
-            for bases in [&moved[..], &plain] {
+            for is_moved_witness in [true, false] {
                 let on_format = |(mut own, variant): (Variation, _)| {
-                    let is_valid =
-                        own.edit(Edit { subject: Subject::Failing, field: Field::Format, value }, false);
-                    is_valid.then(|| ((None, witness.spread.apply(&own.case), own.site), variant))
+                    let (case, site) =
+                        own.move_to_format(value).then(|| (witness.spread.apply(&own.case), own.site))?;
+                    let drawn = &Drawn::sound(case.clone(), self.rules)?;
+                    let would_show = Sample { drawn, site, wrong: &[], changed: None }.refutes(variant);
+                    (would_show || variant.model().is_loose()).then_some(((None, case, site), variant))
                 };
-                let (cases, variants): (Vec<_>, Vec<_>) = bases.iter().cloned().filter_map(on_format).unzip();
+                let bases = if is_moved_witness { &moved[..] } else { &plain };
+                let stand_ins = bases.iter().cloned().filter_map(on_format).take(FORMAT_STAND_INS);
+                let (cases, variants): (Vec<_>, Vec<_>) = stand_ins.unzip();
                 let tried = self.try_all(cases)?;
                 let passes = |(tried, variant): (&Tried, _)| {
                     tried.is_right() && tried.sample().is_some_and(|sample| sample.refutes(variant))

@@ -5,12 +5,13 @@
 
 mod candidates;
 mod predict;
+mod scene;
 mod table;
 mod wording;
 
 pub use table::{MISREADINGS_OF_A_TABLE, Misreadings};
 
-pub(super) use predict::Scene;
+pub(super) use scene::Scene;
 
 use crate::{
     case::choice,

@@ -2,8 +2,11 @@
 //!
 //! Each target and each output has one colour, so that pixels under the same draws are judged once.
 
-use super::cases::paint;
-use crate::case::{Boundary, Case, ColourSource, Draw, MAX_SAMPLES_PER_TARGET, Rect, Start};
+use super::{Mix, cases::paint};
+use crate::{
+    case::{Boundary, Case, ColourSource, Draw, MAX_SAMPLES_PER_TARGET, Rect, Start},
+    format::Format,
+};
 use fastrand::Rng;
 
 const LONGEST_SIDE: u32 = 2048;
@@ -11,6 +14,28 @@ const LONGEST_SIDE: u32 = 2048;
 const FEWEST_PIXELS: u32 = 64 * 64 + 1;
 /// The powers of two that bound a case's samples, over all its targets. Each must be read back.
 const BUDGETS: [u8; 16] = [14, 14, 15, 15, 15, 16, 16, 16, 17, 17, 17, 18, 18, 19, 20, 21];
+/// The shortest side at which one of a quad's triangles covers a whole tile of 64×64.
+const SIDE_FOR_A_WHOLE_TILE: u32 = 130;
+
+/// Whether a case draws as a compositor does: to one target of a swap chain's format, with one sample and no depth.
+/// Drivers have paths of their own for whole tiles of those.
+fn is_window(case: &Case) -> bool {
+    let is_of_swap_chain =
+        |format| matches!(format, Format::B8G8R8A8Unorm | Format::B8G8R8X8Unorm | Format::R8G8B8A8Unorm);
+    matches!(&case.targets[..], [Some(only)] if is_of_swap_chain(only.format))
+        && case.samples == 1
+        && case.depth.is_none()
+}
+
+/// Of cases like this, one in so many is to be enlarged. It is a power of two, up to 256.
+pub(super) fn rarity(case: &Case, mix: Mix) -> u64 {
+    match case.target(0).filter(|_| is_window(case)) {
+        // Far more cases have this format than the others.
+        Some(target) if target.format == Format::R8G8B8A8Unorm => 16,
+        Some(_) => 4,
+        None => mix.cases_to_a_large_one(),
+    }
+}
 
 /// A side of up to `most`: at or beside a power of two, that of a screen, or any.
 fn side(rng: &mut Rng, most: u32) -> u32 {
@@ -38,12 +63,24 @@ fn part(rng: &mut Rng, area: Rect, longest: u32) -> Rect {
     Rect { x, y, width, height }
 }
 
-/// A case with the states of `small`, drawn over all or part of large targets, and perhaps again in a long run.
-pub(super) fn enlarge(small: &Case, rng: &mut Rng) -> Case {
+/// The longer and the shorter side of a case's targets.
+fn sides(small: &Case, rng: &mut Rng) -> (u32, u32) {
+    // Windows are many, so most are no larger than they need to be.
+    if is_window(small) && rng.u8(..16) > 0 {
+        let short = SIDE_FOR_A_WHOLE_TILE + rng.u32(..8);
+        return (short + rng.u32(..72), short);
+    }
     let budget = (1u32 << BUDGETS[rng.u8(..16) as usize]) / small.attachments().count().max(1) as u32;
     let pixels = (budget.min(MAX_SAMPLES_PER_TARGET as u32) / small.samples).max(2 * FEWEST_PIXELS);
     let long = side(rng, pixels);
-    let short = side(rng, pixels / long).max(FEWEST_PIXELS.div_ceil(long));
+    (long, side(rng, pixels / long).max(FEWEST_PIXELS.div_ceil(long)))
+}
+
+/// A case with the states of `small`, drawn over all or part of large targets, and perhaps again in a long run.
+pub(super) fn enlarge(small: &Case, rng: &mut Rng) -> Case {
+    let (long, short) = sides(small, rng);
+    // Those paths take no shader that reads a buffer.
+    let avoids_buffers = is_window(small) && rng.u8(..4) > 0;
     let (width, height) = if rng.u8(..4) > 0 { (long, short) } else { (short, long) };
     let mut case = Case { width, height, ..small.with_draws([]) };
     for target in case.targets.iter_mut().flatten() {
@@ -57,7 +94,8 @@ pub(super) fn enlarge(small: &Case, rng: &mut Rng) -> Case {
         }
     }
     let calls = Vec::from_iter(small.calls());
-    let run = if rng.u8(..4) == 0 { rng.u32(16..400) as usize } else { 0 };
+    let longest_run = if is_window(small) { 48 } else { 400 };
+    let run = if rng.u8(..4) == 0 { rng.u32(16..longest_run) as usize } else { 0 };
     for (number, call) in calls.iter().cycle().take(calls.len() + run).enumerate() {
         let is_repeat = number >= calls.len();
         let rect = match () {
@@ -69,6 +107,9 @@ pub(super) fn enlarge(small: &Case, rng: &mut Rng) -> Case {
         for draw in *call {
             let boundary = if keeps_boundary { draw.boundary } else { Boundary::None };
             let mut draw = Draw { rect: Rect::sized(1, 1), boundary, ..draw.clone() };
+            if avoids_buffers && draw.source == ColourSource::Buffer {
+                draw.source = ColourSource::Varying;
+            }
             // Other constants would be another shader.
             if draw.source != ColourSource::Constant {
                 paint(&case, &mut draw, rng);

@@ -216,7 +216,7 @@ impl Plan {
                 }
                 (None, None) if index % unit < LEADING_CASES => {
                     let (case, luck) = (self.generated(index, None), mix(&[self.seed, 3, index]));
-                    let is_large = luck.is_multiple_of(self.mix.cases_to_a_large_one())
+                    let is_large = luck.is_multiple_of(large::rarity(&case, self.mix))
                         || self.aim.has(CaseFeature::Large);
                     Some(if is_large { large::enlarge(&case, &mut Rng::with_seed(luck)) } else { case })
                 }

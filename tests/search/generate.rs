@@ -31,7 +31,7 @@ fn a_seed_gives_the_same_cases_on_every_machine() {
         .bytes()
         .fold(0xcbf2_9ce4_8422_2325u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
     // A change to the generator changes this; a change of machine must not.
-    assert_eq!(digest, 2_730_686_146_985_525_145);
+    assert_eq!(digest, 8_051_838_038_428_410_531);
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn some_draws_write_only_high_slots() {
 fn a_few_cases_are_large_in_every_way() {
     let large =
         Vec::from_iter(cases(6, 12_000).filter(|case| case.width.max(case.height) > 64 && case.is_large()));
-    assert!((25..100).contains(&large.len()), "{}", large.len());
+    assert!((80..180).contains(&large.len()), "{}", large.len());
     large.iter().for_each(|case| case.check_shape().unwrap());
     let any = |test: fn(&Case) -> bool| large.iter().any(test);
     assert!(
@@ -107,6 +107,12 @@ fn a_few_cases_are_large_in_every_way() {
             && any(|case| case.draws.len() > 100)
     );
     assert!(any(|case| case.draws[0].rect == case.area()) && any(|case| case.draws[0].rect != case.area()));
+    // What a compositor draws, which drivers rasterize a whole tile at a time.
+    assert!(any(|case| {
+        matches!(&case.targets[..], [Some(only)] if only.format == blendfuzz::format::Format::B8G8R8A8Unorm)
+            && case.draws[0].source == blendfuzz::case::ColourSource::Varying
+            && case.draws[0].rect.width.min(case.draws[0].rect.height) > 128
+    }));
 }
 
 #[test]

@@ -84,10 +84,18 @@ impl Death {
         self.how.as_deref() == Some(Self::DEVICE_LOST)
     }
 
+    /// What a sanitizer found and where, if one ended the process.
+    pub fn sanitizer_report(&self) -> Option<&str> {
+        let (tool, report) = self.how.as_deref()?.split_once(": ")?;
+        (tool.ends_with("Sanitizer") && !tool.contains(' ')).then_some(report)
+    }
+
     /// Whether process and device both lived, and a call failed, as when a valid shader does not compile.
     pub fn is_refusal(&self) -> bool {
         let ended = |how: &str| how.starts_with("SIG") || how.starts_with("the worker");
-        self.how.as_deref().is_some_and(|how| !ended(how)) && !self.is_device_loss()
+        self.how.as_deref().is_some_and(|how| !ended(how))
+            && !self.is_device_loss()
+            && self.sanitizer_report().is_none()
     }
 
     /// Whether a death that was seen is this one.
@@ -144,6 +152,11 @@ impl Effect {
     /// The difference between the APIs that a layer lets through, if it is one.
     pub fn departure(&self) -> Option<Note> {
         if let Self::Departure(note) = self { Some(*note) } else { None }
+    }
+
+    /// Whether it is a death that a sanitizer reported.
+    pub fn is_sanitizer_report(&self) -> bool {
+        matches!(self, Self::Death(death) if death.sanitizer_report().is_some())
     }
 
     /// The model, if it is one.

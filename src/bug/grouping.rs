@@ -236,6 +236,10 @@ pub fn has_same_symptom(a: &Bug, b: &Bug) -> bool {
     if matches!(a.effect, Effect::Creation(_) | Effect::Departure(_)) {
         return a.effect == b.effect;
     }
+    // A report names the code at fault, whatever led there.
+    if a.effect.is_sanitizer_report() && a.effect == b.effect {
+        return true;
+    }
     let is_never = |bug: &Bug| bug.recurs == Recurrence::Never;
     let says_enough = a.note().is_some() || is_never(a) || a.model().is_some_and(|model| !model.is_bare());
     (a.effect.covers(&b.effect) || b.effect.covers(&a.effect))
@@ -284,6 +288,9 @@ pub(super) fn are_one_fault(a: &Bug, b: &Bug, rules: RuleSet) -> bool {
     if a.effect.departure().or(b.effect.departure()).is_some() {
         let difference = |bug: &Bug| bug.effect.departure().map(|note| note.difference);
         return difference(a) == difference(b);
+    }
+    if a.effect.is_sanitizer_report() && a.effect == b.effect {
+        return true;
     }
     let is_explored_mismatch = |bug: &Bug| bug.kind() == Kind::Mismatch && bug.recurs != Recurrence::Never;
     let is_flaky = |bug: &Bug| matches!(bug.recurs, Recurrence::Sometimes(_));

@@ -37,6 +37,8 @@ pub use selector::Selector;
 #[doc(hidden)]
 pub use self::loader::{Drivers, Loader};
 pub(crate) use driver_path::same_path;
+#[cfg(feature = "harness")]
+pub(crate) use vulkan_loader::manifests as vulkan_manifests;
 
 use crate::{
     case::{Case, Image},

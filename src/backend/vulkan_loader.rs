@@ -43,6 +43,17 @@ fn drivers_in_environment() -> Vec<Drivers> {
     only.unwrap_or_else(|| named_by(MORE_DRIVERS).into_iter().chain([system]).collect())
 }
 
+/// The manifests that a process's variables name, once these changes are made to this one's.
+#[cfg(feature = "harness")]
+pub(crate) fn manifests(changes: &Environment) -> Vec<PathBuf> {
+    let files = |variable: &str| {
+        let changed = changes.iter().rfind(|(name, _)| *name == variable);
+        let list = changed.map_or_else(|| env::var_os(variable), |(_, value)| value.clone());
+        Vec::from_iter(env::split_paths(&list.unwrap_or_default()).filter(|file| is_manifest(file)))
+    };
+    ONLY_DRIVERS.into_iter().map(files).find(|files| !files.is_empty()).unwrap_or_else(|| files(MORE_DRIVERS))
+}
+
 pub(super) fn is_manifest(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "json")
 }

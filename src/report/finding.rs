@@ -209,6 +209,11 @@ impl Sighting {
         self.evidence.fault.as_ref().is_some_and(|fault| fault.death().is_refusal())
     }
 
+    /// Whether a sanitizer in the driver reported it, so that it may show on no other build.
+    pub(super) fn is_sanitizer_report(&self) -> bool {
+        self.evidence.fault.as_ref().is_some_and(|fault| fault.death().sanitizer_report().is_some())
+    }
+
     /// The effects besides the one that the finding is named for.
     pub fn other_faces(&self) -> &[Bug] {
         self.effects.get(1..).unwrap_or_default()

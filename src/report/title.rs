@@ -166,6 +166,13 @@ fn of_fault(fault: &DriverFault, case: &Case) -> Vec<String> {
         wordings.extend(circumstances.iter().map(|only| format!("{only} is refused: {reason}")));
         return wordings;
     }
+    if let Some(report) = death.sanitizer_report() {
+        let innermost = report.split(", called from").next().unwrap_or_default();
+        let mut wordings =
+            with_fewer_and_fewer(&format!("Drawing{format}"), &circumstances, &format!(": {innermost}"));
+        wordings.push(innermost.into());
+        return wordings;
+    }
     let outcome = match how.split(':').next().unwrap_or_default() {
         _ if fault.kind == Kind::Timeout => " hangs".into(),
         _ if death.is_device_loss() => " loses the device".into(),

@@ -1,6 +1,6 @@
 //! How a driver died or hung.
 
-use super::memory;
+use super::{memory, sanitizer::Report};
 use crate::{
     backend::DeviceIdentity,
     bug::{Death, Kind},
@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 /// What a worker prints before each call of its stack as it crashes.
 pub(super) const FRAME_MARK: &str = "blendfuzz stack frame: ";
 const LONGEST_REASON: usize = 160;
+/// How much of the end of a driver's output is kept.
+const LONGEST_OUTPUT: usize = 8192;
 
 /// How a driver died or hung.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -50,8 +52,18 @@ impl DriverFault {
         Self { kind: Kind::Crash, detail: detail.to_string(), output: String::new(), stack: Vec::new() }
     }
 
+    /// The fault that a sanitizer reported, if a process printed such a report.
+    pub(crate) fn of_sanitizer(printed: &str) -> Option<Self> {
+        let Report { headline, stack, text } = Report::find(printed)?;
+        Some(Self { kind: Kind::Crash, detail: headline, output: text, stack })
+    }
+
     /// The fault of a worker that ended, having printed this.
     pub(super) fn of_worker(kind: Kind, detail: String, printed: &str) -> Self {
+        if let Some(reported) = Self::of_sanitizer(printed).filter(|_| kind == Kind::Crash) {
+            return reported;
+        }
+        let printed = &printed[printed.ceil_char_boundary(printed.len().saturating_sub(LONGEST_OUTPUT))..];
         let (mut output, mut stack) = (String::new(), Vec::new());
         for line in printed.split_inclusive('\n') {
             let (own, frame) = line.split_once(FRAME_MARK).unwrap_or((line, ""));
@@ -67,6 +79,10 @@ impl DriverFault {
 
     /// What tells this death from others, and stays the same from one case and build to the next.
     pub fn death(&self) -> Death {
+        let reported = Death { kind: self.kind, how: Some(self.detail.clone()) };
+        if reported.sanitizer_report().is_some() {
+            return reported;
+        }
         let mut words = self.detail.split(|letter: char| !letter.is_ascii_alphanumeric());
         let how = match words.clone().find(|word| word.starts_with("SIG")) {
             _ if self.kind == Kind::Timeout => None,
@@ -95,6 +111,10 @@ impl DriverFault {
 
     /// Whether it came of running out of memory, which is no fault of the driver.
     pub(super) fn is_out_of_memory(&self) -> bool {
+        // The names in a report's stacks may hold any words.
+        if let Some(report) = self.death().sanitizer_report() {
+            return report.starts_with("out-of-memory");
+        }
         // Only what came last can be why. LLVM and C++ each take two lines to say it.
         let mut last_lines = self.output.lines().filter(|line| !line.trim().is_empty()).rev().take(2);
         self.output.contains(memory::LAST_WORDS)

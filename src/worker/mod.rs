@@ -13,6 +13,7 @@ pub mod memory;
 mod parallel;
 mod process;
 mod repeat;
+pub mod sanitizer;
 mod search;
 mod serve;
 mod supervised;

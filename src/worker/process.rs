@@ -1,7 +1,7 @@
 //! One child process and the pipes to it.
 
 use super::{
-    Device, DriverFault, Halt,
+    Device, DriverFault, Halt, sanitizer,
     serve::{Reply, Request},
     system,
 };
@@ -22,8 +22,8 @@ use std::{
 };
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
-/// How much of the end of a driver's output is kept.
-const OUTPUT_BYTES: usize = 8192;
+/// How much of the end of a driver's output is read. A sanitizer's report must fit.
+const OUTPUT_BYTES: usize = 1 << 17;
 /// How many times its timeout a worker gets while it keeps using the processor.
 const BUSY_GRACE: u32 = 8;
 const POLL: Duration = Duration::from_millis(50);
@@ -92,7 +92,7 @@ impl Process {
         let system = System::new().map_err(|error| launcher.cannot_start(error))?;
         let mut command = Command::new(&launcher.program);
         command.arg("worker");
-        for (name, value) in environment {
+        for (name, value) in environment.iter().chain(&sanitizer::environment(environment)) {
             match value {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
@@ -116,7 +116,7 @@ impl Process {
         let output = Arc::new(Mutex::new(VecDeque::new()));
         let tail = Arc::clone(&output);
         let output_reader = thread::spawn(move || {
-            let mut chunk = [0; OUTPUT_BYTES];
+            let mut chunk = [0; 8192];
             while let Ok(length @ 1..) = printed.read(&mut chunk) {
                 let mut tail = tail.lock();
                 tail.extend(&chunk[..length]);

@@ -19,6 +19,7 @@ mod memory;
 mod processes;
 mod reports;
 mod run;
+mod sanitizer;
 mod shards;
 mod signals;
 mod states;

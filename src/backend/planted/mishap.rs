@@ -12,13 +12,15 @@ use std::{io::Write, thread::sleep, time::Duration};
 
 /// The names of what can go wrong besides the catalogue's faults.
 ///
-/// The first four strike a case that blends with `DestBlend` `DEST_COLOR`, and the rest any case.
+/// The first six strike a case that blends with `DestBlend` `DEST_COLOR`, and the rest any case.
 /// `hardware` only makes the device say that it is a real GPU, and `one-code` is [`one_code::strike`].
-const MISHAPS: [&str; 13] = [
+const MISHAPS: [&str; 15] = [
     "abort",
     "segfault",
     "hang",
     "device-lost",
+    "heap-buffer-overflow",
+    "heap-use-after-free",
     "always-abort",
     "abort-on-load",
     "slow",
@@ -76,6 +78,14 @@ fn segfault() {
     unsafe { std::ptr::without_provenance_mut::<u64>(8).write_volatile(1) }
 }
 
+/// Ends the process as AddressSanitizer does.
+fn report(error: &str) -> ! {
+    let (process, address) = (std::process::id(), fastrand::u32(..));
+    eprintln!("=={process}==ERROR: AddressSanitizer: {error} on address {address:#x}");
+    eprintln!("    #0 {address:#x} in blend /planted.c:7:3\n    #1 {address:#x} in draw /planted.c:20:5");
+    std::process::exit(1)
+}
+
 impl Backend for Troubled {
     fn identity(&self) -> &DeviceIdentity {
         &self.identity
@@ -111,6 +121,7 @@ impl Backend for Troubled {
                     std::process::abort();
                 }
                 ("segfault", true) => segfault(),
+                (error @ ("heap-buffer-overflow" | "heap-use-after-free"), true) => report(error),
                 ("hang", true) => sleep(Duration::MAX),
                 ("device-lost", true) => return Err(DrawError::Failed("the device was lost".into())),
                 ("slow", _) => sleep(Duration::from_millis(150) * case.draws.len() as u32),

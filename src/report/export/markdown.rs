@@ -83,7 +83,7 @@ impl Program {
             }
             Language::D3d11 => ("repro.c", "Direct3D 11", direct3d_commands("d3d11", device)),
             Language::D3d12 => ("repro.c", "Direct3D 12", direct3d_commands("d3d12", device)),
-            _ => ("repro.c", "Vulkan", "cc repro.c -lvulkan && ./a.out".into()),
+            _ => ("repro.c", "Vulkan", format!("{} && ./a.out", subject.c_compilation())),
         };
         let source = subject.export(language).ok()?;
         let syntax = if language == Language::Wgpu { "rust" } else { "c" };

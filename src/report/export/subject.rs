@@ -88,6 +88,9 @@ impl<'a> ExportSubject<'a> {
         })
     }
 
+    /// What a program says if it [needs a sanitizer](Self::needs_sanitizer).
+    pub(super) const NEEDS_SANITIZER: &'static str = "Run it on a driver that was built with AddressSanitizer, and with the sanitizer in the program too. On another build it may pass.";
+
     /// What a program says of [`Self::with_telling_contents`].
     pub(super) const OTHER_CONTENTS: &'static str = "The program fills its targets with other values, and not with the zeros that new memory holds anyway.";
 
@@ -111,6 +114,16 @@ impl<'a> ExportSubject<'a> {
         Some(self.sighting()?.evidence.answer.as_ref()?.expected_and_observed(self.case))
     }
 
+    /// Whether a program shows the fault only with AddressSanitizer in it and in the driver.
+    pub(super) fn needs_sanitizer(&self) -> bool {
+        self.sighting().is_some_and(Sighting::is_sanitizer_report)
+    }
+
+    /// The command that builds the C program.
+    pub(super) fn c_compilation(&self) -> &'static str {
+        if self.needs_sanitizer() { "cc -fsanitize=address repro.c -lvulkan" } else { "cc repro.c -lvulkan" }
+    }
+
     pub(super) fn kind(&self) -> Option<Kind> {
         Some(self.seen?.0.kind)
     }
@@ -128,6 +141,7 @@ impl<'a> ExportSubject<'a> {
         ];
         paragraphs
             .extend(sighting.evidence.fault.iter().map(|fault| format!("What happened: {}.", fault.detail)));
+        paragraphs.extend(self.needs_sanitizer().then(|| Self::NEEDS_SANITIZER.into()));
         paragraphs.extend(sighting.history().filter(|history| !history.is_empty()).map(|_| {
             "The bug needs other cases drawn first in the same process, which this file does not do, so it may pass. \
              `blendfuzz replay` draws them."

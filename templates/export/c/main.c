@@ -1,6 +1,6 @@
 {{ repro.header("//") }}
 //
-//     cc repro.c -lvulkan && ./a.out [device index]
+//     {{ repro.subject.c_compilation() }} && ./a.out [device index]
 //
 // Exits 1 where the bug shows, 0 where it does not, and 3 where it cannot run.
 // The case comes first, then its shaders. The rest is the same for any case.
@@ -47,6 +47,14 @@ typedef struct { VkStructureType sType; void *pNext; VkBool32 maintenance5; } Vk
 {%- if repro.catches_crashes() %}
 
 {% include "export/signals.c" %}
+{%- endif %}
+{%- if repro.subject.needs_sanitizer() %}
+
+// A leak is not the bug, and the sanitizer's signal handlers print the stack.
+const char *__asan_default_options(void)
+{
+    return "detect_leaks=0:handle_segv=2:handle_sigbus=2:handle_sigfpe=2:handle_sigill=2";
+}
 {%- endif %}
 
 int main(int argc, char **argv)

@@ -10,12 +10,10 @@ use blendfuzz::{
     bug::{Bug, Drawn},
     case::{Case, Image, RuleSet, json},
     desc::Factor,
-    field::{Field, Site},
     fuzzing::{
-        self, Differential, Discrepancy, GeneratedCase, Mutation, Mutator, RawDescriptor, Reach, Repeats,
-        TinyCase,
+        self, Differential, Discrepancy, GeneratedCase, Mutation, RawDescriptor, Reach, Repeats, TinyCase,
     },
-    generate::{self, DRAW_BYTES, LAYOUT_BYTES, MOST_DRAWS, case_bytes, case_from_bytes},
+    generate::{self, DRAW_BYTES, LAYOUT_BYTES, MOST_DRAWS, case_bytes, case_from_fuzz_input},
     lower::{Capabilities, Unsupported},
     report::{Baseline, Entry, FINDINGS, Finding, PENDING, read_findings},
     validate::{self, ValidCase},
@@ -23,7 +21,6 @@ use blendfuzz::{
 use fastrand::Rng;
 use serde_json::json;
 use std::{
-    collections::HashSet,
     fs,
     path::{Path, PathBuf},
     sync::{
@@ -103,7 +100,7 @@ fn inputs_print_as_json_that_reads_back() {
     let read = |printed: String| json::parse(&printed).and_then(json::Input::from_value).unwrap();
     assert_eq!(
         read(format!("{:?}", GeneratedCase::from_bytes(&bytes))),
-        json::Input::Case(case_from_bytes(&bytes))
+        json::Input::Case(case_from_fuzz_input(&bytes))
     );
     assert!(matches!(read(format!("{:?}", TinyCase::from_bytes(&bytes))), json::Input::Case(_)));
     assert!(matches!(
@@ -131,47 +128,27 @@ fn the_readable_cases_are_small_and_valid_and_catch_every_known_bug() {
 }
 
 #[test]
-fn features_follow_state_and_not_ordinary_values() {
-    let features = |source: &str, alpha: f32| {
-        let case = one_draw(source, "ZERO", alpha);
-        fuzzing::features(&case).into_iter().collect::<HashSet<_>>()
-    };
-    assert_eq!(features("ONE", 0.25), features("ONE", 0.5));
-    assert_ne!(features("ONE", 0.25), features("ONE", -0.25));
-    assert_ne!(features("ONE", 0.25), features("SRC_ALPHA", 0.25));
+fn inputs_reach_large_targets_and_vulkans_own_state() {
+    let cases = Vec::from_iter((0..2000).map(|index| case_from_fuzz_input(&case_bytes(5, 4 * index))));
+    assert!(cases.iter().any(|case| case.is_large() && case.targets.len() > 1));
+    assert!(cases.iter().flat_map(|case| &case.draws).any(|draw| draw.alpha_to_one));
+    assert!(!case_from_fuzz_input(&[0; LAYOUT_BYTES + DRAW_BYTES]).is_large());
 }
 
 #[test]
-fn the_order_of_draws_shows_in_features_only_as_changes() {
-    let (mut case, other) = (one_draw("ONE", "ZERO", 0.5), one_draw("ZERO", "ZERO", 0.5));
-    let apart: HashSet<_> = [&case, &other].into_iter().flat_map(fuzzing::features).collect();
-    case.draws.extend(other.draws);
-    assert_eq!(fuzzing::features(&case).into_iter().filter(|feature| !apart.contains(feature)).count(), 1);
-}
-
-#[test]
-fn a_mutation_changes_one_field_or_one_draw() {
-    let mut changed = 0;
-    for seed in 0..60 {
-        let input = case_bytes(3, 4 * seed);
-        let (old, mutated) = (case_from_bytes(&input), |mutation: Mutation| mutation.apply(&input, seed));
-        let draws = |mutation| case_from_bytes(&mutated(mutation)).calls().count();
-        let before = old.calls().count();
-        assert_eq!(draws(Mutation::AddDraw), MOST_DRAWS.min(before + 1));
-        assert_eq!(draws(Mutation::DuplicateDraw), MOST_DRAWS.min(before + 1));
-        assert_eq!(draws(Mutation::DropDraw), 1.max(before - 1));
-
-        let new = case_from_bytes(&mutated(Mutation::ChangeField));
-        let differs = |field: &&Field| {
-            let mut sites = Site::all(&old);
-            field.input(Default::default()).is_none()
-                && sites.any(|at| field.get(&old, at) != field.get(&new, at))
-        };
-        let fields = Field::ALL.iter().filter(differs).count();
-        assert!(fields <= 1, "seed {seed} changed {fields} fields");
-        changed += fields;
+fn mutations_keep_what_they_say_and_change_the_rest() {
+    let mut rng = Rng::with_seed(3);
+    for index in 0..60 {
+        let input = case_bytes(3, 4 * index);
+        let [afresh, redrawn, scrambled] = [Mutation::StartAfresh, Mutation::NewDraws, Mutation::Scramble]
+            .map(|mutation| mutation.apply(&input, &mut rng));
+        let (layout, draws) = input.split_at(LAYOUT_BYTES);
+        assert!(!afresh.starts_with(layout) && redrawn.starts_with(layout) && redrawn != input);
+        assert!([1, 2].map(|count| LAYOUT_BYTES + count * DRAW_BYTES).contains(&scrambled.len()));
+        let kept =
+            |draw: &[u8]| draw.iter().zip(&scrambled[LAYOUT_BYTES..]).filter(|(old, new)| old == new).count();
+        assert!((DRAW_BYTES / 2..DRAW_BYTES).contains(&draws.chunks(DRAW_BYTES).map(kept).max().unwrap()));
     }
-    assert!(changed > 55, "{changed}");
 }
 
 #[test]
@@ -181,27 +158,8 @@ fn the_mutator_keeps_to_the_size_that_it_is_given() {
         let longest = LAYOUT_BYTES + (MOST_DRAWS + 1) * DRAW_BYTES;
         let (size, most) = (rng.usize(..longest), rng.usize(1..longest));
         let mut data: Vec<_> = (0..size.max(most)).map(|_| rng.u8(..)).collect();
-        assert!((1..=most).contains(&Mutator::default().mutate(&mut data, size, most, seed)));
+        assert!((1..=most).contains(&fuzzing::mutate(&mut data, size, most, seed)));
     }
-}
-
-#[test]
-fn choosing_among_candidates_reaches_more_features_for_each_state_drawn() {
-    let reached = |candidates| {
-        let mut mutator = Mutator::new(&[Mutation::StartAfresh], candidates);
-        let (mut features, mut states, mut data) = (HashSet::new(), 0, [0; 2048]);
-        for seed in 0.. {
-            let length = mutator.mutate(&mut data, 0, 2048, seed);
-            let case = case_from_bytes(&data[..length]);
-            features.extend(fuzzing::features(&case));
-            states += case.draws.len() * case.bound_targets().count();
-            if states > 2000 {
-                break;
-            }
-        }
-        features.len()
-    };
-    assert!(reached(8) > reached(1));
 }
 
 fn one_draw(source: &str, dest: &str, alpha: f32) -> Case {
@@ -325,4 +283,26 @@ fn a_lost_device_leaves_a_bounded_number_of_pending_failures_and_is_not_used_aga
         assert_eq!(device.take_count(), 1);
     }
     assert_eq!(saved(out.path(), PENDING).len(), 32);
+}
+
+#[test]
+fn a_sanitizers_report_is_left_pending_once_with_the_case_that_was_being_drawn() {
+    let out = tempdir().unwrap();
+    let mut job = job(Cpu::new(), out.path(), Repeats::Report);
+    let (last_words, case) = (job.last_words(), one_draw("ONE", "ONE", 0.4));
+    let save = |function: &str, address: u32| {
+        let report = format!(
+            "==1==ERROR: AddressSanitizer: SEGV on {address}\n    #0 {address:#x} in {function} /a.c:1\n"
+        );
+        last_words.save(&report).unwrap()
+    };
+    assert_eq!(save("open", 1), None);
+    job.check(&case).unwrap();
+    let first = save("blend", 2).unwrap();
+    assert_eq!(save("blend", 3).unwrap(), first);
+    assert_ne!(save("clear", 2).unwrap(), first);
+    let pending = saved(out.path(), PENDING);
+    assert!(pending.len() == 2 && pending.iter().all(|finding| finding.case == case));
+    let stacks = pending.iter().map(|finding| finding.sightings[0].evidence.fault.clone().unwrap().stack);
+    assert!(stacks.into_iter().any(|stack| stack == ["blend at /a.c:1"]));
 }

@@ -1,40 +1,15 @@
 //! What ties the differential target to libFuzzer's process.
 
-use blendfuzz::{
-    case::Case,
-    fuzzing::{self, Differential, Mutator, Repeats},
-};
+#[cfg(target_os = "linux")]
+mod sanitizer;
+
+use blendfuzz::fuzzing::{Differential, Repeats};
 use std::{
-    cell::RefCell,
     env,
     error::Error,
     process,
-    sync::{
-        LazyLock, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicU8, Ordering},
-    },
+    sync::{LazyLock, Mutex, MutexGuard, PoisonError},
 };
-
-/// libFuzzer clears these before each input, a word at a time, and counts them as coverage.
-#[repr(align(8))]
-struct Counters([AtomicU8; 1 << 16]);
-
-// SAFETY: libFuzzer reads and zeroes the section's bytes, on the thread that runs inputs, and any
-// byte is a valid counter.
-#[cfg_attr(target_os = "linux", unsafe(link_section = "__libfuzzer_extra_counters"))]
-static COUNTERS: Counters = Counters([const { AtomicU8::new(0) }; _]);
-
-/// Adds a case's features to the input's coverage.
-pub fn count_features(case: &Case) {
-    for feature in fuzzing::features(case) {
-        COUNTERS.0[feature as usize % COUNTERS.0.len()].store(1, Ordering::Relaxed);
-    }
-}
-
-thread_local! {
-    /// The mutator, which remembers the features that it has offered.
-    pub static MUTATOR: RefCell<Mutator> = RefCell::default();
-}
 
 static DEVICE: LazyLock<Mutex<Differential>> = LazyLock::new(|| {
     // Where crashes are ignored, a panic for a finding that is saved already would only restart the job.
@@ -48,7 +23,7 @@ fn give_up<T>(error: Box<dyn Error>) -> T {
     process::exit(3)
 }
 
-/// Points the loader at the path in `BLENDFUZZ_DEVICE`, if it has one.
+/// Points the loader at the path in `BLENDFUZZ_DEVICE`, if it has one, and brings in that driver's sanitizer.
 ///
 /// # Safety
 /// The process must have no other thread.
@@ -62,6 +37,8 @@ unsafe fn choose_driver() -> Result<(), Box<dyn Error>> {
             }
         }
     }
+    #[cfg(target_os = "linux")]
+    sanitizer::restart_if_needed()?;
     Ok(())
 }
 
@@ -75,6 +52,8 @@ pub unsafe fn open_device() {
         // SAFETY: the caller has no other thread.
         unsafe { choose_driver() }.unwrap_or_else(give_up);
         LazyLock::force(&DEVICE);
+        #[cfg(target_os = "linux")]
+        sanitizer::save_reports(device().last_words());
     }
 }
 

@@ -94,7 +94,7 @@ impl Drawable {
                 .take(LONGEST_ARTIFACT)
                 .read_to_end(&mut bytes)
                 .map_err(|error| unreadable(path, error))?;
-            return Ok(Self::Artifact(generate::case_from_bytes(&bytes)));
+            return Ok(Self::Artifact(generate::case_from_fuzz_input(&bytes)));
         }
         let read = |value: serde_json::Value| {
             if Finding::is_meant_by(&value) {

@@ -1,6 +1,6 @@
 //! A device against the oracle, with findings saved as a run saves them.
 
-use super::{Discrepancy, Reach, from_whole_input, guard::Guarded};
+use super::{Discrepancy, LastWords, Reach, from_whole_input, guard::Guarded, last_words::LastCase};
 use crate::{
     backend::{Backend, DeviceIdentity, OpenOptions, Selector, registry},
     bug::{self, Bug, Expectation},
@@ -31,7 +31,7 @@ pub struct GeneratedCase(pub Case);
 impl GeneratedCase {
     /// Reads an input as `replay` and `minimize` read an artifact.
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(generate::case_from_bytes(bytes))
+        Self(generate::case_from_fuzz_input(bytes))
     }
 }
 
@@ -107,6 +107,7 @@ pub struct Differential {
     executor: InProcess,
     records: Records,
     known: Known,
+    last_case: LastCase,
 }
 
 impl Differential {
@@ -123,8 +124,19 @@ impl Differential {
         let records =
             Records { folder: Folder::join(out)?, device: device.identity().clone(), accepted, repeats };
         let known = records.read()?;
-        let executor = InProcess::new(Box::new(Guarded::new(device, known.passed_over().to_vec())));
-        Ok(Self { executor, records, known })
+        let last_case = LastCase::default();
+        let guarded = Guarded::new(device, known.passed_over().to_vec(), last_case.clone());
+        Ok(Self { executor: InProcess::new(Box::new(guarded)), records, known, last_case })
+    }
+
+    /// What saves a sanitizer's report in the same folder.
+    pub fn last_words(&self) -> LastWords {
+        LastWords {
+            out: self.records.folder.path().into(),
+            device: self.records.device.clone(),
+            capabilities: self.executor.capabilities().clone(),
+            case: self.last_case.clone(),
+        }
     }
 
     /// The selector in `BLENDFUZZ_DEVICE`, which is the primary backend unless set.
@@ -134,17 +146,14 @@ impl Differential {
             .map_err(|error| format!("BLENDFUZZ_DEVICE: {error}"))?)
     }
 
-    /// Opens the device that it selects. If it has a path, first apply [`Selector::environment`].
-    pub fn device_from_environment() -> Result<Box<dyn Backend>, Box<dyn Error>> {
-        Ok(Self::selector_from_environment()?.open(OpenOptions::default())?)
-    }
-
-    /// Fuzzes that device as `BLENDFUZZ_OUT` and `BLENDFUZZ_BASELINE` say.
+    /// Fuzzes its device as `BLENDFUZZ_OUT` and `BLENDFUZZ_BASELINE` say. If it has a path, first apply
+    /// [`Selector::environment`].
     pub fn from_environment(repeats: Repeats) -> Result<Self, Box<dyn Error>> {
         let path = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
         let baseline = path("BLENDFUZZ_BASELINE").map(|path| Baseline::read(&path)).transpose()?;
         let out = path("BLENDFUZZ_OUT").unwrap_or_else(|| "reports/fuzz".into());
-        Ok(Self::new(Self::device_from_environment()?, &out, &baseline.unwrap_or_default(), repeats)?)
+        let device = Self::selector_from_environment()?.open(OpenOptions::default())?;
+        Ok(Self::new(device, &out, &baseline.unwrap_or_default(), repeats)?)
     }
 
     /// Draws a case and judges it. A failure is saved before it is returned.

@@ -1,9 +1,10 @@
 //! Keeps from a driver the cases that are known to kill it, since it shares the fuzzer's process.
 
+use super::last_words::LastCase;
 use crate::{
     backend::{Backend, DeviceIdentity, DrawError},
     bug::Expectation,
-    case::Image,
+    case::{Case, Image},
     lower::{Capabilities, Unsupported},
     validate::ValidCase,
 };
@@ -12,11 +13,12 @@ use crate::{
 pub(super) struct Guarded {
     device: Box<dyn Backend>,
     known: Vec<Expectation>,
+    last_case: LastCase,
 }
 
 impl Guarded {
-    pub fn new(device: Box<dyn Backend>, known: Vec<Expectation>) -> Self {
-        Self { device, known }
+    pub fn new(device: Box<dyn Backend>, known: Vec<Expectation>, last_case: LastCase) -> Self {
+        Self { device, known, last_case }
     }
 
     fn spare(&self, case: &ValidCase) -> Result<(), Unsupported> {
@@ -40,6 +42,7 @@ impl Backend for Guarded {
 
     fn draw(&self, case: &ValidCase) -> Result<Image, DrawError> {
         self.spare(case)?;
+        *self.last_case.lock() = Some(Case::clone(case));
         self.device.draw(case)
     }
 }

@@ -5,8 +5,8 @@
 
 mod cpu;
 mod differential;
-mod features;
 mod guard;
+mod last_words;
 mod mutate;
 mod readers;
 mod tiny;
@@ -14,8 +14,8 @@ mod validator;
 
 pub use cpu::cpu;
 pub use differential::{Differential, GeneratedCase, Repeats};
-pub use features::features;
-pub use mutate::{Mutation, Mutator};
+pub use last_words::LastWords;
+pub use mutate::{Mutation, mutate};
 pub use readers::readers;
 pub use tiny::TinyCase;
 pub use validator::{RawDescriptor, validator};

@@ -13,6 +13,7 @@ mod descriptors;
 mod dialect;
 mod extras;
 mod feature;
+mod fuzz_input;
 mod large;
 mod mix;
 mod own;
@@ -35,6 +36,7 @@ pub use self::{
     cases::{DRAW_BYTES, LAYOUT_BYTES, MOST_DRAWS},
     descriptors::for_alpha,
     feature::CaseFeature,
+    fuzz_input::case_from_fuzz_input,
     own::{OwnState, Pipeline, Subject},
     pack::{is_stackable, pack, packable, stack},
     plan::{case_bytes, mix},

@@ -204,6 +204,19 @@ impl Field {
         self.set(case, site, value)
     }
 
+    /// Whether a factor or an op is the same as its counterpart in the other of the colour and alpha equations.
+    pub fn agrees_with_other_equation(self, case: &Case, site: Site) -> bool {
+        let name = |field: Self| field.get(case, site).map(|value| field.value_names()[value]);
+        name(self) == name(self.in_other_equation())
+    }
+
+    /// Gives a factor or an op a value, and its counterpart in the other equation the same.
+    pub fn set_in_both_equations(self, case: &mut Case, site: Site, value: Value) -> Option<Site> {
+        let other = self.in_other_equation();
+        other.set(case, site, other.value_named(self.value_names()[value])?)?;
+        self.set(case, site, value)
+    }
+
     /// The field's value in some settings, if it is part of them.
     pub fn read(self, settings: &Settings) -> Option<Value> {
         let Access::State { get, .. } = self.row().access else { return None };

@@ -3,7 +3,7 @@
 use crate::{
     case::{Api, Boundary, Case, Colour, ColourSource, DepthState, Draw, DynamicState, Join, Rect, Target},
     desc::{ALPHA, BlendDesc, Equation, Operand, RenderTargetBlendDesc},
-    field::{DEFAULT, Field, InputChannel, Scope, Site, ValueClass},
+    field::{DEFAULT, Field, Fields, InputChannel, Scope, Site, ValueClass},
     format::Format,
     oracle::Spot,
 };
@@ -238,6 +238,10 @@ pub(super) fn plainer_fields(case: &Case, spot: Spot) -> Vec<Case> {
             candidates.push(edited(case, |case| _ = field.set_in_every_draw(case, site, DEFAULT)));
         }
         candidates.extend(with_value(case, field, site, DEFAULT));
+        // Or it may need the two equations to agree.
+        if Fields::COLOUR.contains(field) && field.agrees_with_other_equation(case, site) {
+            candidates.push(edited(case, |case| _ = field.set_in_both_equations(case, site, DEFAULT)));
+        }
     }
 
     let in_default_format =

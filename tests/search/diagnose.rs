@@ -194,6 +194,20 @@ fn a_fault_that_shows_through_many_states_is_one_finding() {
 }
 
 #[test]
+fn a_fault_that_needs_the_two_equations_to_agree_is_one_finding() {
+    let found = diagnoses(&["unseparated-alpha-adds"], 400);
+    assert_eq!(found.len(), 1, "{found:#?}");
+}
+
+#[test]
+fn exploring_stale_state_finds_that_it_can_be_the_initial_state() {
+    let known = search(&mut device_with(&["equations-missed-while-slot-unused"]), 600);
+    let said =
+        Vec::from_iter(known.bugs().filter(|bug| bug.has_case()).map(|bug| bug.model().unwrap().to_string()));
+    assert_eq!(said, ["kept an earlier draw's equations, or else the default"]);
+}
+
+#[test]
 fn two_faults_on_different_formats_are_two_findings() {
     let found = diagnoses(&["srgb-clear-encoded-twice", "small-float-source-snapped"], 900);
     assert_eq!(found.len(), 2, "{found:#?}");

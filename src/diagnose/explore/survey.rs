@@ -71,7 +71,31 @@ impl Explorer<'_, '_> {
             .filter_map(|edit| witness.probe(edit).map(|(case, site)| (Some(edit), case, site)))
             .collect();
         tried.extend(self.try_all(rest)?);
+        self.try_in_both_equations(witness, &mut tried)?;
         Ok(tried)
+    }
+
+    /// Where a witness's colour and alpha equations agree, makes the edits that passed in both. Drivers have a path for
+    /// equations that are not separate, which any change to one of them leaves.
+    fn try_in_both_equations(&mut self, witness: &Witness, tried: &mut [Tried]) -> Result<(), Halt> {
+        let (case, site) = (witness.case.as_ref().expect("a new witness has its case"), witness.site);
+        if !Fields::COLOUR.iter().all(|field| field.agrees_with_other_equation(case, site)) {
+            return Ok(());
+        }
+        let in_both = |own: &Tried| {
+            let edit = own
+                .edit
+                .filter(|edit| edit.subject == Subject::Failing && Fields::EQUATIONS.contains(edit.field))?;
+            let mut edited = own.is_right().then(|| case.clone())?;
+            edit.field.set_in_both_equations(&mut edited, site, edit.value)?;
+            Some((Some(edit), witness.spread.apply(&edited), site))
+        };
+        for joint in self.try_all(tried.iter().filter_map(in_both).collect())? {
+            if let Some(own) = tried.iter_mut().find(|own| own.edit == joint.edit && self.fails(&joint)) {
+                *own = joint;
+            }
+        }
+        Ok(())
     }
 
     /// Varies each field of a witness by itself.

@@ -89,14 +89,19 @@ pub fn failing_guards(
 ) -> Result<Vec<(Edit, Suspect)>, Halt> {
     let mut failing: Vec<(Edit, Suspect)> = Vec::new();
     let mut prober = Prober { tries: bug.recurs.tries_for(1e3), ..Prober::new(executor, others) };
-    let has_history = bug.recurs == Recurrence::WithHistory;
+    let (has_history, rules) = (bug.recurs == Recurrence::WithHistory, prober.executor.identity().rules);
     let witnesses = witnesses(std::slice::from_ref(bug)).filter(|_| !bug.unexplored);
     // Each kind of history gets its own process, since a cache keeps only what came first.
     let rounds =
         witnesses.flat_map(|(_, witness, _)| (0..Witness::HISTORIES).map(move |round| (witness, round)));
     for (witness, round) in rounds {
-        let guard =
-            |edit| Some((edit, witness.histories_for(edit).into_iter().nth(round)?, witness.probe(edit)?));
+        let guard = |edit| {
+            Some((
+                edit,
+                witness.histories_for(edit).into_iter().nth(round)?,
+                diagnose::replay_of(bug, witness, edit, rules)?,
+            ))
+        };
         let guards: Vec<_> = witness.guards().filter_map(guard).collect();
         let probes = if has_history {
             prober.restart();
@@ -146,7 +151,9 @@ pub fn other_effects(
                 _ => own.fails - own.passes,
             };
             let edits = values.iter().map(|value| Edit { subject: own.subject, field: own.field, value });
-            for (value, edited) in edits.filter_map(|edit| Some((edit.value, witness.probe(edit)?.0))) {
+            for (value, edited) in
+                edits.filter_map(|edit| Some((edit.value, diagnose::replay_of(bug, witness, edit, rules)?.0)))
+            {
                 let is_new = edited != *case && validate::admit(edited.clone(), rules).is_ok();
                 // A crash's witness is one pixel, whose values may hide the bug on another format.
                 let edited = if is_crash { Spread::Everything.apply(&edited) } else { edited };

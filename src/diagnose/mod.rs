@@ -7,12 +7,14 @@ mod fit;
 mod history;
 mod mixture;
 mod prober;
+mod stand_in;
 mod variations;
 
 pub use blame::{Blame, Layer, StateSetting, Trial, TrialOutcome};
 pub use creation::CreationCheck;
 pub use explore::widen;
 pub use prober::{Observation, Past, Probe, Prober, Sought};
+pub use stand_in::replay_of;
 
 use crate::{
     bug::{self, Bug, Effect, Expectation, Kind, Recurrence, Reproduction, Subject, Witness},

@@ -311,3 +311,23 @@ fn compare_calls_a_finding_fixed_only_after_a_passing_replay() {
     sandbox.expect(3, "run --device cpu:absent --out nothing");
     assert_eq!(fates(&sandbox, 3, "nothing"), ["not_retested"]);
 }
+
+#[test]
+fn a_spread_to_an_integer_format_is_new_though_the_witness_blends() {
+    let fault = "state-compacted-over-unbound-slots";
+    let mut sandbox = accepting(&format!("{fault}@off=R16G16_UINT"));
+    assert_eq!(night(&sandbox, 0, 2), ["known"]);
+    sandbox.planted = fault.into();
+    sandbox.expect(1, &format!("{RUN} --baseline known.toml --seed 3 --format R16G16_UINT --out spread"));
+}
+
+#[test]
+fn a_bug_that_needs_earlier_cases_does_not_accept_one_between_draws() {
+    let mut sandbox = accepting(CACHE_FAULT);
+    sandbox.planted = format!("{CACHE_FAULT},key-lacks-alpha-to-coverage");
+    sandbox.expect(
+        1,
+        "run --device cpu --no-corpus --cases 2000 --jobs 1 --baseline known.toml --seed 2 --out both",
+    );
+    assert!(sandbox.files("both/findings").iter().any(|name| name.contains("alphatocoverage")));
+}

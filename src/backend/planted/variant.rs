@@ -46,7 +46,7 @@ impl Variant {
     pub fn strike(&self, case: &ValidCase, image: &mut Image) -> Result<bool, DrawError> {
         let (sound, faulty, mut has_struck) = (kernel::run(case), self.device.draw(case)?, false);
         let is_struck = |format| self.format.is_none_or(|(own, is_on)| (own == format) == is_on);
-        for (slot, target) in case.bound_targets().filter(|(_, target)| is_struck(target.format)) {
+        for (slot, target) in case.attachments().filter(|(_, target)| is_struck(target.format)) {
             let texels = sound.targets[slot].iter().zip(&faulty.targets[slot]).zip(&mut image.targets[slot]);
             for ((sound, &faulty), texel) in texels.filter(|((sound, faulty), _)| sound != faulty) {
                 let noise = |channel| FxBuildHasher.hash_one((sound, channel)) as f64 / u64::MAX as f64;

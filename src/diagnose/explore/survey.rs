@@ -2,13 +2,9 @@
 
 use super::{Explorer, Tried, follows_values};
 use crate::{
-    bug::{Drawn, Edit, Effect, Recurrence, Subject, Witness},
+    bug::{Edit, Effect, Recurrence, Subject, Supposition, Witness},
     case::Case,
-    diagnose::{
-        Past, Sought,
-        fit::{Fit, Sample},
-        variations::Variation,
-    },
+    diagnose::{Past, Sought, fit::Fit, stand_in, variations::Variation},
     field::{DEFAULT, Field, Fields, Site, Value, Values},
     minimize::Spread,
     worker::Halt,
@@ -223,11 +219,7 @@ impl Explorer<'_, '_> {
         else {
             return Ok(());
         };
-        let mut moved = [(); 3].map(|()| self.variation(witness));
-        moved[0].move_to_red();
-        moved[1].swap_equations(true);
-        moved[2].swap_equations(false);
-        let moved = moved.map(|own| (own, variant));
+        let moved = stand_in::moved(&self.variation(witness)).map(|own| (own, variant));
         let rules = self.rules;
         // The last probes differ most from the witness.
         let plain = others.iter().rev().filter_map(Tried::sample).filter_map(|sample| {
@@ -239,17 +231,18 @@ impl Explorer<'_, '_> {
         });
         let plain = LazyCell::new(|| Vec::from_iter(plain));
         for value in (Values::all(Field::Format) - own.fails - own.passes).iter() {
-            // A guard is replayed as an edit of the witness, so that must not fail, even by another bug's doing.
+            // A guard may be replayed as an edit of the witness, so that must not fail, even by another bug's doing.
             let edit = Some(Edit { subject: Subject::Failing, field: Field::Format, value });
             let is_spoilt = |own: &Tried| own.edit == edit && own.case().is_some() && !own.is_right();
             let may_guard = self.bug.recurs.is_always() && !others.iter().any(is_spoilt);
             for is_moved_witness in [true, false] {
-                let on_format = |(mut own, variant): (Variation, _)| {
+                let on_format = |(mut own, variant): (Variation, Supposition)| {
                     let (case, site) =
                         own.move_to_format(value).then(|| (witness.spread.apply(&own.case), own.site))?;
-                    let drawn = &Drawn::sound(case.clone(), self.rules)?;
-                    let would_show = Sample { drawn, site, wrong: &[], changed: None }.refutes(variant);
-                    (would_show || variant.model().is_loose()).then_some(((None, case, site), variant))
+                    let probe = (case, site);
+                    let is_telling =
+                        variant.model().is_loose() || stand_in::would_show(&probe, rules, |_| [variant]);
+                    is_telling.then_some(((None, probe.0, site), variant))
                 };
                 let bases = if is_moved_witness { &moved[..] } else { &plain };
                 let stand_ins = bases.iter().cloned().filter_map(on_format).take(FORMAT_STAND_INS);

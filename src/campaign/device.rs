@@ -235,10 +235,8 @@ impl DeviceSearch<'_> {
     fn work(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
         let (mut searched, mut paces) = (Searched::default(), [Pace::default(); 2]);
         loop {
-            let size_of = |source, time_left| {
-                let unit = self.plan_of(source).unit();
-                (paces[source as usize].job_size(unit, time_left), unit)
-            };
+            let size_of =
+                |source, time_left| paces[source as usize].job_size(self.plan_of(source).unit(), time_left);
             let mut queue = self.queue.lock();
             let (task, known) = (queue.next_task(size_of), queue.known.clone());
             drop(queue);
@@ -254,6 +252,7 @@ impl DeviceSearch<'_> {
                         positions: stretch.positions.clone(),
                         batch_size: stretch.batch_size.unwrap_or(pace.batch_size(plan.unit())),
                         skipped_batches: stretch.skipped_batches.clone(),
+                        only_batches: stretch.only_batches.clone(),
                         threads: self.threads,
                         known,
                     };
@@ -263,7 +262,9 @@ impl DeviceSearch<'_> {
                     queue.searching -= 1;
                     queue.sources.spend(source, started.elapsed());
                     result?;
-                    pace.measure(job.positions.end - job.positions.start, started.elapsed());
+                    if job.only_batches.is_none() {
+                        pace.measure(job.positions.end - job.positions.start, started.elapsed());
+                    }
                 }
             }
         }
@@ -285,7 +286,7 @@ impl DeviceSearch<'_> {
         }
         searched.positions.push((stretch.source, job.positions.clone()));
         let mut queue = self.queue.lock();
-        let suspects = queue.absorb(stretch, report);
+        let suspects = queue.absorb(stretch, job.batch_size, report);
         self.derive_figures(&mut queue);
         let (summary, share) = (queue.summary.clone(), queue.share_done());
         drop(queue);

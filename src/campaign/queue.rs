@@ -16,8 +16,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// With this many failures waiting, the search pauses for them to be minimized.
+/// With this many failures waiting, only those with other symptoms join them. The rest are searched for again later.
 const MOST_WAITING: usize = 96;
+/// With this many stretches to search again, the search pauses for minimizing to catch up.
+const MOST_RECHECKS: usize = 512;
 /// How many bugs are explored on one device. A driver with more is broken past fuzzing.
 const MOST_EXPLORATIONS: usize = 100;
 /// Once the time is up, failures are minimized for as long again, or for this long if that is more.
@@ -27,16 +29,16 @@ const LEAST_OVERTIME: Duration = Duration::from_secs(300);
 #[derive(Clone, Debug)]
 pub(super) struct Stretch {
     pub source: Source,
-    /// The number of cases in a unit of that.
-    unit: u64,
     pub positions: Range<u64>,
-    /// It has been counted, and is searched again only for failures that its sample left out.
-    is_recheck: bool,
-    /// How often the known bugs had changed when it was handed out.
-    revision: u64,
+    /// If it has been counted, the batches that are searched again for failures that its sample left out.
+    pub only_batches: Option<Vec<usize>>,
+    /// How many bugs were known when those batches were last searched, and have had their failures counted.
+    counted_bugs: usize,
+    /// How often the known bugs had changed when it was handed out, unless some of its sample was dropped.
+    revision: Option<u64>,
     /// How often the driver has died on it.
     pub deaths: u32,
-    /// The batch size that `skipped_batches` are numbered by, once there are any.
+    /// The batch size that its batches are numbered by, once any is named.
     pub batch_size: Option<usize>,
     pub skipped_batches: Vec<usize>,
 }
@@ -169,6 +171,16 @@ impl WorkQueue {
         self.sources.handed_out() < self.sources.end() && (!self.time_left().is_zero() || !has_tried_enough)
     }
 
+    fn needs_fresh_processes(&self) -> bool {
+        self.known.iter().any(Expectation::needs_a_fresh_process)
+    }
+
+    /// Whether the search must pause. Exploring one bug clears most of a backlog, unless each failure needs a process.
+    fn is_backlogged(&self) -> bool {
+        self.rechecks.len() >= MOST_RECHECKS
+            || (self.waiting.len() >= MOST_WAITING && self.needs_fresh_processes())
+    }
+
     /// A guard goes first, so that its finding is known for a regression, and then the rarest failure. Notes
     /// wait until the search is over.
     fn most_urgent(&self, notes: bool) -> Option<usize> {
@@ -188,40 +200,37 @@ impl WorkQueue {
     fn next_recheck(&mut self) -> Option<Stretch> {
         loop {
             let stretch = self.rechecks.pop()?;
-            if stretch.revision < self.revision {
+            if stretch.revision != Some(self.revision) {
                 return Some(stretch);
             }
-            let Range { start, end } = stretch.positions;
-            let middle = start + (end - start) / 2 / stretch.unit * stretch.unit;
+            let batches = stretch.only_batches.as_deref().unwrap_or_default();
             // Failures that only a fresh process can tell apart are too many to try each.
-            if middle > start
-                && stretch.skipped_batches.is_empty()
-                && !self.known.iter().any(Expectation::needs_a_fresh_process)
-            {
-                self.retries.push_back(Stretch { positions: middle..end, ..stretch.clone() });
-                return Some(Stretch { positions: start..middle, ..stretch });
+            if batches.len() > 1 && !self.needs_fresh_processes() {
+                let (first, second) = batches.split_at(batches.len() / 2);
+                let half =
+                    |batches: &[usize]| Stretch { only_batches: Some(batches.into()), ..stretch.clone() };
+                self.retries.push_back(half(second));
+                return Some(half(first));
             }
         }
     }
 
-    fn next_fresh(&mut self, size_of: impl Fn(Source, Duration) -> (u64, u64)) -> Stretch {
+    fn next_fresh(&mut self, size_of: impl Fn(Source, Duration) -> u64) -> Stretch {
         let source = self.sources.due(self.started.elapsed());
-        let (size, unit) = size_of(source, self.time_left());
         Stretch {
             source,
-            unit,
-            positions: self.sources.take(source, size),
-            is_recheck: false,
-            revision: 0,
+            positions: self.sources.take(source, size_of(source, self.time_left())),
+            only_batches: None,
+            counted_bugs: 0,
+            revision: None,
             deaths: 0,
             batch_size: None,
             skipped_batches: Vec::new(),
         }
     }
 
-    /// Hands out the next task. `size_of` gives the most positions for a fresh stretch and those in a unit, from its
-    /// source and the time left.
-    pub fn next_task(&mut self, size_of: impl Fn(Source, Duration) -> (u64, u64)) -> Task {
+    /// Hands out the next task. `size_of` gives the most positions for a fresh stretch, from its source and the time left.
+    pub fn next_task(&mut self, size_of: impl Fn(Source, Duration) -> u64) -> Task {
         if self.abandoned {
             return Task::Stop;
         }
@@ -235,12 +244,12 @@ impl WorkQueue {
             return Task::Settle(Box::new(self.waiting.remove(index)));
         }
         let caught_up = may_settle && failure.is_none() && !self.settling;
-        let has_room = self.has_fresh_work() && (self.waiting.len() < MOST_WAITING || !may_settle);
+        let has_room = self.has_fresh_work() && (!self.is_backlogged() || !may_settle);
         let again = self.retries.pop_front().or_else(|| caught_up.then(|| self.next_recheck())?);
         match again.or_else(|| has_room.then(|| self.next_fresh(size_of))) {
             Some(stretch) => {
                 self.searching += 1;
-                Task::Search(Stretch { revision: self.revision, ..stretch })
+                Task::Search(Stretch { revision: Some(self.revision), ..stretch })
             }
             None if self.searching > 0 || self.settling => Task::Wait,
             None => Task::Stop,
@@ -248,8 +257,8 @@ impl WorkQueue {
     }
 
     /// Takes in a job's counts, and returns those of its suspects that should wait to be minimized.
-    pub fn absorb(&mut self, stretch: Stretch, mut report: JobReport) -> Vec<Suspect> {
-        if !stretch.is_recheck {
+    pub fn absorb(&mut self, stretch: Stretch, batch_size: usize, mut report: JobReport) -> Vec<Suspect> {
+        if stretch.only_batches.is_none() {
             self.summary.counts.add(&report.counts);
             match stretch.source {
                 Source::Plan => self.summary.finished.insert(stretch.positions.clone()),
@@ -270,11 +279,25 @@ impl WorkQueue {
             is_new_note(suspect) || (keeps_failures && suspect.symptom.kind() != Kind::Portability)
         });
         report.suspects.iter().for_each(|suspect| *self.frequency.entry(suspect.symptom).or_default() += 1);
-        if report.overflowed() && keeps_failures {
-            self.rechecks.push(Stretch { is_recheck: true, deaths: 0, ..stretch });
-        } else {
-            self.summary.unminimized += if keeps_failures { 0 } else { unknown };
-            self.failures.iter_mut().zip(&report.known_failures).for_each(|(total, count)| *total += count);
+        let sampled = report.suspects.len();
+        if self.waiting.len() >= MOST_WAITING && !self.needs_fresh_processes() {
+            report
+                .suspects
+                .retain(|suspect| self.waiting.iter().all(|own| own.suspect.symptom != suspect.symptom));
+        }
+        let counts = self.failures.iter_mut().zip(&report.known_failures).skip(stretch.counted_bugs);
+        counts.for_each(|(total, count)| *total += count);
+        if !keeps_failures {
+            self.summary.unminimized += unknown;
+        } else if report.overflowed() || report.suspects.len() < sampled {
+            self.rechecks.push(Stretch {
+                only_batches: Some(report.failing_batches.into_iter().collect()),
+                batch_size: Some(batch_size),
+                counted_bugs: report.known_failures.len(),
+                revision: stretch.revision.filter(|_| report.suspects.len() == sampled),
+                deaths: 0,
+                ..stretch
+            });
         }
         report.suspects
     }

@@ -236,6 +236,7 @@ pub(super) fn digest(
         positions: positions.clone(),
         batch_size: BATCH_SIZE,
         skipped_batches: Vec::new(),
+        only_batches: None,
         threads: *threads,
         known: Vec::new(),
     };

@@ -30,6 +30,8 @@ pub struct Job {
     pub batch_size: usize,
     /// The batches to count without drawing, by number.
     pub skipped_batches: Vec<usize>,
+    /// The only batches to search, if not all.
+    pub only_batches: Option<Vec<usize>>,
     /// The threads that share the work.
     pub threads: usize,
     /// Failures that these accept are only counted, and cases that would kill the driver are left out.
@@ -258,7 +260,9 @@ pub struct JobReport {
     pub known_failures: Vec<u64>,
     /// How many of the others fell in each bucket.
     pub buckets: Vec<(Bucket, u64)>,
-    /// How many of those were sampled.
+    /// The batches that they were in, by number.
+    pub failing_batches: BTreeSet<usize>,
+    /// How many of those failures were sampled.
     pub sampled: usize,
     /// The sample, and a case for each new portability note.
     pub suspects: Vec<Suspect>,

@@ -123,7 +123,9 @@ pub fn search(
     // The batches of a unit share their shaders, which two threads would both compile. Those of the last are shared
     // out all the same, so that no thread is left idle.
     let (numbers, unit_of) =
-        (Vec::from_iter(0..batches.len()), |number: &usize| batches[*number][0] / job.plan.unit());
+        (job.only_batches.clone().unwrap_or_else(|| (0..batches.len()).collect()), |number: &usize| {
+            batches[*number][0] / job.plan.unit()
+        });
     let last = numbers.last().map(unit_of);
     let units = Mutex::new(numbers.chunk_by(|a, b| unit_of(a) == unit_of(b) && Some(unit_of(b)) != last));
     let has_failed = AtomicBool::new(false);
@@ -132,13 +134,13 @@ pub fn search(
         for &number in own.take_while(|_| !has_failed.load(Ordering::Relaxed)) {
             heartbeat(Heartbeat::Started(number));
             searcher
-                .batch(&batches[number], job.skipped_batches.contains(&number))
+                .batch(number, &batches[number])
                 .inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
             heartbeat(Heartbeat::Finished(number));
         }
         Ok::<_, DrawError>(())
     };
-    in_parallel(0..job.threads.min(batches.len()).max(1), work)?;
+    in_parallel(0..job.threads.min(numbers.len()).max(1), work)?;
     Ok(searcher.report.into_inner())
 }
 
@@ -160,8 +162,8 @@ impl Searcher<'_> {
         self.draw(validate::admit(case, self.backend.identity().rules).ok().filter(|_| is_safe)?).ok()
     }
 
-    fn batch(&self, positions: &[u64], skipped: bool) -> Result<(), DrawError> {
-        let mut counts = Counts::default();
+    fn batch(&self, number: usize, positions: &[u64]) -> Result<(), DrawError> {
+        let (mut counts, skipped) = (Counts::default(), self.job.skipped_batches.contains(&number));
         let batches = prepare(self.backend, self.judge, self.job, positions, &mut counts);
         if skipped {
             let lost = std::mem::take(&mut counts.drawn);
@@ -184,7 +186,7 @@ impl Searcher<'_> {
             }
             self.collect_notes(&drawn);
             if !drawn.judgement.wrong.is_empty() {
-                self.collect_failures(&drawn, positions[positions.len() - 1], &mut counts);
+                self.collect_failures(&drawn, number, positions[positions.len() - 1], &mut counts);
             }
         }
         if let Some(state) = own_state {
@@ -240,13 +242,14 @@ impl Searcher<'_> {
         }
     }
 
-    fn collect_failures(&self, drawn: &Drawn, position: u64, counts: &mut Counts) {
+    fn collect_failures(&self, drawn: &Drawn, number: usize, position: u64, counts: &mut Counts) {
         if self.job.plan.sweep.is_some() {
             drawn.failures().iter().for_each(|failure| counts.failing_factors.record(drawn, failure));
         }
         let screening = bug::screen(&self.job.known, drawn, &mut |case| self.redraw(case));
         let mut report = self.report.lock();
         screening.accepted.into_iter().for_each(|index| report.known_failures[index] += 1);
+        report.failing_batches.extend((!screening.unknown.is_empty()).then_some(number));
         let mut sampled = Vec::new();
         for failure in screening.unknown {
             let bucket = drawn.bucket(&failure);

@@ -6,6 +6,8 @@ pub const FAULT: &str = "DestBlend-INV_SRC_ALPHA-as-ONE";
 /// Another bug, on the same factor and the same formats.
 pub const SIMILAR_FAULT: &str = "DestBlend-INV_SRC_ALPHA-as-ZERO";
 pub const OTHER_FAULT: &str = "alpha-rev-subtract-zero";
+/// One that needs what the process drew before.
+const CACHE_FAULT: &str = "key-lacks-sample-count";
 pub const RUN: &str = "run --device cpu --no-corpus --cases 400 --jobs 1";
 
 /// A sandbox whose run `first` found the planted faults, and whose `known.toml` accepts them.
@@ -92,7 +94,6 @@ fn a_known_bug_on_one_more_format_is_a_regression() {
 
 #[test]
 fn a_bug_that_needs_earlier_cases_accepts_neither_another_nor_its_own_spread() {
-    const CACHE_FAULT: &str = "key-lacks-sample-count";
     const LONG_RUN: &str = "run --device cpu --no-corpus --cases 1500 --jobs 1";
     let spared = format!("{CACHE_FAULT}@off=R16G16_UNORM");
     let mut sandbox = Sandbox::planting(&spared);

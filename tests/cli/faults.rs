@@ -272,6 +272,7 @@ fn a_long_search_replaces_its_worker_and_counts_no_restart() {
             positions,
             batch_size: 1,
             skipped_batches: Vec::new(),
+            only_batches: None,
             threads: 1,
             known: Vec::new(),
         };

@@ -40,6 +40,7 @@ fn search(device: &mut InProcess, cases: u64) -> KnownBugs {
             positions: start..start + 8,
             batch_size: 1,
             skipped_batches: Vec::new(),
+            only_batches: None,
             threads: 1,
             known: known.expectations().to_vec(),
         };

@@ -15,6 +15,7 @@ fn search(selector: &str, plan: Plan, cases: u64) -> blendfuzz::worker::JobRepor
         positions: 0..cases,
         batch_size: 16,
         skipped_batches: Vec::new(),
+        only_batches: None,
         threads: 2,
         known: Vec::new(),
     };

@@ -6,21 +6,20 @@ use blendfuzz::{
     generate::{Mix, Plan},
 };
 
-/// A fault that has not shown by then counts as showing then.
-const MOST_LAYOUTS: u64 = 8000;
-const SEEDS: [u64; 3] = [1, 2, 3];
+/// For each mix, about what a GPU draws in five seconds. A fault that has not shown by then counts as showing then.
+const MOST_CASES: [u64; 2] = [6_000, 120_000];
+const SEEDS: [u64; 2] = [1, 2];
 
 /// The mean over some seeds, for each of [`Mix::ALL`].
 pub fn cases_until_shown(fault: &Fault) -> Vec<f64> {
-    let in_mix = |&mix: &Mix| {
+    let in_mix = |(&mix, most): (&Mix, u64)| {
         let until_shown = |seed| {
             let plan = Plan::run(seed).in_mix(mix);
-            let most = MOST_LAYOUTS * plan.unit();
             failing_batches(fault, plan, most).next().map_or(most, |(cases, _)| cases)
         };
         SEEDS.map(until_shown).iter().sum::<u64>() as f64 / SEEDS.len() as f64
     };
-    let cases = Vec::from_iter(Mix::ALL.iter().map(in_mix));
+    let cases = Vec::from_iter(Mix::ALL.iter().zip(MOST_CASES).map(in_mix));
     println!("{}\tfirst shown after {cases:.0?} cases", fault.name);
     cases
 }

@@ -5,11 +5,11 @@ use crate::generate::{Mix, Plan, Sweep};
 use std::time::Duration;
 
 /// The sweep's part of the time, until it is done.
-const USUAL_SHARE: f64 = 0.25;
+const USUAL_SHARE: f64 = 0.125;
 /// Its part while it is too slow to be done in [`TIME_FOR_A_SWEEP`].
 const LARGEST_SHARE: f64 = 0.75;
 /// Somewhat less than the two minutes that are promised.
-const TIME_FOR_A_SWEEP: Duration = Duration::from_secs(105);
+const TIME_FOR_A_SWEEP: Duration = Duration::from_secs(110);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
@@ -95,10 +95,10 @@ mod tests {
     }
 
     #[test]
-    fn a_sweep_takes_a_quarter_of_the_time_or_up_to_three_quarters_to_be_done_in_two_minutes() {
+    fn a_sweep_takes_an_eighth_of_the_time_or_up_to_three_quarters_to_be_done_in_two_minutes() {
         assert_eq!(simulate(0), (None, 0.0));
-        let [quick, slow, too_slow] = [15, 80, 240].map(simulate);
-        assert!(quick.0.unwrap() < 65 && quick.1 < 0.3, "{quick:?}");
+        let [quick, slow, too_slow] = [8, 80, 240].map(simulate);
+        assert!(quick.0.unwrap() < 70 && quick.1 < 0.15, "{quick:?}");
         assert!(slow.0.unwrap() < 120, "{slow:?}");
         assert!(too_slow.0.is_some() && too_slow.1 < 0.8, "{too_slow:?}");
     }

@@ -9,7 +9,7 @@ pub(super) const LEADING_CASES: u64 = 4;
 /// How many of the cases that follow them share their formats.
 const FOLLOWERS_TO_A_BATCH: u64 = 24;
 /// More would give more states a second, but fewer shaders and layouts.
-const FOLLOWING_BATCHES: u64 = 16;
+const FOLLOWING_BATCHES: u64 = 24;
 
 choice! {
     /// How a run's cases are weighted. They come in units, which share a layout of targets.

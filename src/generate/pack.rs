@@ -2,7 +2,7 @@
 
 use crate::{
     case::{Case, Draw, Rect, Start, Target},
-    desc::TARGET_SLOTS,
+    desc::{RenderTargetBlendDesc, TARGET_SLOTS},
     format::Texel,
 };
 
@@ -107,6 +107,34 @@ pub fn stack(cases: &[Case], depth: usize) -> Vec<Case> {
         Case { targets, depth: None, draws: vec![draw], ..group[0] }
     };
     cases.chunks(depth).map(join).collect()
+}
+
+/// Packs a case of one row, one target and one draw once for each of some entries, as deeply stacked as it can be.
+/// The entries must all read a second source, or none.
+pub(super) fn pack_states(case: &Case, entries: &[RenderTargetBlendDesc]) -> Case {
+    let depth = if is_stackable(case) { TARGET_SLOTS.min(entries.len()) } else { 1 };
+    let cell =
+        if is_stackable(case) { stack(&vec![case.clone(); depth], depth).remove(0) } else { case.clone() };
+    let cells = entries.len().div_ceil(depth) as u32;
+    let across = (ROW_WIDTH / cell.width).clamp(1, cells);
+    let draw = |(group, number): (&[RenderTargetBlendDesc], u32)| {
+        let mut draw = cell.draws[0].clone();
+        (draw.rect.x, draw.rect.y) = (number % across * cell.width, number / across);
+        draw.blend.RenderTarget[..group.len()].copy_from_slice(group);
+        if group.len() < depth {
+            draw.blend.RenderTarget[group.len()..].fill(RenderTargetBlendDesc::default());
+            draw.outputs.truncate(group.len());
+        }
+        draw
+    };
+    let draws = entries.chunks(depth).zip(0..).map(draw).collect();
+    let mut batch = Case { width: across * cell.width, height: cells.div_ceil(across), draws, ..cell };
+    let pixels = batch.pixel_count();
+    for target in batch.targets.iter_mut().flatten() {
+        target.dest = target.dest.repeat(cells as usize);
+        target.dest.resize(pixels, Texel::default());
+    }
+    batch
 }
 
 /// Whether [`stack`] can join a case with others.

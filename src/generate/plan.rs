@@ -5,6 +5,7 @@ use super::{
     compiled::{Compiled, Reuse},
     large,
     mix::LEADING_CASES,
+    pack,
 };
 use crate::case::Case;
 use arbitrary::{Arbitrary, Unstructured};
@@ -232,6 +233,24 @@ impl Plan {
                 }
             }
         })
+    }
+
+    /// What [stacking](super::stack) and [packing](super::pack) make of the plain states in one of a sweep's batches. Also
+    /// returns how many those are, and the positions of the others.
+    #[doc(hidden)]
+    pub fn plain_states_packed(&self, positions: &[u64]) -> Option<(Case, u64, Vec<u64>)> {
+        let sweep = self.sweep.as_ref().filter(|sweep| sweep.has_independent_channels())?;
+        let (mut entries, mut first, mut others) = (Vec::with_capacity(positions.len()), None, Vec::new());
+        for &position in positions {
+            match sweep.state(self.seed, self.index(position)) {
+                Some((_, entry)) if Sweep::is_plain(&entry) => {
+                    first = first.or_else(|| self.case(position));
+                    entries.push(entry);
+                }
+                _ => others.push(position),
+            }
+        }
+        Some((pack::pack_states(&first?, &entries), entries.len() as u64, others))
     }
 
     fn generated(&self, index: u64, reuse: Option<Reuse>) -> Case {

@@ -137,6 +137,11 @@ impl Sweep {
         case.width as usize > PIXELS
     }
 
+    /// Whether a state is drawn just as most others on its format are.
+    pub(super) fn is_plain(entry: &RenderTargetBlendDesc) -> bool {
+        entry.BlendEnable.get() && !invites_shortcuts(entry)
+    }
+
     /// Whether what a channel may hold follows from its format, its own equation and the width of its case, as it does
     /// unless a feature adds samples, coverage or targets.
     #[doc(hidden)]

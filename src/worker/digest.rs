@@ -3,7 +3,7 @@
 //! A digest is a sum of hashes, one for each state that has the equation, so the order in which threads and
 //! workers finish changes nothing. Recordings store them, so what is hashed, and how, must never change.
 
-use super::{Counts, Job, Judge, in_parallel, search};
+use super::{Counts, Job, Judge, in_parallel, prepare::prepare, search};
 use crate::{
     backend::{Backend, DrawError},
     case::{DEPTH_SLOT, Image},
@@ -251,9 +251,7 @@ pub(super) fn digest(
             let number = next.fetch_add(1, Ordering::Relaxed);
             let Some(positions) = batches.get(number) else { return Ok::<_, DrawError>(digests) };
             heartbeat(Heartbeat::Started(number));
-            for batch in
-                search::prepare(backend, &Judge::Specification, &job, positions, &mut Counts::default())
-            {
+            for batch in prepare(backend, &Judge::Specification, &job, positions, &mut Counts::default()) {
                 let image =
                     backend.draw(&batch).inspect_err(|_| next.store(batches.len(), Ordering::Relaxed))?;
                 digests.add_image(&batch, &image);

@@ -11,6 +11,7 @@ mod job;
 mod judge;
 pub mod memory;
 mod parallel;
+mod prepare;
 mod process;
 mod repeat;
 pub mod sanitizer;
@@ -179,7 +180,7 @@ impl InProcess {
 
 fn batch_of(backend: &dyn Backend, judge: &Judge, job: &Job, number: usize) -> Vec<Case> {
     let positions = job.batches().into_iter().nth(number).unwrap_or_default();
-    search::prepare(backend, judge, job, &positions, &mut Counts::default())
+    prepare::prepare(backend, judge, job, &positions, &mut Counts::default())
         .into_iter()
         .map(ValidCase::into_case)
         .collect()

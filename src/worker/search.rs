@@ -1,13 +1,15 @@
 //! Generates, draws and judges a range of cases, next to the driver.
 
-use super::{Counts, Evidence, Job, JobReport, Judge, StateTally, Suspect, Symptom, in_parallel};
+use super::{
+    Counts, Evidence, Job, JobReport, Judge, StateTally, Suspect, Symptom, in_parallel,
+    prepare::{WOULD_HIT, prepare},
+};
 use crate::{
     backend::{Backend, DrawError},
     bug::{self, Drawn, Effect, Expectation, Failure},
-    case::{Case, ColourSource},
-    desc::TARGET_SLOTS,
+    case::Case,
     field::Site,
-    generate::{self, Sweep},
+    generate::Sweep,
     oracle::{Judgement, Precedents},
     validate::{self, ValidCase},
 };
@@ -20,8 +22,7 @@ const SUSPECTS_TO_A_JOB: usize = 24;
 /// How many draws before a failing one go with it, in case their state matters.
 const EARLIER_DRAWS: usize = 6;
 
-/// The reasons for which a case is left out since the driver does not survive it.
-const WOULD_HIT: &str = "it would hit";
+/// The reason for which a batch is left out since the driver does not survive it.
 const KEPT_DYING: &str = "the driver kept dying on its batch";
 
 /// A sign of life from a job.
@@ -41,65 +42,6 @@ impl Heartbeat {
             Self::Finished(number) => in_flight.retain(|&other| other != number),
         }
     }
-}
-
-/// The packed cases of one batch, without those that cannot be drawn, which are counted.
-pub fn prepare(
-    backend: &dyn Backend,
-    judge: &Judge,
-    job: &Job,
-    positions: &[u64],
-    counts: &mut Counts,
-) -> Vec<ValidCase> {
-    let rules = backend.identity().rules;
-    let supports = |case: &ValidCase| backend.supports(case).and_then(|()| judge.supports(case));
-    let mut cases = Vec::with_capacity(positions.len());
-    // A software driver compiles the pixel shader again for each state, and takes twice as long over
-    // one that reads a buffer. Its draws cost next to nothing.
-    let compiles_states = backend.identity().compiles_each_state;
-    for mut case in job.plan.cases_at(positions.iter().copied()) {
-        counts.cases += 1;
-        if compiles_states && job.plan.sweep.is_some() {
-            case.draws.iter_mut().for_each(|draw| draw.source = ColourSource::Varying);
-        }
-        let Ok(case) = validate::admit(case, rules) else {
-            counts.rejected += 1;
-            continue;
-        };
-        if let Err(reason) = supports(&case) {
-            counts.add_unsupported(reason.0, 1);
-        } else if let Some(known) = job.known.iter().find(|known| known.would_kill(&case)) {
-            counts.add_unsupported(format!("{WOULD_HIT} {}", known.name), 1);
-        } else {
-            cases.push(case.into_case());
-        }
-    }
-    counts.drawn += cases.len() as u64;
-    let admit = |batch: Case| validate::admit(batch, rules).expect("packing keeps cases valid");
-    let packed = |cases: Vec<Case>| {
-        let is_sweep = job.plan.sweep.is_some();
-        if !is_sweep || Sweep::has_blocks(&cases[0]) || !cases.iter().all(generate::is_stackable) {
-            return vec![admit(generate::pack(cases))];
-        }
-        // Without a factor for the constant's alpha, a draw can spread it only if no target reads its colour.
-        let reads_constant_alpha = |case: &Case| {
-            let colour = case.draws[0].blend.RenderTarget[0].colour();
-            colour.op.uses_factors() && (colour.src.is_d3d12_only() || colour.dest.is_d3d12_only())
-        };
-        let apart = !backend.capabilities().features.contains(&crate::lower::Feature::AlphaFactor);
-        let (some, others): (Vec<_>, Vec<_>) =
-            cases.into_iter().partition(|case| apart && reads_constant_alpha(case));
-        let deepest = |cases: Vec<Case>| {
-            let mut batches = [TARGET_SLOTS, 4, 2]
-                .into_iter()
-                .map(|depth| admit(generate::pack(generate::stack(&cases, depth))));
-            batches
-                .find(|batch| supports(batch).is_ok())
-                .unwrap_or_else(|| admit(generate::pack(cases.clone())))
-        };
-        [some, others].into_iter().filter(|cases| !cases.is_empty()).map(deepest).collect()
-    };
-    generate::packable(cases).into_iter().flat_map(packed).collect()
 }
 
 /// Runs a job on its threads.

@@ -197,7 +197,10 @@ fn a_fault_that_shows_through_many_states_is_one_finding() {
 #[test]
 fn a_fault_that_needs_the_two_equations_to_agree_is_one_finding() {
     let found = diagnoses(&["unseparated-alpha-adds"], 400);
-    assert_eq!(found.len(), 1, "{found:#?}");
+    assert!(
+        matches!(&found[..], [cause] if cause.starts_with("used ONE, ONE and ADD as the alpha equation")),
+        "{found:#?}"
+    );
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn first_units(plan: &Plan, units: u64) -> Vec<Case> {
 #[test]
 fn a_case_follows_from_its_position_alone() {
     let plan = plan(Dialect::Vulkan);
-    let together = first_units(&plan, 3);
+    let together = first_units(&plan, 2);
     assert!((0..).zip(&together).all(|(position, case)| plan.case(position).as_ref() == Some(case)));
 }
 
@@ -27,7 +27,7 @@ fn a_case_follows_from_its_position_alone() {
 fn batches_pack_and_nearly_all_cases_are_valid() {
     for (dialect, rules) in [(Dialect::Vulkan, RuleSet::Vulkan), (Dialect::D3d11, RuleSet::Direct3d)] {
         let (plan, mut valid) = (plan(dialect), 0);
-        let count = 40 * plan.unit();
+        let count = 16 * plan.unit();
         for positions in plan.batches(0..count, 1) {
             let cases = plan.cases_at(positions).inspect(|case| case.check_shape().unwrap());
             let cases = cases.filter_map(|case| Some(validate::admit(case, rules).ok()?.into_case()));

@@ -65,3 +65,18 @@ fn an_image_passes_only_if_the_oracle_finds_nothing_in_it() {
     }
     assert!(verdicts.iter().all(|&count| count > 20), "{verdicts:?}");
 }
+
+#[test]
+fn packing_plain_states_at_once_gives_what_packing_their_cases_does() {
+    let (mut compared, sweep) = (0, Sweep::new(&[Format::R16G16Float, Format::A8Unorm], true).unwrap());
+    let plan = Plan::run(2).in_dialect(Dialect::Vulkan).with_sweep(sweep);
+    for positions in [plan.batches(20_000..22_003, 300), plan.batches(30_000..30_003, 8)].concat() {
+        let (packed, count, others) = plan.plain_states_packed(&positions).unwrap();
+        let cases = Vec::from_iter(plan.cases_at(positions.into_iter().filter(|own| !others.contains(own))));
+        assert_eq!(cases.len() as u64, count);
+        let stacked = if generate::is_stackable(&cases[0]) { generate::stack(&cases, 8) } else { cases };
+        assert_eq!(packed, generate::pack(stacked));
+        compared += count;
+    }
+    assert!(compared > 1900, "{compared}");
+}

@@ -5,9 +5,15 @@ use super::{
 };
 use crate::{
     case::{Case, Start},
-    desc::ALPHA,
+    desc::{ALPHA, Factor},
     field::{Field, Fields, Scope, Site},
     oracle::{IN_ORDER, Rounding, Transform},
+};
+
+/// The factors of the sums that drivers have paths for, besides the default.
+const HARD_WIRED: [(Factor, Factor); 4] = {
+    use Factor::*;
+    [(One, One), (One, InvSrcAlpha), (SrcAlpha, InvSrcAlpha), (SrcAlpha, One)]
 };
 
 /// The fields that drivers keep, compare or send together.
@@ -83,6 +89,9 @@ fn misreadings(case: &Case, site: Site, models: &mut Vec<Model>) {
         }
     }
     models.extend(GROUPS.map(|fields| Model::Default { fields }));
+    for fields in [Fields::COLOUR, Fields::ALPHA, Fields::EQUATIONS] {
+        models.extend(HARD_WIRED.map(|(src, dest)| Model::FixedEquation { fields, src, dest }));
+    }
     for fields in groups().filter(|fields| fields.iter().all(|field| Fields::EQUATIONS.contains(field))) {
         models.extend(Twin::ALL.iter().map(|&twin| Model::UsesTwin { fields, twin }));
     }
@@ -296,6 +305,7 @@ impl Model {
             }
             Self::Table { fields, table } => 2 + breadth(fields) + table.pairs().count(),
             Self::Default { fields } => 2 + breadth(fields),
+            Self::FixedEquation { fields, .. } => 4 + breadth(fields),
             Self::Bits { change: BitChange::ReadFrom(order), .. } => 1 + moved(order),
             Self::Bits { .. } | Self::Replaced { .. } => 2,
             Self::Transformed { transform: Transform::NanToOne | Transform::NanToZero, channels, .. } => {

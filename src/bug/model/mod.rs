@@ -15,7 +15,7 @@ pub(super) use scene::Scene;
 
 use crate::{
     case::choice,
-    desc::{ALPHA, WRITE_ALL},
+    desc::{ALPHA, Factor, WRITE_ALL},
     field::{Field, Fields},
     oracle::{Rounding, Transform},
 };
@@ -265,6 +265,8 @@ pub enum Model {
     Table { fields: Fields, table: Misreadings },
     /// Some fields act as their defaults.
     Default { fields: Fields },
+    /// The colour equation, the alpha equation or both act as the sum that these factors give.
+    FixedEquation { fields: Fields, src: Factor, dest: Factor },
     /// A mask acts as another.
     Bits { field: Field, change: BitChange },
     /// Some fields act as their twins.
@@ -372,6 +374,7 @@ impl Model {
             Self::ActsAs { fields, .. }
             | Self::Table { fields, .. }
             | Self::Default { fields }
+            | Self::FixedEquation { fields, .. }
             | Self::UsesTwin { fields, .. }
             | Self::Stale { fields, .. }
             | Self::WrongSlot { fields, .. } => fields,

@@ -407,6 +407,10 @@ impl Prediction<'_> {
                 &Vec::from_iter(table.pairs().map(|(value, acts_as)| (Some(value), acts_as))),
             ),
             Model::Default { fields } => self.take(fields, &Settings::plain(self.settings.samples)),
+            Model::FixedEquation { fields, src, dest } => {
+                let fixed = Equation::new(src, dest, desc::BlendOp::Add);
+                self.take(fields, &Settings { colour: fixed, alpha: fixed, ..self.settings })
+            }
             Model::Bits { field, change } => self.change_bits(field, change),
             Model::UsesTwin { fields, twin } => self.use_twins(fields, twin, variant == 1),
             Model::Stale { fields, from: Earlier::Process } => self.recall_from_process(fields, variant),

@@ -226,6 +226,9 @@ impl fmt::Display for Model {
                 write!(f, "{count} values of {} act as others, such as {first}", any_of(fields))
             }
             Self::Default { fields } => write!(f, "used the default {}", noun(fields)),
+            Self::FixedEquation { fields, src, dest } => {
+                write!(f, "used {src}, {dest} and ADD as the {}", noun(fields))
+            }
             Self::Bits { field, change } => f.write_str(&bits(field, change)),
             Self::UsesTwin { fields, twin } => {
                 let twin_of =

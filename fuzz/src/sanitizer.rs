@@ -55,7 +55,7 @@ pub fn save_reports(last_words: LastWords) {
         for (report, _saved) in reports {
             match last_words.save(&report) {
                 Ok(Some(file)) => {
-                    eprintln!("saved the report; finish it with: blendfuzz minimize {}", file.display())
+                    eprintln!("the report is saved; next, run: {}", last_words.command_for(&file))
                 }
                 Ok(None) => {}
                 Err(error) => eprintln!("error: {error}"),

@@ -6,11 +6,14 @@ use crate::{
     backend::DeviceIdentity,
     case::Case,
     lower::Capabilities,
-    report::{Finding, Folder, PENDING, StoreError, read_findings},
+    report::{Finding, Folder, PENDING, StoreError, drawing_command, read_findings},
     worker::{DriverFault, Suspect},
 };
 use parking_lot::Mutex;
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 /// The case that a device was last given.
 pub(super) type LastCase = Arc<Mutex<Option<Case>>>;
@@ -25,6 +28,11 @@ pub struct LastWords {
 }
 
 impl LastWords {
+    /// The command that makes a finding of a saved report.
+    pub fn command_for(&self, pending: &Path) -> String {
+        drawing_command("minimize", pending, [&self.device])
+    }
+
     /// Saves a report as a pending failure of the last case, unless the same report is pending. Returns the file
     /// that has it, or `None` if no case has been drawn or the text is no report.
     pub fn save(&self, report: &str) -> Result<Option<PathBuf>, StoreError> {

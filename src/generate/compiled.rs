@@ -86,6 +86,15 @@ impl Compiled {
         all
     }
 
+    /// The same with dynamic equations, if each target has its own. A driver may compile for each combination of those,
+    /// so only some batches can afford to bake them.
+    pub fn with_free_equations(mut self) -> Self {
+        if self.draw.blend.IndependentBlendEnable.get() && self.draw.outputs.iter().flatten().count() > 1 {
+            self.draw.dynamic |= DynamicState::EQUATION;
+        }
+        self
+    }
+
     pub fn is_dual_source(&self) -> bool {
         self.draw.blend.RenderTarget[0].is_dual_source()
     }

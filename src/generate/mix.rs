@@ -45,6 +45,11 @@ impl Mix {
         place.checked_sub(LEADING_CASES).map_or(0, |follower| 1 + follower / FOLLOWERS_TO_A_BATCH)
     }
 
+    /// Whether a batch of followers bakes all that its unit's leading cases do.
+    pub(super) fn bakes_as_led(batch: u64) -> bool {
+        batch.is_multiple_of(6)
+    }
+
     pub(crate) fn is_default(&self) -> bool {
         *self == Self::default()
     }

@@ -201,7 +201,7 @@ impl Plan {
         self.cases_at([position]).next()
     }
 
-    /// The cases at some positions. Those of one unit are made faster together.
+    /// The cases at some positions. Those of one batch are made faster together.
     #[doc(hidden)]
     pub fn cases_at(&self, positions: impl IntoIterator<Item = u64>) -> impl Iterator<Item = Case> {
         let mut compiled: Option<(u64, Vec<Compiled>)> = None;
@@ -222,13 +222,16 @@ impl Plan {
                     Some(if is_large { large::enlarge(&case, &mut Rng::with_seed(luck)) } else { case })
                 }
                 (None, None) => {
-                    let first = index / unit * unit;
-                    compiled.take_if(|(own, _)| *own != first);
+                    let (first, batch) = (index / unit * unit, Mix::batch_of(index % unit));
+                    let seed = mix(&[self.seed, 4, first, batch]);
+                    compiled.take_if(|(own, _)| *own != seed);
                     let (_, compiled) = compiled.get_or_insert_with(|| {
                         let cases = (first..first + LEADING_CASES).map(|own| self.generated(own, None));
-                        (first, Compiled::all(cases, &self.aim, self.dialect))
+                        let all = Compiled::all(cases, &self.aim, self.dialect);
+                        let freed =
+                            |all: Vec<Compiled>| all.into_iter().map(Compiled::with_free_equations).collect();
+                        (seed, if Mix::bakes_as_led(batch) { all } else { freed(all) })
                     });
-                    let seed = mix(&[self.seed, 4, first, Mix::batch_of(index - first)]);
                     Some(self.generated(index, Some(Reuse { compiled, seed })))
                 }
             }

@@ -174,7 +174,8 @@ pub(crate) fn crew(
         (options.plan.sweep.is_some(), capabilities.dynamic.contains(DynamicState::EQUATION));
     let (suited, has_threads) = match () {
         () if device.software && !device.compiles_each_state => (1, true),
-        () if is_sweep && is_dynamic && !device.software => (1, true),
+        // The second goes on sweeping while the first explores a bug.
+        () if is_sweep && is_dynamic && !device.software => (2, true),
         () if is_sweep => (4, false),
         () if in_own_mix(options, device, capabilities).mix == Mix::Gpu => (8, true),
         () => (8, false),

@@ -41,7 +41,7 @@ pub(super) struct Minimize {
     /// Write the finding into this folder [default: a new one under reports/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Spend at most this many draws
+    /// Spend at most this many draws; a run of draws with one blend state counts as two
     #[arg(long, value_name = "DRAWS", default_value_t = diagnose::DEFAULT_BUDGET as u32)]
     budget: u32,
     /// Read the file as a fuzzer's bytes, whatever its name

@@ -54,7 +54,7 @@ struct Search {
     /// Share the cores among this many worker processes [default: what suits each device]
     #[arg(long, value_name = "N")]
     workers: Option<NonZero<u8>>,
-    /// Spend at most this many draws on minimizing each failure
+    /// Spend at most this many draws on minimizing each failure; a run of draws with one blend state counts as two
     #[arg(long, value_name = "DRAWS", default_value_t = diagnose::DEFAULT_BUDGET as u32)]
     budget: u32,
     #[command(flatten)]

@@ -42,7 +42,7 @@ pub struct Minimized {
     /// The case before its values were made 0 and 1, and where that fails. Its values are ordinary wherever
     /// the bug allows, so fewer explanations fit it by chance.
     pub generic: (ValidCase, Spot),
-    /// How many draws the candidates had in all.
+    /// How many draws the candidates counted as in all.
     pub draws: usize,
     /// Whether every simplification was tried before the budget ran out.
     pub complete: bool,

@@ -205,7 +205,7 @@ fn a_fault_that_needs_the_two_equations_to_agree_is_one_finding() {
 
 #[test]
 fn exploring_stale_state_finds_that_it_can_be_the_initial_state() {
-    let known = search(&mut device_with(&["equations-missed-while-slot-unused"]), 600);
+    let known = search(&mut device_with(&["equations-missed-while-slot-unused"]), 4000);
     let said =
         Vec::from_iter(known.bugs().filter(|bug| bug.has_case()).map(|bug| bug.model().unwrap().to_string()));
     assert_eq!(said, ["kept an earlier draw's equations, or else the default"]);

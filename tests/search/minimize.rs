@@ -28,14 +28,17 @@ fn mutants() -> Vec<planted::Fault> {
         .collect()
 }
 
-/// The first failure of a seed, minimized, and how many draws the device was really given.
+/// The first failure of a seed, minimized, and how many draws the device was given, of which a run with one state counts as two.
 fn minimized(device: &Planted, seed: u64, budget: usize) -> (Minimized, usize) {
     let cases =
         (0..).filter_map(|index| validate::admit(Plan::run(seed).case(index)?, RuleSet::Direct3d).ok());
     let (spot, case) = cases.take(20_000).find_map(|case| Some((wrong_spot(device, &case)?, case))).unwrap();
+    let counted = |case: &ValidCase| {
+        case.draws.chunk_by(|a, b| a.blend == b.blend).map(|run| run.len().min(2)).sum::<usize>()
+    };
     let mut draws = 0;
     let first_failing = |candidates: &[ValidCase]| {
-        let mut tried = candidates.iter().enumerate().inspect(|(_, case)| draws += case.draws.len());
+        let mut tried = candidates.iter().enumerate().inspect(|(_, case)| draws += counted(case));
         Ok::<_, Infallible>(
             tried.find_map(|(index, case)| Some(Hit { index, spot: wrong_spot(device, case)? })),
         )

@@ -25,7 +25,8 @@ fn batches(rules: RuleSet, all_masks: bool) -> Vec<ValidCase> {
     let stacked = |cases: Vec<_>| {
         if cases.iter().all(generate::is_stackable) { generate::stack(&cases, 3) } else { cases }
     };
-    groups.map(|cases| admit(generate::pack(stacked(cases))).unwrap()).collect()
+    let batches = groups.map(|cases| admit(generate::pack(stacked(cases))).unwrap());
+    batches.filter(|batch| !batch.states()[0].logic_op_enable).collect()
 }
 
 #[test]

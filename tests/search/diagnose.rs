@@ -205,10 +205,15 @@ fn a_fault_that_needs_the_two_equations_to_agree_is_one_finding() {
 
 #[test]
 fn exploring_stale_state_finds_that_it_can_be_the_initial_state() {
-    let known = search(&mut device_with(&["equations-missed-while-slot-unused"]), 4000);
+    let mut device = device_with(&["equations-missed-while-slot-unused"]);
+    let known = search(&mut device, 4000);
+    assert_eq!(findings(&device, &known).len(), 1);
     let said =
         Vec::from_iter(known.bugs().filter(|bug| bug.has_case()).map(|bug| bug.model().unwrap().to_string()));
-    assert_eq!(said, ["kept an earlier draw's equations, or else the default"]);
+    assert!(
+        said.iter().any(|own| own == "kept an earlier draw's equations, or else the default"),
+        "{said:?}"
+    );
 }
 
 #[test]

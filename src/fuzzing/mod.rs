@@ -15,7 +15,7 @@ mod validator;
 pub use cpu::cpu;
 pub use differential::{Differential, GeneratedCase, Repeats};
 pub use last_words::LastWords;
-pub use mutate::{Mutation, mutate};
+pub use mutate::mutate;
 pub use readers::readers;
 pub use tiny::TinyCase;
 pub use validator::{RawDescriptor, validator};

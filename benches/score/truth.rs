@@ -57,21 +57,21 @@ fn predict_together(models: [Model; 2], drawn: &Drawn, failure: &Failure) -> boo
     models[0] != models[1] && own.iter().any(|&a| other.iter().any(|&b| fit(a, b) || fit(b, a)))
 }
 
-/// The batches that a fault spoils among a run's first cases, each with the number of cases up to its last.
+/// The batches that a fault spoils among a run's first cases, each with the index of its last case.
 pub fn failing_batches(fault: &Fault, plan: Plan, cases: u64) -> impl Iterator<Item = (u64, Drawn)> {
     let device = Planted::new(vec![fault.clone()]);
     let rules = device.identity().rules;
     let (plan, admit) =
         (plan.in_dialect(Dialect::for_rules(rules)), move |case| validate::admit(case, rules).ok());
-    let unit = plan.unit();
-    let batches = (unit..=cases).step_by(unit as usize).flat_map(move |end| {
-        let cases = plan.cases_at(end - unit..end).filter_map(|case| Some(admit(case)?.into_case()));
-        generate::packable(cases.collect()).into_iter().map(move |cases| (end, cases))
+    let batches = plan.batches(0..cases, 1).into_iter().flat_map(move |positions| {
+        let last = positions[positions.len() - 1];
+        let cases = plan.cases_at(positions).filter_map(|case| Some(admit(case)?.into_case()));
+        generate::packable(cases.collect()).into_iter().map(move |cases| (last, cases))
     });
-    batches.filter_map(move |(end, cases)| {
+    batches.filter_map(move |(last, cases)| {
         let batch = admit(generate::pack(cases))?;
         let image = device.draw(&batch).ok()?;
-        Some((end, Drawn::judged(batch, image))).filter(|(_, drawn)| !drawn.judgement.wrong.is_empty())
+        Some((last, Drawn::judged(batch, image))).filter(|(_, drawn)| !drawn.judgement.wrong.is_empty())
     })
 }
 

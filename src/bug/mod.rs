@@ -124,6 +124,15 @@ impl Bug {
         Field::ALL.iter().copied().filter(is_irrelevant).collect()
     }
 
+    /// The bug as it would be had each witness passed with some values of a field.
+    pub fn excluding(&self, subject: Subject, field: Field, values: Values) -> Self {
+        let mut bug = self.clone();
+        for own in bug.witnesses.iter_mut().map(|witness| witness.condition_mut(subject, field)) {
+            (own.fails, own.passes) = (own.fails - values, own.passes | values);
+        }
+        bug
+    }
+
     /// The bug with only what accepting and retesting it take.
     pub fn pruned(&self) -> Self {
         let mut pruned = self.clone();

@@ -2,6 +2,7 @@
 
 use super::{
     Event, Guard, KnownBugs, Options, Stopped,
+    helper::{Helper, with_help},
     pace::Pace,
     queue::{Stretch, Task, Waiting, WorkQueue},
     retest,
@@ -62,7 +63,7 @@ struct Searched {
 impl DeviceSearch<'_> {
     /// Replays the baseline and the corpus, then searches for `time`.
     pub fn run<E: Executor>(&self, executors: &mut [E], time: Option<Duration>) -> Result<(), Stopped> {
-        self.retest_baseline(&mut executors[0])?;
+        with_help(executors, |executor| self.retest_baseline(executor))?;
         self.try_creation(&mut executors[0])?;
         self.try_corpus(&mut executors[0])?;
         self.queue.lock().start(time);
@@ -139,7 +140,7 @@ impl DeviceSearch<'_> {
             return Ok(());
         }
         for (index, bug) in known.bugs().enumerate().take(own_bugs) {
-            let mut others = known.expectations().to_vec();
+            let mut others = known.guarding(index);
             others.remove(index);
             for (edit, suspect) in retest::failing_guards(executor, bug, &others)? {
                 self.enqueue(executor, vec![suspect], &[], Some(Guard { bug: index, edit }))?;
@@ -234,15 +235,19 @@ impl DeviceSearch<'_> {
 
     fn work(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
         let (mut searched, mut paces) = (Searched::default(), [Pace::default(); 2]);
+        let mut helper = Helper::default();
         loop {
             let size_of =
                 |source, time_left| paces[source as usize].job_size(self.plan_of(source).unit(), time_left);
             let mut queue = self.queue.lock();
             let (task, known) = (queue.next_task(size_of), queue.known.clone());
             drop(queue);
+            if !matches!(task, Task::Wait) {
+                helper.finish(executor);
+            }
             match task {
                 Task::Stop => return Ok(()),
-                Task::Wait => std::thread::sleep(Duration::from_millis(5)),
+                Task::Wait => helper.help_or_wait(executor),
                 Task::Settle(waiting) => self.settle_waiting(executor, *waiting)?,
                 Task::Search(stretch) => {
                     let (source, plan) = (stretch.source, self.plan_of(stretch.source));

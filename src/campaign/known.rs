@@ -3,10 +3,12 @@
 use super::Retest;
 use crate::{
     backend::DeviceIdentity,
-    bug::{self, Bug, Edit, Effect, ErrorKind, Expectation, Kind, Recurrence, Witness, model::Channels},
+    bug::{
+        self, Bug, Edit, Effect, ErrorKind, Expectation, Kind, Recurrence, Subject, Witness, model::Channels,
+    },
     case::RuleSet,
     diagnose::{self, Conclusion, CreationCheck, Discovery, Example, Inquiry, Prober},
-    field::Values,
+    field::{Field, Values},
     lower::Capabilities,
     report::{Entry, Finding, Listing, Standing},
     worker::{Executor, Halt, Suspect},
@@ -305,14 +307,28 @@ impl KnownBugs {
         }
     }
 
-    /// The expectations, with a guard's value out of its bug's reach in any company.
-    fn keeping(&self, Guard { bug: index, edit }: Guard) -> Vec<Expectation> {
-        let (mut bug, mut known) = (self.records[index].bug.clone(), self.expectations.clone());
-        for own in bug.witnesses.iter_mut().map(|witness| witness.condition_mut(edit.subject, edit.field)) {
-            (own.fails, own.passes) =
-                (own.fails - Values::only(edit.value), own.passes | Values::only(edit.value));
-        }
-        known[index] = Expectation::of(&bug);
+    /// The expectations while a bug's guards are replayed. The other effects of its entry reach none of the formats that
+    /// it spares, unless they were seen to fail there: their own witnesses may not suit those formats at all.
+    pub fn guarding(&self, index: usize) -> Vec<Expectation> {
+        let formats = |record: &Record| record.bug.condition(Subject::Failing, Field::Format);
+        let own = &self.records[index];
+        let narrowed = |(other, known): (&Record, &Expectation)| {
+            let spared = formats(own).passes - formats(other).fails;
+            match (&own.origin, &other.origin) {
+                (Origin::Entry(own), Origin::Entry(entry)) if own == entry && !spared.is_empty() => {
+                    Expectation::of(&other.bug.excluding(Subject::Failing, Field::Format, spared))
+                }
+                _ => known.clone(),
+            }
+        };
+        self.records.iter().zip(&self.expectations).map(narrowed).collect()
+    }
+
+    /// The same, with a guard's value out of its bug's reach in any company.
+    fn keeping(&self, Guard { bug: index, edit: Edit { subject, field, value } }: Guard) -> Vec<Expectation> {
+        let mut known = self.guarding(index);
+        known[index] =
+            Expectation::of(&self.records[index].bug.excluding(subject, field, Values::only(value)));
         known
     }
 

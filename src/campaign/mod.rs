@@ -2,6 +2,7 @@
 
 mod aim;
 mod device;
+mod helper;
 mod known;
 mod pace;
 mod queue;
@@ -152,7 +153,7 @@ pub enum Stopped {
 }
 
 /// With fewer cases than this, the GPU mix would meet too few combinations of targets.
-const FEWEST_CASES_OF_GPU_MIX: u64 = 500_000;
+const FEWEST_CASES_OF_GPU_MIX: u64 = 100_000;
 
 /// A search's plan, in the mix that it has on a device.
 fn in_own_mix(options: &Options, device: &DeviceIdentity, capabilities: &Capabilities) -> Plan {

@@ -319,7 +319,7 @@ impl<'a> Prober<'a> {
         })
     }
 
-    /// Does that for several cases, in one submission where it can.
+    /// Does that for several cases, all at once where it can.
     pub fn probe_all(&mut self, cases: Vec<Case>) -> Result<Vec<Probe>, Halt> {
         if self.tries > 1 || !matches!(self.past, Past::Any) {
             return cases.into_iter().map(|case| self.probe(case)).collect();
@@ -331,7 +331,12 @@ impl<'a> Prober<'a> {
         let admitted: Vec<_> = cases.into_iter().map(admit).collect();
         let drawn = Vec::from_iter(admitted.iter().flatten().cloned());
         let histories = Vec::from_iter(drawn.iter().map(|case| self.note(case)));
-        let mut outcomes = self.executor.draw(&drawn)?.into_iter().zip(histories);
+        // A hang is sought with a shorter timeout, which only this worker has.
+        let outcomes = match self.executor.shared_draws().filter(|_| !self.risks_deaths) {
+            Some(shared) => shared.draw(self.executor, &drawn)?,
+            None => self.executor.draw(&drawn)?,
+        };
+        let mut outcomes = outcomes.into_iter().zip(histories);
         let screen = |admitted| match admitted {
             Ok(case) => {
                 let (outcome, history) = outcomes.next().expect("each case has an outcome");

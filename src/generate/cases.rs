@@ -135,6 +135,8 @@ impl<'a> Builder<'a> {
             (1, (Some(Format::D16Unorm), true)),
         ]);
         let goes_beyond = choices.chance(if dialect == Dialect::Vulkan { 25 } else { 12 });
+        let goes_beyond =
+            goes_beyond || (dialect == Dialect::Vulkan && reuse.is_some_and(Reuse::goes_beyond));
         let first_bound = if choices.chance(6) && aim.is_empty() { rng.u32(1..8) } else { 0 };
         let count = if is_alone && !aim.needs_colour() {
             0

@@ -12,6 +12,13 @@ use crate::{
     validate,
 };
 
+/// With only one call to choose from, a batch would never change its shader.
+const FEWEST_CALLS: usize = 2;
+/// In how many cases those are sought.
+const MOST_LEADERS: usize = 6;
+/// One batch in this many bakes each target's own equation.
+const BATCHES_TO_A_BAKED_ONE: u64 = 6;
+
 /// A call that stands for the code compiled for it.
 pub(super) struct Compiled {
     draw: Draw,
@@ -57,6 +64,11 @@ impl Reuse<'_> {
         mix(&[self.seed, 0, slot.into()]).is_multiple_of(4)
     }
 
+    /// Whether the cases may have states that Direct3D lacks. Their leaders' choice would hold for a whole family.
+    pub fn goes_beyond(self) -> bool {
+        mix(&[self.seed, 2, 0]).is_multiple_of(3)
+    }
+
     /// A format that takes the same outputs as another.
     pub fn format_like(self, format: Format, aim: &Aim) -> Format {
         let shape = |own: Format| (own.scalar(), own.encodings().map(|encoding| encoding.is_some()));
@@ -72,27 +84,37 @@ impl Compiled {
         Self { draw: case.draws[draw].clone(), join: case.overlap_at(draw) }
     }
 
-    /// Those of some cases' calls that are valid and meet an aim.
-    pub fn all(cases: impl Iterator<Item = Case>, aim: &Aim, dialect: Dialect) -> Vec<Self> {
+    /// What the batch with this seed chooses from: the first leaders' calls that are valid and meet an aim.
+    pub fn for_batch(
+        leaders: impl Iterator<Item = Case>,
+        seed: u64,
+        aim: &Aim,
+        dialect: Dialect,
+    ) -> Vec<Self> {
         let mut all = Vec::new();
-        for case in cases {
+        for case in leaders.take(MOST_LEADERS) {
             let is_usable = |&first: &usize| {
                 let call = validate::admit(case.with_draws(case.call_of(first)), dialect.rules());
                 call.is_ok_and(|call| call.gaps().0.is_empty() && (aim.is_empty() || aim.is_met_by(&call)))
             };
             let firsts = (0..case.draws.len()).filter(|&draw| case.draws[draw].joins == Join::None);
             all.extend(firsts.filter(is_usable).map(|first| Self::of(&case, first)));
+            if all.len() >= FEWEST_CALLS {
+                break;
+            }
+        }
+        if !mix(&[seed, 1, 0]).is_multiple_of(BATCHES_TO_A_BAKED_ONE) {
+            all.iter_mut().for_each(Self::free_equations);
         }
         all
     }
 
-    /// The same with dynamic equations, if each target has its own. A driver may compile for each combination of those,
+    /// Makes its equations dynamic, if each target has its own. A driver may compile for each combination of those,
     /// so only some batches can afford to bake them.
-    pub fn with_free_equations(mut self) -> Self {
+    fn free_equations(&mut self) {
         if self.draw.blend.IndependentBlendEnable.get() && self.draw.outputs.iter().flatten().count() > 1 {
             self.draw.dynamic |= DynamicState::EQUATION;
         }
-        self
     }
 
     pub fn is_dual_source(&self) -> bool {

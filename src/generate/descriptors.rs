@@ -11,7 +11,7 @@ use arrayvec::ArrayVec;
 pub(super) const ENTRY_BYTES: usize = 20;
 
 /// What engines use, and so what drivers special-case.
-const COMMON: [(Factor, Factor); 10] = {
+pub(super) const COMMON: [(Factor, Factor); 10] = {
     use Factor::*;
     [
         (SrcAlpha, InvSrcAlpha),

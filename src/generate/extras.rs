@@ -1,9 +1,9 @@
 //! What a few draws do besides blending one quad of four-component outputs.
 
-use super::{Aim, CaseFeature, Dialect, choices::Choices};
+use super::{Aim, CaseFeature, Dialect, choices::Choices, descriptors::COMMON};
 use crate::{
     case::{Case, Colour, DepthState, DepthTest, Draw, Join, Output},
-    desc::{Factor, Raw, TARGET_SLOTS},
+    desc::{BlendOp, Equation, Factor, Raw, TARGET_SLOTS},
     format::Scalar,
     validate::{self, TargetState},
 };
@@ -137,6 +137,14 @@ impl Extras {
             Beyond::LogicOp | Beyond::LogicOpAndBlending => {
                 if self.beyond == Beyond::LogicOp {
                     entries.iter_mut().for_each(|entry| entry.BlendEnable = false.into());
+                } else if rng.bool() {
+                    // Blending is to be ignored, which a driver forgets where it has a shortcut for the equation.
+                    let (src, dest) = COMMON[usize::from(rng.u8(..COMMON.len() as u8))];
+                    for entry in
+                        entries.iter_mut().filter(|entry| entry.BlendEnable.get() && !entry.is_dual_source())
+                    {
+                        entry.set_equations(Equation::new(src, dest, BlendOp::Add), entry.alpha());
+                    }
                 }
                 entries[0].LogicOpEnable = true.into();
             }

@@ -3,23 +3,27 @@
 use crate::case::choice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
-/// How many cases begin a unit. They share their targets, and make up their own shaders.
-pub(super) const LEADING_CASES: u64 = 4;
-/// How many of the cases that follow them share their formats.
+/// How many cases share a layout of targets in the software mix.
+pub(super) const CASES_TO_A_LAYOUT: u64 = 4;
+/// The most that do in the GPU mix. More would give more states a second, but fewer shaders and layouts.
+const LARGEST_FAMILY: u64 = 144;
+/// The sizes of the families that a run begins with, each with the unit at which it ends. Most bugs need only the right
+/// layout or shader, so those come as fast as they can for a GPU's first seconds.
+const FIRST_FAMILIES: [(u64, u64); 3] = [(8, 48), (24, 192), (48, 480)];
+/// How many followers share their formats.
 const FOLLOWERS_TO_A_BATCH: u64 = 24;
-/// More would give more states a second, but fewer shaders and layouts.
-const FOLLOWING_BATCHES: u64 = 24;
 
 choice! {
-    /// How a run's cases are weighted. They come in units, which share a layout of targets.
+    /// How a run's cases are weighted.
     #[derive(Default)]
     #[non_exhaustive]
     Mix {
-        /// Four cases to a unit, for a driver that compiles code or builds a pipeline for each state.
+        /// Each case has shaders of its own, for a driver that compiles code or builds a pipeline for each state.
         #[default]
         Software = "software",
-        /// Those four, and then many that use the same shaders with new states and formats, which cost a GPU little.
+        /// Most cases use an earlier one's shaders with new states and formats, which cost a GPU little.
         Gpu = "gpu",
     }
 }
@@ -27,27 +31,38 @@ choice! {
 impl Mix {
     pub(super) fn cases_to_a_unit(self) -> u64 {
         match self {
-            Self::Software => LEADING_CASES,
-            Self::Gpu => LEADING_CASES + FOLLOWING_BATCHES * FOLLOWERS_TO_A_BATCH,
+            Self::Software => CASES_TO_A_LAYOUT,
+            Self::Gpu => LARGEST_FAMILY,
         }
     }
 
-    /// Of the cases that lead units, one in this many is large. A GPU's units are longer, and its pixels cheaper.
+    /// The indices of a case's *family*, the cases that share its layout of targets. A unit holds whole families.
+    pub(super) fn family_of(self, index: u64) -> Range<u64> {
+        let unit = self.cases_to_a_unit();
+        let early = FIRST_FAMILIES.iter().find(|&&(_, end)| self == Self::Gpu && index / unit < end);
+        let size = early.map_or(unit, |&(size, _)| size);
+        let first = index / size * size;
+        first..first + size
+    }
+
+    /// Whether a case makes up its own shaders. Its family's *followers* draw with those.
+    #[doc(hidden)]
+    pub fn leads(self, index: u64) -> bool {
+        self == Self::Software || self.family_of(index).start == index
+    }
+
+    /// The index of the first case in a case's batch. The cases of a batch share their formats.
+    pub(super) fn batch_of(self, index: u64) -> u64 {
+        let first = self.family_of(index).start;
+        if self.leads(index) { first } else { index - (index - first - 1) % FOLLOWERS_TO_A_BATCH }
+    }
+
+    /// Of the cases that lead, one in this many is large. A GPU has fewer of those, and its pixels are cheaper.
     pub(super) fn cases_to_a_large_one(self) -> u64 {
         match self {
             Self::Software => 256,
             Self::Gpu => 64,
         }
-    }
-
-    /// Which of its unit's batches a case is in, from its place there. The leading cases are batch 0.
-    pub(super) fn batch_of(place: u64) -> u64 {
-        place.checked_sub(LEADING_CASES).map_or(0, |follower| 1 + follower / FOLLOWERS_TO_A_BATCH)
-    }
-
-    /// Whether a batch of followers bakes all that its unit's leading cases do.
-    pub(super) fn bakes_as_led(batch: u64) -> bool {
-        batch.is_multiple_of(6)
     }
 
     pub(crate) fn is_default(&self) -> bool {

@@ -4,7 +4,7 @@ use super::{
     Aim, CaseFeature, DRAW_BYTES, Dialect, LAYOUT_BYTES, Mix, OwnState, Subject, Sweep, cases,
     compiled::{Compiled, Reuse},
     large,
-    mix::LEADING_CASES,
+    mix::CASES_TO_A_LAYOUT,
     pack,
 };
 use crate::case::Case;
@@ -29,7 +29,7 @@ pub fn mix(parts: &[u64]) -> u64 {
 
 /// The bytes that case `index` of a run is made from, in the software mix.
 pub fn case_bytes(seed: u64, index: u64) -> Vec<u8> {
-    bytes_in_layout(seed, index / LEADING_CASES, index)
+    bytes_in_layout(seed, index / CASES_TO_A_LAYOUT, index)
 }
 
 fn bytes_in_layout(seed: u64, layout: u64, index: u64) -> Vec<u8> {
@@ -83,7 +83,7 @@ impl fmt::Display for Shard {
 
 /// The cases of a search. Case *i* follows from the plan and *i* alone.
 ///
-/// Shards take turns at *units*, the consecutive cases that share a layout of targets. A *position*
+/// Shards take turns at *units* of consecutive cases, so that those which share their targets stay together. A *position*
 /// counts only the shard's own cases, from 0.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -215,22 +215,18 @@ impl Plan {
                     (is_first || matches!(subject, Subject::Pipeline(_)))
                         .then(|| subject.case(&self.aim, round, mix(&[self.seed, 2, index])))
                 }
-                (None, None) if index % unit < LEADING_CASES => {
+                (None, None) if self.mix.leads(index) => {
                     let (case, luck) = (self.generated(index, None), mix(&[self.seed, 3, index]));
                     let is_large = luck.is_multiple_of(large::rarity(&case, self.mix))
                         || self.aim.has(CaseFeature::Large);
                     Some(if is_large { large::enlarge(&case, &mut Rng::with_seed(luck)) } else { case })
                 }
                 (None, None) => {
-                    let (first, batch) = (index / unit * unit, Mix::batch_of(index % unit));
-                    let seed = mix(&[self.seed, 4, first, batch]);
+                    let seed = mix(&[self.seed, 4, self.mix.batch_of(index)]);
                     compiled.take_if(|(own, _)| *own != seed);
                     let (_, compiled) = compiled.get_or_insert_with(|| {
-                        let cases = (first..first + LEADING_CASES).map(|own| self.generated(own, None));
-                        let all = Compiled::all(cases, &self.aim, self.dialect);
-                        let freed =
-                            |all: Vec<Compiled>| all.into_iter().map(Compiled::with_free_equations).collect();
-                        (seed, if Mix::bakes_as_led(batch) { all } else { freed(all) })
+                        let leaders = self.mix.family_of(index).map(|own| self.generated(own, None));
+                        (seed, Compiled::for_batch(leaders, seed, &self.aim, self.dialect))
                     });
                     Some(self.generated(index, Some(Reuse { compiled, seed })))
                 }
@@ -257,7 +253,7 @@ impl Plan {
     }
 
     fn generated(&self, index: u64, reuse: Option<Reuse>) -> Case {
-        let bytes = bytes_in_layout(self.seed, index / self.unit(), index);
+        let bytes = bytes_in_layout(self.seed, self.mix.family_of(index).start / CASES_TO_A_LAYOUT, index);
         cases::build(&mut Unstructured::new(&bytes), &self.aim, self.dialect, reuse)
     }
 
@@ -278,7 +274,7 @@ impl Plan {
     pub fn batches(&self, positions: Range<u64>, most: usize) -> Vec<Vec<u64>> {
         let unit = self.unit();
         let Some(sweep) = &self.sweep else {
-            let batch_of = |position: u64| (position / unit, Mix::batch_of(position % unit));
+            let batch_of = |position: u64| self.mix.batch_of(self.index(position));
             return Vec::from_iter(positions)
                 .chunk_by(|&a, &b| batch_of(a) == batch_of(b))
                 .map(Vec::from)

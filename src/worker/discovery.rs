@@ -1,7 +1,7 @@
 //! Lists devices, each driver in a worker of its own.
 
 use super::{
-    Halt, Launcher,
+    Halt, Launcher, SharedDraws,
     process::ProgramStamp,
     serve::{Reply, Request},
     supervised::out_of_turn,
@@ -32,6 +32,7 @@ pub struct Device {
     /// How often it has been lost or hung, over all its workers.
     pub(super) hazards: Arc<AtomicU32>,
     pub(super) cases_drawn: Arc<AtomicU64>,
+    pub(super) shared_draws: Arc<SharedDraws>,
 }
 
 impl Device {
@@ -165,6 +166,7 @@ impl Launcher {
                         listed_by,
                         hazards: Arc::default(),
                         cases_drawn: Arc::default(),
+                        shared_draws: Arc::default(),
                     });
                 }
             }

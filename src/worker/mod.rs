@@ -17,6 +17,7 @@ mod repeat;
 pub mod sanitizer;
 mod search;
 mod serve;
+mod shared_draws;
 mod supervised;
 mod system;
 
@@ -30,6 +31,7 @@ pub(crate) use parallel::in_parallel;
 pub use process::Launcher;
 pub use repeat::Repeated;
 pub use serve::serve;
+pub use shared_draws::SharedDraws;
 pub use supervised::{HANG_GRACE, Supervised};
 #[cfg(feature = "cli")]
 pub(crate) use system::exit_now;
@@ -144,6 +146,11 @@ pub trait Executor: Send {
     /// Counts the cases that the device is given one by one, as in minimizing, if any are counted.
     fn cases_drawn(&self) -> Arc<AtomicU64> {
         Arc::default()
+    }
+
+    /// Where the device's workers post cases for one another, if drawing one takes long enough to be worth it.
+    fn shared_draws(&self) -> Option<Arc<SharedDraws>> {
+        None
     }
 
     /// Generates, draws and judges a range of cases.

@@ -2,7 +2,7 @@
 
 use super::{
     Device, DigestJob, Digests, DriverFault, Executor, Halt, Interruption, Job, JobReport, Launcher, Outcome,
-    Repeated, answer_of, check_is_safe,
+    Repeated, SharedDraws, answer_of, check_is_safe,
     process::{Process, Silence},
     serve::{Reply, Request},
 };
@@ -313,6 +313,10 @@ impl Executor for Supervised {
 
     fn cases_drawn(&self) -> Arc<AtomicU64> {
         self.device.cases_drawn.clone()
+    }
+
+    fn shared_draws(&self) -> Option<Arc<SharedDraws>> {
+        self.device.identity.compiles_each_state.then(|| self.device.shared_draws.clone())
     }
 
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {

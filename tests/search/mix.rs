@@ -12,14 +12,17 @@ fn plan(dialect: Dialect) -> Plan {
     Plan::run(5).in_dialect(dialect).in_mix(Mix::Gpu)
 }
 
-fn first_units(plan: &Plan, units: u64) -> Vec<Case> {
-    plan.cases_at(0..units * plan.unit()).collect()
+/// A unit that comes after a run's first seconds.
+const LATE_UNIT: u64 = 1000;
+
+fn late_units(plan: &Plan, units: u64) -> Vec<Case> {
+    plan.cases_at(LATE_UNIT * plan.unit()..(LATE_UNIT + units) * plan.unit()).collect()
 }
 
 #[test]
 fn a_case_follows_from_its_position_alone() {
     let plan = plan(Dialect::Vulkan);
-    let together = first_units(&plan, 2);
+    let together = Vec::from_iter(plan.cases_at(0..2 * plan.unit()));
     assert!((0..).zip(&together).all(|(position, case)| plan.case(position).as_ref() == Some(case)));
 }
 
@@ -46,7 +49,7 @@ fn batches_pack_and_nearly_all_cases_are_valid() {
 #[test]
 fn a_unit_has_few_shaders_and_many_states() {
     let plan = plan(Dialect::Vulkan);
-    let cases = first_units(&plan, 60);
+    let cases = late_units(&plan, 240);
     let (mut shaders, mut states, mut layouts) = (HashSet::new(), HashSet::new(), HashSet::new());
     let (mut draws, mut baked, mut hard_coded) = (0, 0, 0);
     for (case, position) in cases.iter().zip(0..) {
@@ -65,8 +68,21 @@ fn a_unit_has_few_shaders_and_many_states() {
         }
     }
     let counts = format!("{draws} {} {} {} {baked} {hard_coded}", shaders.len(), states.len(), layouts.len());
-    assert!(shaders.len() < 60 * 12 && 10 * states.len() > 6 * draws && layouts.len() > 120, "{counts}");
+    assert!(shaders.len() < 240 * 4 && 10 * states.len() > 6 * draws && layouts.len() > 240, "{counts}");
     assert!(3 * baked > draws && 20 * hard_coded > draws, "{counts}");
+}
+
+#[test]
+fn a_run_begins_with_many_more_layouts_to_a_case() {
+    let plan = plan(Dialect::Vulkan);
+    let layouts = |first: u64| {
+        let cases = plan.cases_at(first * plan.unit()..(first + 10) * plan.unit());
+        cases
+            .map(|case| (case.targets.len(), case.samples, case.depth.is_some()))
+            .collect::<HashSet<_>>()
+            .len()
+    };
+    assert!(layouts(0) > 2 * layouts(LATE_UNIT), "{} and {}", layouts(0), layouts(LATE_UNIT));
 }
 
 #[test]
@@ -77,7 +93,7 @@ fn an_aim_holds_for_the_cases_that_reuse_shaders() {
     {
         let mut plan = plan(Dialect::Vulkan);
         plan.aim = Aim::new(&formats, &[only.parse::<CaseFeature>().unwrap()]).unwrap();
-        let cases = first_units(&plan, 8);
+        let cases = late_units(&plan, 32);
         assert!(
             cases.iter().flat_map(Case::bound_targets).all(|(_, target)| formats.contains(&target.format))
         );

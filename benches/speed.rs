@@ -1,4 +1,4 @@
-//! `sweep` and `run` beside two bare loops, which draw states on one thread and check nothing. `docs/performance.md`
+//! `run` and `sweep` beside two bare loops, which draw states on one thread and check nothing. `docs/performance.md`
 //! gives the method.
 //!
 //! `MESA_SHADER_CACHE_DISABLE=true cargo bench --bench speed -- [SELECTOR] [SECONDS]`
@@ -16,6 +16,7 @@ use blendfuzz::{
 };
 use std::{
     error::Error,
+    path::Path,
     process::{Command, Stdio},
     time::{Duration, Instant},
 };
@@ -64,19 +65,36 @@ struct Measured {
     most_resident: u64,
 }
 
-fn measure(arguments: &[&str], selector: &Selector, time: Duration) -> Result<Measured, Box<dyn Error>> {
-    let (folder, started) = (tempfile::tempdir()?, Instant::now());
+fn blendfuzz(arguments: &str, folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_blendfuzz"));
-    command.args(arguments).args(["--seed", "2", "--device", &selector.to_string()]);
-    command.arg(format!("--time={}s", time.as_secs())).arg("--out").arg(folder.path());
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    command.args(arguments.split(' ')).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+/// Runs the command for some time in a folder, with its results in `out`.
+fn measure(
+    arguments: &str,
+    selector: &Selector,
+    time: Duration,
+    folder: &Path,
+    out: &str,
+) -> Result<Measured, Box<dyn Error>> {
+    let (mut command, started) = (blendfuzz(arguments, folder), Instant::now());
+    command.args([
+        "--device",
+        &selector.to_string(),
+        "--out",
+        out,
+        &format!("--time={}ms", time.as_millis()),
+    ]);
+    let mut child = command.spawn()?;
     let (mut usage, mut processor, mut most_resident) = (Usage::of(child.id()), Duration::ZERO, 0);
     while child.try_wait()?.is_none() {
         let (so_far, resident) = usage.sample();
         (processor, most_resident) = (so_far, most_resident.max(resident));
         std::thread::sleep(SAMPLE_EVERY);
     }
-    let mut summary: Summary = report::read_json(&folder.path().join(report::SUMMARY))?;
+    let mut summary: Summary = report::read_json(&folder.join(out).join(report::SUMMARY))?;
     if let Some(problem) = summary.problems.pop() {
         return Err(problem.into());
     }
@@ -103,11 +121,30 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     row("bare loop, a pipeline for each state", baked, " | |".into());
     row("bare loop, dynamic state", dynamic, " | |".into());
-    for arguments in [&["sweep"][..], &["run", "--no-sweep"]] {
-        let Measured { summary, wall, processor, most_resident } = measure(arguments, &selector, time)?;
+    let folder = tempfile::tempdir()?;
+    let timed = |name: &str, arguments: &str, time: Duration, out: &str| {
+        let Measured { summary, wall, processor, most_resident } =
+            measure(arguments, &selector, time, folder.path(), out)?;
         let micros = processor.as_secs_f64() * 1e6 / summary.states as f64;
         let rest = format!("{micros:.1} µs | {:.0} s | {} MiB", wall.as_secs_f64(), most_resident >> 20);
-        row(&format!("`{}`", arguments.join(" ")), summary.states as f64 / summary.seconds, rest);
+        let name = format!("{name}, {} s", time.as_secs());
+        row(&name, summary.states as f64 / summary.seconds, rest);
+        Ok::<_, Box<dyn Error>>(())
+    };
+    timed("`run --no-sweep` with no baseline", "run --no-sweep --seed 1", time, "first")?;
+    // Otherwise each command would spend its time exploring the same bugs.
+    if !blendfuzz("baseline first --out known.toml", folder.path()).status()?.success() {
+        return Err("the first run gave no baseline".into());
+    }
+    for (out, arguments, share) in
+        [("run", "run --no-sweep", 2), ("software", "run --mix software", 4), ("sweep", "sweep", 4)]
+    {
+        timed(
+            &format!("`{arguments}`"),
+            &format!("{arguments} --seed 2 --baseline known.toml"),
+            time / share,
+            out,
+        )?;
     }
     Ok(())
 }

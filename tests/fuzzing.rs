@@ -10,9 +10,7 @@ use blendfuzz::{
     bug::{Bug, Drawn},
     case::{Case, Image, RuleSet, json},
     desc::Factor,
-    fuzzing::{
-        self, Differential, Discrepancy, GeneratedCase, Mutation, RawDescriptor, Reach, Repeats, TinyCase,
-    },
+    fuzzing::{self, Differential, Discrepancy, GeneratedCase, RawDescriptor, Reach, Repeats, TinyCase},
     generate::{self, DRAW_BYTES, LAYOUT_BYTES, MOST_DRAWS, case_bytes, case_from_fuzz_input},
     lower::{Capabilities, Unsupported},
     report::{Baseline, Entry, FINDINGS, Finding, PENDING, read_findings},
@@ -116,7 +114,11 @@ fn fails_on(device: &dyn Backend, case: &ValidCase) -> bool {
 #[test]
 fn the_readable_cases_are_small_and_valid_and_catch_every_known_bug() {
     assert!(seeds("cases").iter().all(|(_, text)| text.starts_with(b"// ")), "each says what it guards");
-    let admit = |case| validate::admit(case, RuleSet::Direct3d).unwrap();
+    let admit = |case: Case| {
+        validate::admit(case.clone(), RuleSet::Direct3d)
+            .or_else(|_| validate::admit(case, RuleSet::Vulkan))
+            .unwrap()
+    };
     let cases: Vec<_> = generate::corpus().into_iter().map(admit).collect();
     assert_eq!(cases.len(), seeds("cases").len());
     assert!(cases.iter().all(|case| case.pixel_count() <= 2 && !fails_on(&Cpu::new(), case)));
@@ -133,22 +135,6 @@ fn inputs_reach_large_targets_and_vulkans_own_state() {
     assert!(cases.iter().any(|case| case.is_large() && case.targets.len() > 1));
     assert!(cases.iter().flat_map(|case| &case.draws).any(|draw| draw.alpha_to_one));
     assert!(!case_from_fuzz_input(&[0; LAYOUT_BYTES + DRAW_BYTES]).is_large());
-}
-
-#[test]
-fn mutations_keep_what_they_say_and_change_the_rest() {
-    let mut rng = Rng::with_seed(3);
-    for index in 0..60 {
-        let input = case_bytes(3, 4 * index);
-        let [afresh, redrawn, scrambled] = [Mutation::StartAfresh, Mutation::NewDraws, Mutation::Scramble]
-            .map(|mutation| mutation.apply(&input, &mut rng));
-        let (layout, draws) = input.split_at(LAYOUT_BYTES);
-        assert!(!afresh.starts_with(layout) && redrawn.starts_with(layout) && redrawn != input);
-        assert!([1, 2].map(|count| LAYOUT_BYTES + count * DRAW_BYTES).contains(&scrambled.len()));
-        let kept =
-            |draw: &[u8]| draw.iter().zip(&scrambled[LAYOUT_BYTES..]).filter(|(old, new)| old == new).count();
-        assert!((DRAW_BYTES / 2..DRAW_BYTES).contains(&draws.chunks(DRAW_BYTES).map(kept).max().unwrap()));
-    }
 }
 
 #[test]

@@ -161,8 +161,19 @@ impl Drawn {
 
     /// Whether a spot holds what it would under a hypothesis.
     pub(super) fn fits(&self, spot: Spot, hypothesis: Hypothesis) -> bool {
+        self.is_allowed(spot, self.oracle().supposing(hypothesis))
+    }
+
+    /// The same, or another encoding of that value, such as SNORM's other −1. A channel that a model leaves unwritten may
+    /// really have been written back. The hypothesis must still be needed, or it would excuse a wrong encoding.
+    pub(super) fn fits_by_value(&self, spot: Spot, hypothesis: Hypothesis) -> bool {
+        let oracle = self.oracle().by_value();
+        self.is_allowed(spot, oracle.supposing(hypothesis))
+            && (self.fits(spot, hypothesis) || !self.is_allowed(spot, oracle))
+    }
+
+    fn is_allowed(&self, spot: Spot, oracle: Oracle) -> bool {
         let index = spot.pixel * self.case.samples as usize + spot.sample;
-        let oracle = self.oracle().supposing(hypothesis);
         let fits_with = |others: u8| {
             let mut wanted = [others; ALL_SLOTS];
             wanted[spot.slot] |= 1 << spot.channel;

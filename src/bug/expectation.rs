@@ -26,7 +26,7 @@ pub(super) struct Region {
     /// How many draws the witness needs before the failing one, for a reason that no model gives.
     earlier_draws: usize,
     /// Whether the witness needs such draws or more than one pixel, or fails only now and then. Its
-    /// fields then say too little, and a failure must also go away when its draw is made alone.
+    /// fields then say too little, and a failure must also go away as this bug's would.
     pub needs_more_than_its_draw: bool,
     /// Whether the witness only copies a target in and out, and no model says how that goes wrong. It then
     /// says nothing of any draw.

@@ -172,7 +172,11 @@ impl Condition {
         let [failing, passing] = [(self.fails, self.ruled_out()), (self.ruled_out(), self.fails)]
             .map(|(values, others)| notation::rounded_up(self.field, values, others));
         let [words, other_words] = [failing, passing].map(|values| notation::words(self.field, values).len());
-        if words <= other_words || (self.is_needed() && words <= 4) {
+        // With no other format ruled out, "is not" the default one would say nothing of a bug that few formats can show.
+        let is_rare_format = self.field == Field::Format
+            && self.ruled_out() == Values::only(DEFAULT)
+            && 4 * self.fails.len() < Values::all(self.field).len();
+        if words <= other_words || (self.is_needed() && words <= 4) || is_rare_format {
             (failing, true)
         } else {
             (passing, false)

@@ -3,7 +3,7 @@
 use super::{Replay, Replayed, lacks_dynamic_state};
 use crate::{
     bug::{self, Bug, Edit, Effect, Expectation, Kind, Recurrence, Reproduction, Subject, Witness},
-    case::Case,
+    case::{Case, Start},
     diagnose::{self, Conclusion, Example, Inquiry, Past, Probe, Prober},
     field::{DEFAULT, Field, Site, Values},
     minimize::Spread,
@@ -81,6 +81,23 @@ fn failures_of(probe: Probe, site: Site) -> Option<Suspect> {
     Probe { unknown, ..probe }.suspects().into_iter().next()
 }
 
+/// Draws edits of a bug's witnesses, each with its history, which matters only if the bug needs one.
+fn probe_edits<'a>(
+    prober: &mut Prober,
+    bug: &Bug,
+    edits: impl Iterator<Item = (&'a Vec<Case>, &'a Case)>,
+) -> Result<Vec<Probe>, Halt> {
+    if bug.recurs != Recurrence::WithHistory {
+        return prober.probe_all(edits.map(|(_, case)| case.clone()).collect());
+    }
+    prober.restart();
+    let after_history = |(history, case): (&Vec<Case>, &Case)| {
+        prober.past = Past::Recently(history.clone());
+        prober.probe(case.clone())
+    };
+    edits.map(after_history).collect()
+}
+
 /// Replays a bug's guards, and returns those that fail in a fresh process too and that no `other` bug accepts.
 pub fn failing_guards(
     executor: &mut dyn Executor,
@@ -103,16 +120,8 @@ pub fn failing_guards(
             ))
         };
         let guards: Vec<_> = witness.guards().filter_map(guard).collect();
-        let probes = if has_history {
-            prober.restart();
-            let after_history = |(_, history, (case, _)): &(Edit, Vec<Case>, (Case, Site))| {
-                prober.past = Past::Recently(history.clone());
-                prober.probe(case.clone())
-            };
-            guards.iter().map(after_history).collect::<Result<_, _>>()?
-        } else {
-            prober.probe_all(guards.iter().map(|(.., (case, _))| case.clone()).collect())?
-        };
+        let probes =
+            probe_edits(&mut prober, bug, guards.iter().map(|(_, history, (case, _))| (history, case)))?;
         for ((edit, history, (case, site)), probe) in guards.into_iter().zip(probes) {
             // One of a field's guards stands for the rest, which exploring its failure will try.
             let is_told = failing.iter().filter(|(other, _)| other.field == edit.field).count() >= 2;
@@ -128,6 +137,14 @@ pub fn failing_guards(
     Ok(failing)
 }
 
+/// A multisampled case whose target is cleared, not filled by a draw. A model may say that the bug struck that draw,
+/// and then allows anything.
+fn cleared(case: &Case, site: Site) -> Option<Case> {
+    let mut cleared = (case.samples > 1).then(|| case.clone())?;
+    Field::Start.set(&mut cleared, site, Start::Clear as usize)?;
+    (cleared != *case).then_some(cleared)
+}
+
 /// Replays cases that a bug was seen on, and returns those that now fail in another way: its witnesses on each
 /// format, and for a crash other cases too, since a search leaves them out.
 pub fn other_effects(
@@ -137,7 +154,7 @@ pub fn other_effects(
 ) -> Result<Vec<Suspect>, Halt> {
     let is_crash = bug.kind() == Kind::Crash;
     let is_replayed =
-        !bug.unexplored && (is_crash || bug.model().is_some()) && bug.recurs != Recurrence::WithHistory;
+        !bug.unexplored && (bug.model().is_some() || (is_crash && bug.recurs != Recurrence::WithHistory));
     let most = if is_crash { MOST_CRASHES[usize::from(!executor.identity().software)] } else { usize::MAX };
     let (mut on_formats, mut others, mut formats) = (Vec::new(), Vec::new(), Values::NONE);
     let rules = executor.identity().rules;
@@ -151,8 +168,8 @@ pub fn other_effects(
                 _ => own.fails - own.passes,
             };
             let edits = values.iter().map(|value| Edit { subject: own.subject, field: own.field, value });
-            for (value, edited) in
-                edits.filter_map(|edit| Some((edit.value, diagnose::replay_of(bug, witness, edit, rules)?.0)))
+            for (edit @ Edit { value, .. }, edited) in
+                edits.filter_map(|edit| Some((edit, diagnose::replay_of(bug, witness, edit, rules)?.0)))
             {
                 let is_new = edited != *case && validate::admit(edited.clone(), rules).is_ok();
                 // A crash's witness is one pixel, whose values may hide the bug on another format.
@@ -161,21 +178,25 @@ pub fn other_effects(
                     // Each crash costs a process, so one witness stands for all on a format.
                     Field::Format if is_new && !(is_crash && formats.contains(value)) => {
                         formats |= Values::only(value);
-                        on_formats.push(edited);
+                        let history = witness.histories_for(edit).swap_remove(0);
+                        let cleared = cleared(&edited, witness.site).filter(|_| !is_crash);
+                        on_formats.extend(cleared.map(|cleared| (history.clone(), cleared)));
+                        on_formats.push((history, edited));
                     }
                     Field::Format => {}
-                    _ => others.extend((is_new && is_crash).then_some(edited)),
+                    _ => others.extend((is_new && is_crash).then_some((Vec::new(), edited))),
                 }
             }
         }
     }
-    let some = |cases: Vec<Case>, most: usize| {
+    let some = |cases: Vec<(Vec<Case>, Case)>, most: usize| {
         let step = cases.len().div_ceil(most).max(1);
         cases.into_iter().step_by(step)
     };
     let mut prober =
         Prober { risks_deaths: is_crash, tries: bug.recurs.tries_for(20.0), ..Prober::new(executor, known) };
-    let probes = prober.probe_all(some(on_formats, most).chain(some(others, most.div_ceil(4))).collect())?;
+    let edits = Vec::from_iter(some(on_formats, most).chain(some(others, most.div_ceil(4))));
+    let probes = probe_edits(&mut prober, bug, edits.iter().map(|(history, case)| (history, case)))?;
     Ok(probes.iter().flat_map(Probe::suspects).take(8).collect())
 }
 

@@ -4,7 +4,7 @@ use super::{fit::Sample, variations::Variation};
 use crate::{
     bug::{Bug, Drawn, Edit, Subject, Supposition, Witness},
     case::{Case, RuleSet},
-    field::{Field, Site},
+    field::{Field, Site, Value},
 };
 
 /// How many of a model's variants are asked whether a case would show it.
@@ -17,6 +17,11 @@ pub(super) fn moved(witness: &Variation) -> [Variation; 3] {
     moved[1].swap_equations(true);
     moved[2].swap_equations(false);
     moved
+}
+
+/// What is drawn for a variation of a witness on another format, if it can have that.
+pub(super) fn on_format(witness: &Witness, mut variation: Variation, format: Value) -> Option<(Case, Site)> {
+    variation.move_to_format(format).then(|| (witness.spread.apply(&variation.case), variation.site))
 }
 
 /// Whether any of some variants of a model predicts a failure at a site.
@@ -42,12 +47,9 @@ pub fn replay_of(bug: &Bug, witness: &Witness, edit: Edit, rules: RuleSet) -> Op
             Vec::from_iter(Supposition::all(model, drawn, probe.1.spot).take(VARIANTS_ASKED))
         })
     };
-    let on_format = |mut own: Variation| {
-        own.move_to_format(edit.value).then(|| (witness.spread.apply(&own.case), own.site))
-    };
     let stand_in = || {
         let own = Variation::new(witness.case.as_ref()?, witness.site, rules);
-        moved(&own).into_iter().filter_map(on_format).find(shows)
+        moved(&own).into_iter().filter_map(|own| on_format(witness, own, edit.value)).find(shows)
     };
     witness.probe(edit).filter(shows).or_else(stand_in).or_else(|| witness.probe(edit))
 }

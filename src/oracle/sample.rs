@@ -116,6 +116,8 @@ pub struct Oracle<'a> {
     layers: &'a Layers,
     rules: RuleSet,
     exact_copies: bool,
+    /// Whether any encoding of an allowed value will do.
+    by_value: bool,
     hypothesis: Option<Hypothesis<'a>>,
 }
 
@@ -123,7 +125,14 @@ impl<'a> Oracle<'a> {
     /// An oracle by the rules that admitted the case.
     pub fn new(case: &'a ValidCase, layers: &'a Layers) -> Self {
         let rules = case.rules();
-        Self { case, layers, rules, exact_copies: rules.table().exact_copies, hypothesis: None }
+        Self {
+            case,
+            layers,
+            rules,
+            exact_copies: rules.table().exact_copies,
+            by_value: false,
+            hypothesis: None,
+        }
     }
 
     /// The same oracle by other rules, which must define the case too.
@@ -134,6 +143,11 @@ impl<'a> Oracle<'a> {
     /// The same oracle for a device whose uploads and readbacks keep every bit.
     pub(super) fn with_exact_copies(self) -> Self {
         Self { exact_copies: true, ..self }
+    }
+
+    /// The same oracle, which also allows what reading a result and writing it back may make of it.
+    pub(crate) fn by_value(self) -> Self {
+        Self { by_value: true, ..self }
     }
 
     /// The same oracle by Direct3D's rules, if they define the case.
@@ -301,6 +315,9 @@ impl<'a> Oracle<'a> {
                     .is_any()
         };
         self.copy(target.format, may_be_replaced, &mut held);
+        for (channel, encoding) in target.format.channels().filter(|_| self.by_value) {
+            held[channel].add_equivalents(encoding);
+        }
         held
     }
 

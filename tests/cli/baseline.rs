@@ -66,6 +66,32 @@ fn another_bug_on_the_same_factor_is_new() {
 }
 
 #[test]
+fn a_flaky_bug_that_spreads_to_a_format_which_a_witness_does_not_suit_is_new() {
+    for (fault, format) in
+        [("full-stream-drops-state", "R8G8_UNORM"), ("racing-pipeline-lookup", "R32G32B32A32_UINT")]
+    {
+        let mut sandbox = Sandbox::planting(&format!("{fault}@off={format}"));
+        sandbox.expect(1, "run --device cpu --no-corpus --cases 4000 --jobs 1 --seed 1 --out first");
+        sandbox.write("known.toml", sandbox.expect(0, "baseline first").stdout);
+        let night = format!("{RUN} --baseline known.toml --format {format} --seed 2 --out");
+        sandbox.expect(0, &format!("{night} same"));
+        sandbox.planted = fault.into();
+        sandbox.expect(1, &format!("{night} spread"));
+    }
+}
+
+#[test]
+fn another_effect_on_one_format_of_a_bug_that_needs_history_is_new() {
+    let fault = "key-lacks-sample-mask";
+    let mut sandbox = Sandbox::planting(fault);
+    sandbox.expect(1, "run --device cpu --no-corpus --cases 4000 --jobs 1 --seed 1 --out first");
+    sandbox.write("known.toml", sandbox.expect(0, "baseline first").stdout);
+    assert_eq!(night(&sandbox, 0, 2), ["known"]);
+    sandbox.planted = format!("{fault},{fault}@garbage@on=B4G4R4A4_UNORM");
+    assert!(night(&sandbox, 1, 3).contains(&"new".into()));
+}
+
+#[test]
 fn an_entry_that_cannot_be_replayed_is_neither_fixed_nor_retired() {
     let mut sandbox = accepting(&format!("{FAULT},no-float32"));
     edit(&sandbox, |text| text.replace(r#""format": "R8G8B8A8_UNORM""#, r#""format": "R32G32B32A32_FLOAT""#));

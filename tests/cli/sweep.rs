@@ -45,6 +45,15 @@ fn a_sweep_finds_a_shortcut_for_transparent_blocks_as_one_finding() {
 }
 
 #[test]
+fn a_sweep_finds_a_fault_in_one_exact_pair_of_equations() {
+    let sandbox = Sandbox::planting("one-pair-of-equations-adds");
+    sandbox.expect(1, "sweep --device cpu --format R16G16B16A16_SNORM --only INV_DEST_COLOR --out out");
+    let findings = &sandbox.json("out/summary.json")["devices"][0]["findings"];
+    let [finding] = &findings.as_array().unwrap()[..] else { panic!("{findings:#}") };
+    assert!(finding["summary"].as_str().unwrap().contains("REV_SUBTRACT acts as ADD"), "{finding}");
+}
+
+#[test]
 fn a_run_in_the_gpu_mix_shares_its_time_with_a_sweep_and_no_other_does() {
     let sandbox = Sandbox::planting("");
     let device = |options: &str| {

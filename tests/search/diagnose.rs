@@ -1,60 +1,21 @@
+//! What a search says of a fault: how many findings, and their causes.
+
+use crate::faulty::{
+    device_with, drawn_as, findings, findings_of, meddling, meddling_under, one_draw, replay, search, settle,
+    settled,
+};
 use blendfuzz::{
-    backend::{
-        Backend, DeviceIdentity, DrawError,
-        planted::{self, Planted},
-    },
     bug::{self, Bug, Subject},
-    campaign::{KnownBugs, Replay, Replayed},
-    case::{Case, Draw, DynamicState, Image, Rect, RuleSet, Spot, json},
-    desc::{Equation, Factor, LogicOp},
-    diagnose::{self, Inquiry},
+    campaign::{KnownBugs, Replayed},
+    case::{Draw, DynamicState, Rect, RuleSet, Spot},
+    desc::{Factor, LogicOp},
     field::{Field, Site, Values},
     format::Scalar,
-    generate::Plan,
     kernel,
-    lower::{Capabilities, Unsupported},
     oracle::Layers,
-    report::Finding,
     validate::ValidCase,
-    worker::{Executor, Halt, InProcess, Job, Judge, Suspect},
 };
-use serde_json::{Value, json};
-
-fn device_with(faults: &[&str]) -> InProcess {
-    InProcess::new(Box::new(Planted::new(
-        faults.iter().map(|name| planted::by_name(name).unwrap()).collect(),
-    )))
-}
-
-fn settle(device: &mut InProcess, known: &mut KnownBugs, suspect: &Suspect) -> Vec<Suspect> {
-    let inquiry =
-        Inquiry { suspect, history: &Vec::new, budget: diagnose::DEFAULT_BUDGET, is_minimal: false };
-    known.settle(device, &inquiry, None, |_, _| Ok::<_, Halt>(())).unwrap()
-}
-
-fn search(device: &mut InProcess, cases: u64) -> KnownBugs {
-    let mut known = KnownBugs::default();
-    for start in (0..cases).step_by(8) {
-        let job = Job {
-            plan: Plan::run(3),
-            positions: start..start + 8,
-            batch_size: 1,
-            skipped_batches: Vec::new(),
-            only_batches: None,
-            threads: 1,
-            known: known.expectations().to_vec(),
-        };
-        for suspect in device.search(&job).unwrap().unwrap().suspects {
-            settle(device, &mut known, &suspect);
-        }
-    }
-    known
-}
-
-fn findings(device: &InProcess, known: &KnownBugs) -> Vec<Finding> {
-    let verdicts = known.verdicts(device.identity(), device.capabilities(), false);
-    verdicts.into_iter().filter_map(|verdict| verdict.finding).collect()
-}
+use serde_json::json;
 
 /// What a search says of a device with these faults, one sentence to a finding, in order.
 fn diagnoses(faults: &[&str], cases: u64) -> Vec<String> {
@@ -131,55 +92,6 @@ fn no_model_is_named_that_fits_by_chance() {
 }
 
 #[test]
-fn a_legal_difference_is_found_minimized_and_explained_when_another_device_judges() {
-    // Truncates where the kernel rounds, which the rules allow, on one format and under one op.
-    let draw = |case: &ValidCase| {
-        let drawn = bug::Drawn::judged(case.clone(), kernel::run(case));
-        let mut image = drawn.image.clone();
-        let sites = Site::all(case).filter(|site| site.spot.channel == 0);
-        for spot in sites.flat_map(|site| drawn.spots_around(site)).filter(|spot| spot.channel < 3) {
-            let has = |field: Field, name| field.get(case, drawn.site(spot)) == field.value_named(name);
-            if has(Field::Format, "R16G16B16A16_FLOAT") && has(Field::BlendOp, "SUBTRACT") {
-                let index = spot.pixel * case.samples as usize + spot.sample;
-                let (own, allowed) = (drawn.observed(spot).unwrap(), drawn.oracle().allowed(spot));
-                let is_rounded_up =
-                    own > 0.0 && allowed.ranges().iter().any(|&(low, high)| low < own && own <= high);
-                image.targets[spot.slot][index].0[spot.channel] =
-                    drawn.image.targets[spot.slot][index].0[spot.channel] - u32::from(is_rounded_up);
-            }
-        }
-        image
-    };
-    let entry =
-        json!({ "BlendEnable": true, "SrcBlend": "SRC_ALPHA", "DestBlend": "ONE", "BlendOp": "SUBTRACT" });
-    let case = json!({
-        "width": 4,
-        "targets": [{ "format": "R16G16B16A16_FLOAT", "dest": [0.125, 0.0625, 0.25, 1] }],
-        "draws": [{ "blend": { "RenderTarget": [entry] }, "outputs": [[0.91, 0.77, 0.63, 0.7]] }],
-    });
-    assert!(matches!(replay(&mut meddling(draw), &case, &[]), Replayed::Passed));
-    let mut device = InProcess { judge: Judge::Device(device_with(&[]).backend), ..meddling(draw) };
-    let Replayed::Failed { others, .. } = replay(&mut device, &case, &[]) else { panic!("{case} passes") };
-    let mut known = KnownBugs::default();
-    settle(&mut device, &mut known, &others[0]);
-    let found = findings(&device, &known);
-    let [finding] = &found[..] else { panic!("{found:#?}") };
-    let summary = &finding.diagnosis.summary;
-    assert!(summary.contains("R16G16B16A16_FLOAT") && summary.contains("BlendOp is SUBTRACT"), "{summary}");
-    assert_eq!((finding.case.draws.len(), finding.case.pixel_count()), (1, 1));
-}
-
-#[test]
-fn a_device_that_judges_decides_alone() {
-    let fault = ["DestBlend-INV_SRC_ALPHA-as-ONE"];
-    let count = |own: &[&str], judge: &[&str]| {
-        let mut device = InProcess { judge: Judge::Device(device_with(judge).backend), ..device_with(own) };
-        search(&mut device, 100).bugs().count().min(1)
-    };
-    assert_eq!([count(&fault, &fault), count(&fault, &[]), count(&[], &fault)], [0, 1, 1]);
-}
-
-#[test]
 fn two_bugs_on_one_factor_are_two_findings() {
     let found = diagnoses(&["SrcBlend-SRC_ALPHA-as-ONE", "DestBlend-SRC_ALPHA-as-DEST_COLOR"], 600);
     let causes: Vec<_> = found.iter().map(|summary| summary.split(',').next().unwrap()).collect();
@@ -220,67 +132,6 @@ fn exploring_stale_state_finds_that_it_can_be_the_initial_state() {
 fn two_faults_on_different_formats_are_two_findings() {
     let found = diagnoses(&["srgb-clear-encoded-twice", "small-float-source-snapped"], 900);
     assert_eq!(found.len(), 2, "{found:#?}");
-}
-
-/// A CPU device that draws something else than it is given.
-struct Meddling(Box<dyn Backend>, fn(&ValidCase) -> Image, DeviceIdentity);
-
-impl Backend for Meddling {
-    fn identity(&self) -> &DeviceIdentity {
-        &self.2
-    }
-
-    fn capabilities(&self) -> &Capabilities {
-        self.0.capabilities()
-    }
-
-    fn supports(&self, case: &ValidCase) -> Result<(), Unsupported> {
-        self.0.supports(case)
-    }
-
-    fn draw(&self, case: &ValidCase) -> Result<Image, DrawError> {
-        Ok(self.1(case))
-    }
-
-    fn take_validation_messages(&self) -> Option<Vec<String>> {
-        None
-    }
-}
-
-fn meddling(draw: fn(&ValidCase) -> Image) -> InProcess {
-    meddling_under(RuleSet::Direct3d, draw)
-}
-
-fn meddling_under(rules: RuleSet, draw: fn(&ValidCase) -> Image) -> InProcess {
-    let backend = device_with(&[]).backend;
-    let mut identity = backend.identity().clone();
-    identity.rules = rules;
-    InProcess::new(Box::new(Meddling(backend, draw, identity)))
-}
-
-fn replay(device: &mut InProcess, case: &Value, bugs: &[Bug]) -> Replayed {
-    Replay { bugs, ..Replay::of_case(&json::from_value(case.clone()).unwrap()) }.on(device).unwrap()
-}
-
-/// The findings of some failing cases, met in order.
-fn findings_of(draw: fn(&ValidCase) -> Image, cases: &[Value]) -> Vec<Finding> {
-    let (mut device, mut known) = (meddling(draw), KnownBugs::default());
-    for case in cases {
-        let Replayed::Failed { others, .. } = replay(&mut device, case, &[]) else { panic!("{case} passes") };
-        settle(&mut device, &mut known, &others[0]);
-    }
-    findings(&device, &known)
-}
-
-/// What the kernel draws for a case after an edit.
-fn drawn_as(case: &ValidCase, edit: impl Fn(&mut Case)) -> Image {
-    let mut edited = Case::clone(case);
-    edit(&mut edited);
-    kernel::run(&blendfuzz::validate::admit(edited, case.rules()).unwrap())
-}
-
-fn one_draw(format: &str, draw: Value) -> Value {
-    json!({ "targets": [{ "format": format, "dest": [100, 0, 0, 200] }], "draws": [draw] })
 }
 
 #[test]
@@ -342,18 +193,6 @@ fn a_face_in_the_other_term_that_needs_other_company_is_met_by_exploring() {
     let titles = Vec::from_iter(known.bugs().map(Bug::title));
     assert!(titles.iter().any(|title| title.contains("SrcBlend")), "{titles:?}");
     assert_eq!(findings(&device, &known).len(), 1, "{titles:?}");
-}
-
-/// Settles a failing case, and every lead that comes of it.
-fn settled(device: &mut InProcess, case: &Value) -> KnownBugs {
-    let Replayed::Failed { others: mut waiting, .. } = replay(device, case, &[]) else {
-        panic!("{case} passes")
-    };
-    let mut known = KnownBugs::default();
-    while let Some(suspect) = waiting.pop() {
-        waiting.extend(settle(device, &mut known, &suspect));
-    }
-    known
 }
 
 /// What a draw would write to the last sample of one of its pixels, without alpha-to-coverage.
@@ -465,19 +304,6 @@ fn a_trigger_names_no_earlier_draw_that_one_witness_does_without() {
 }
 
 #[test]
-fn the_same_model_with_the_same_needs_is_a_missed_face_unless_its_format_passed() {
-    let bug_of = |fault: &str| search(&mut device_with(&[fault]), 200).bugs().next().unwrap().clone();
-    let (bug, other) = (bug_of("DestBlend-INV_SRC_ALPHA-as-ONE"), bug_of("DestBlend-INV_SRC_ALPHA-as-ZERO"));
-    let mut narrower = bug.clone();
-    for witness in &mut narrower.witnesses {
-        let formats = witness.condition_mut(Subject::Failing, Field::Format);
-        let spared = Values::only(Field::Format.value_named("R16G16_UNORM").unwrap());
-        (formats.fails, formats.passes) = (formats.fails - spared, spared);
-    }
-    assert_eq!([&bug, &other, &narrower].map(|known| bug::is_face_of(&bug, known)), [true, false, false]);
-}
-
-#[test]
 fn bugs_with_different_special_values_on_one_format_are_two_findings() {
     // As SwiftShader does on small floats: NaN becomes 0, and infinity NaN.
     let draw = |case: &ValidCase| {
@@ -517,105 +343,6 @@ fn a_mask_is_shrunk_to_the_simplest_that_fails_and_the_trigger_says_which_do() {
     assert_eq!(
         found[0].diagnosis.summary,
         "the sample mask was ignored, when the sample mask is clear for every sample but not 0; the sample count is 1"
-    );
-}
-
-#[test]
-fn a_bug_that_needs_less_on_a_format_with_fewer_channels_is_known_there_too() {
-    // As SwiftShader does: a target whose equations all keep the destination is skipped, even with blending off.
-    let draw = |case: &ValidCase| {
-        drawn_as(case, |case| {
-            let is_alpha_only = case.target(0).is_some_and(|target| target.format.encodings()[0].is_none());
-            for entry in case.draws.iter_mut().map(|draw| &mut draw.blend.RenderTarget[0]) {
-                let keeps = |equation: Equation| (equation.src, equation.dest) == (Factor::Zero, Factor::One);
-                if keeps(entry.alpha()) && (is_alpha_only || keeps(entry.colour())) {
-                    entry.RenderTargetWriteMask = 0;
-                }
-            }
-        })
-    };
-    let case = |format, entry: Value| {
-        one_draw(format, json!({ "blend": { "RenderTarget": [entry] }, "outputs": [[1, 1, 1, 1]] }))
-    };
-    let both =
-        json!({ "SrcBlend": "ZERO", "DestBlend": "ONE", "SrcBlendAlpha": "ZERO", "DestBlendAlpha": "ONE" });
-    let found = findings_of(draw, &[case("R8G8B8A8_UNORM", both)]);
-    let alpha_alone = case("A8_UNORM", json!({ "SrcBlendAlpha": "ZERO", "DestBlendAlpha": "ONE" }));
-    let replayed = replay(&mut meddling(draw), &alpha_alone, &found[0].sightings[0].effects);
-    assert!(
-        matches!(&replayed, Replayed::Failed { known: Some(_), others } if others.is_empty()),
-        "{replayed:#?}"
-    );
-}
-
-#[test]
-fn a_bug_that_no_model_fits_accepts_nothing_on_a_format_where_it_passed() {
-    fn scrambled(case: &ValidCase, formats: &[&str]) -> Image {
-        let mut image = kernel::run(case);
-        let is_hit =
-            case.target(0).is_some_and(|target| formats.contains(&target.format.to_string().as_str()));
-        if is_hit && case.draws.iter().any(|draw| draw.scissor) {
-            image.targets[0].iter_mut().for_each(|texel| texel.0[0] = (texel.0[0] * 7 + 13) % 251);
-        }
-        image
-    }
-    let case = |format| one_draw(format, json!({ "outputs": [[0.4, 0, 0, 0]], "scissor": true }));
-    let found = findings_of(|case| scrambled(case, &["R8G8B8A8_UNORM"]), &[case("R8G8B8A8_UNORM")]);
-    assert_eq!(found[0].diagnosis.explanation, None);
-    let mut spread = meddling(|case| scrambled(case, &["R8G8B8A8_UNORM", "B8G8R8A8_UNORM"]));
-    for (format, is_known) in [("R8G8B8A8_UNORM", true), ("B8G8R8A8_UNORM", false)] {
-        let replayed = replay(&mut spread, &case(format), &found[0].sightings[0].effects);
-        assert!(
-            matches!(&replayed, Replayed::Failed { others, .. } if others.is_empty() == is_known),
-            "{replayed:#?}"
-        );
-    }
-}
-
-#[test]
-fn a_broken_readback_is_one_bug_whatever_is_drawn_and_hides_no_other() {
-    fn shifted(case: &ValidCase) -> Image {
-        let mut image = drawn_as(case, |case| {
-            case.draws.iter_mut().filter(|draw| draw.scissor).for_each(|draw| draw.sample_mask = 0)
-        });
-        if case.samples == 1 && case.target(0).is_some_and(|own| own.format.to_string() == "R8_UNORM") {
-            image.targets[0].iter_mut().skip(1).for_each(|texel| texel.0[0] = (texel.0[0] * 7 + 13) % 251);
-        }
-        image
-    }
-    let case = |draw: Value| {
-        let target = json!({ "format": "R8_UNORM", "dest": [100, 0, 0, 0] });
-        json!({ "width": 3, "height": 1, "targets": [target], "draws": [draw] })
-    };
-    let mut device = meddling(shifted);
-    let known = settled(&mut device, &case(json!({ "outputs": [[0.2, 0, 0, 0]] })));
-    let bugs = Vec::from_iter(known.bugs().cloned());
-    assert!(bugs.len() == 1 && bugs[0].witnesses[0].is_plain_copy(), "{bugs:#?}");
-    for (scissor, is_known) in [(false, true), (true, false)] {
-        let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "ONE" }] });
-        let blended = case(json!({ "outputs": [[0.2, 0, 0, 0]], "blend": blend, "scissor": scissor }));
-        let replayed = replay(&mut device, &blended, &bugs);
-        assert!(
-            matches!(&replayed, Replayed::Failed { others, .. } if others.is_empty() == is_known),
-            "{replayed:#?}"
-        );
-    }
-}
-
-#[test]
-fn a_known_bug_in_one_target_accounts_for_the_coverage_that_it_confuses_in_another() {
-    let mut device = device_with(&["dest-alpha-sources-skip-draw"]);
-    let bugs = Vec::from_iter(search(&mut device, 600).bugs().cloned());
-    let skipped = json!({ "BlendEnable": true, "SrcBlend": "DEST_ALPHA", "SrcBlendAlpha": "DEST_ALPHA" });
-    let entries = json!([{ "RenderTargetWriteMask": 1 }, skipped]);
-    let blend =
-        json!({ "AlphaToCoverageEnable": true, "IndependentBlendEnable": true, "RenderTarget": entries });
-    let target = json!({ "format": "R8G8B8A8_UNORM", "dest": [0, 0, 0, 255] });
-    let case = json!({ "targets": [target, target], "draws": [{ "blend": blend, "outputs": [[1, 0, 0, 0.9], [1, 1, 1, 1]] }] });
-    let replayed = replay(&mut device, &case, &bugs);
-    assert!(
-        matches!(&replayed, Replayed::Failed { known: Some(_), others } if others.is_empty()),
-        "{replayed:#?}"
     );
 }
 

@@ -135,7 +135,7 @@ choice! {
         Overlap = "overlap",
         /// Large targets, and long runs of draws.
         Size = "size",
-        /// A rare state with rare values, which takes a sweep to meet.
+        /// A state so rare, or with such rare values, that it takes a sweep to meet.
         SweepValues = "sweep-values",
     }
 }

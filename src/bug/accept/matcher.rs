@@ -22,8 +22,10 @@ const VARIANTS_TOGETHER: usize = 8;
 const MOST_CLAIMS: usize = 6;
 /// After this many unaccepted spots in a channel, the rest of the channel is not tried.
 pub(super) const MOST_REFUSALS: usize = 4;
-/// How often a draw is made alone before a failure counts as steady.
-const TRIES_ALONE: u32 = 24;
+/// How often a draw is made again before a failure counts as steady.
+const TRIES_AGAIN: u32 = 24;
+/// How many earlier draws go with a failure that a bug between draws may have caused.
+pub(super) const EARLIER_DRAWS: usize = 8;
 
 /// A way in which known bugs may have caused a wrong value.
 #[derive(Clone)]
@@ -34,6 +36,9 @@ const TRIES_ALONE: u32 = 24;
 enum Claim {
     /// These bugs' models, in this order.
     Models(ArrayVec<(usize, Supposition), MOST_TOGETHER>),
+    /// This bug's model in only some of the targets that it reaches, with a bit for each slot. They then disagree with
+    /// the sound ones on coverage, and any may get the blame.
+    SomeTargets(usize, Supposition, u16),
     /// This bug's kind of error.
     Error(usize),
     /// This bug's departure from Direct3D.
@@ -126,30 +131,36 @@ impl Matcher<'_> {
         })
     }
 
-    fn fits(&self, claim: &Claim, spot: Spot) -> bool {
+    /// Whether a spot holds what it would if some models struck wherever they reach in some slots.
+    fn models_fit(&self, parts: &[(usize, Supposition)], spot: Spot, slots: u16) -> bool {
         let (case, is_shared) = (&self.drawn.case, self.drawn.leaves_coverage_open(spot.pixel));
+        self.drawn.fits_by_value(spot, &|step, at: Spot, fragment: &mut Fragment| {
+            let predict = |channel, fragment: &mut Fragment| {
+                let spot = Spot { channel, ..at };
+                let reached = parts.iter().filter(|(index, _)| {
+                    slots >> at.slot & 1 == 1 && self.known[*index].region_at(case, step, spot).is_some()
+                });
+                Model::predict(
+                    reached.filter_map(|(_, part)| part.at(step)),
+                    Scene { case, step, spot },
+                    fragment,
+                );
+            };
+            let right = *fragment;
+            predict(spot.channel, fragment);
+            // Channels that share their coverage are judged together, and a bug may reach only some of them.
+            for channel in (0..=ALPHA).filter(|&other| is_shared && other != spot.channel) {
+                let (mut own, bit) = (right, 1 << channel);
+                predict(channel, &mut own);
+                fragment.state.write_mask = fragment.state.write_mask & !bit | own.state.write_mask & bit;
+            }
+        })
+    }
+
+    fn fits(&self, claim: &Claim, spot: Spot) -> bool {
         match claim {
-            Claim::Models(parts) => self.drawn.fits(spot, &|step, at: Spot, fragment: &mut Fragment| {
-                let predict = |channel, fragment: &mut Fragment| {
-                    let spot = Spot { channel, ..at };
-                    let reached = parts
-                        .iter()
-                        .filter(|(index, _)| self.known[*index].region_at(case, step, spot).is_some());
-                    Model::predict(
-                        reached.filter_map(|(_, part)| part.at(step)),
-                        Scene { case, step, spot },
-                        fragment,
-                    );
-                };
-                let right = *fragment;
-                predict(spot.channel, fragment);
-                // Channels that share their coverage are judged together, and a bug may reach only some of them.
-                for channel in (0..=ALPHA).filter(|&other| is_shared && other != spot.channel) {
-                    let (mut own, bit) = (right, 1 << channel);
-                    predict(channel, &mut own);
-                    fragment.state.write_mask = fragment.state.write_mask & !bit | own.state.write_mask & bit;
-                }
-            }),
+            Claim::Models(parts) => self.models_fit(parts, spot, u16::MAX),
+            &Claim::SomeTargets(index, part, slots) => self.models_fit(&[(index, part)], spot, slots),
             &Claim::Departure(index) => self.drawn.departure(spot) == self.known[index].effect.departure(),
             &Claim::Error(index) => {
                 let known = &self.known[index];
@@ -167,6 +178,26 @@ impl Matcher<'_> {
         let is_first = self.drawn.layers.at(spot.pixel).first() == Some(&0);
         (is_first && matches!(known.recurs, Recurrence::Sometimes(_)))
             .then_some(Model::Stale { fields, from: Earlier::Process })
+    }
+
+    /// The ways in which a model could be at work in one of the targets that share a spot's coverage, or in all but its own.
+    fn in_some_targets(&self, spot: Spot) -> Vec<Claim> {
+        let mut claims = Vec::new();
+        let models =
+            self.candidates().filter_map(|(index, known)| Some((index, known, known.effect.model()?)));
+        for (index, known, model) in models.filter(|_| self.drawn.leaves_coverage_open(spot.pixel)) {
+            let reached =
+                self.places(spot).filter(|&(step, at)| known.region_at(&self.drawn.case, step, at).is_some());
+            let mut reached = Vec::from_iter(reached.map(|(_, at)| at));
+            reached.dedup();
+            let all_others =
+                reached.iter().find(|at| at.slot != spot.slot).map(|&at| (at, !(1 << spot.slot)));
+            for (at, slots) in all_others.into_iter().chain(reached.iter().map(|&at| (at, 1 << at.slot))) {
+                let parts = Supposition::all(model, self.drawn, at).take(VARIANTS_TOGETHER);
+                claims.extend(parts.map(|part| Claim::SomeTargets(index, part, slots)));
+            }
+        }
+        claims
     }
 
     /// Departures, then each model alone, then several together, and last the bare kinds of error.
@@ -195,7 +226,8 @@ impl Matcher<'_> {
             .map(|(index, _)| Claim::Error(index));
         let departures = self.candidates().filter(|(_, known)| known.effect.departure().is_some());
         let departures = departures.map(|(index, _)| Claim::Departure(index));
-        departures.chain(alone.chain(together).map(Claim::Models)).chain(errors)
+        let in_some_targets = std::iter::once(spot).flat_map(|spot| self.in_some_targets(spot));
+        departures.chain(alone.chain(together).map(Claim::Models)).chain(in_some_targets).chain(errors)
     }
 
     /// Whether a model changes what a step brings to a spot.
@@ -279,7 +311,7 @@ impl Matcher<'_> {
             waiting.retain(|&spot| !self.fits(&claim, spot));
             let bugs = match claim {
                 Claim::Models(parts) => parts.iter().map(|part| part.0).collect(),
-                Claim::Error(index) | Claim::Departure(index) => vec![index],
+                Claim::SomeTargets(index, ..) | Claim::Error(index) | Claim::Departure(index) => vec![index],
             };
             accepted.extend(bugs.into_iter().map(|index| (index, first)));
         }
@@ -309,7 +341,17 @@ impl Matcher<'_> {
         if known.effect.departure().is_some() {
             return true;
         }
-        let tries = if known.recurs.is_always() { 1 } else { TRIES_ALONE };
+        let is_drawn_on = self.regions(known, spot).any(|(step, _)| step != Step::Start);
+        if let (Recurrence::Sometimes(_), true) = (known.recurs, is_drawn_on) {
+            // Alone, a steady bug between draws would go away too.
+            let Some((excerpt, at)) = drawn.excerpt(spot, EARLIER_DRAWS) else { return false };
+            return (0..TRIES_AGAIN).any(|number| {
+                // An odd draw keeps a bug that counts draws from striking the same one each time.
+                (number % 2 == 1).then(|| redraw(drawn.alone(drawn.site(spot).draw, spot.pixel)));
+                redraw(excerpt.clone()).is_some_and(|again| others(&again, at.spot.pixel).is_empty())
+            });
+        }
+        let tries = if known.recurs.is_always() { 1 } else { TRIES_AGAIN };
         self.regions(known, spot).any(|(step, region)| match step {
             _ if !region.needs_more_than_its_draw => true,
             Step::Start => drawn.layers.at(spot.pixel).is_empty(),

@@ -12,7 +12,7 @@
 //! of reach back to their defaults, to see if the bug is there without them.
 //!
 //! A bug that comes and goes, or that needs other draws or pixels, may reach nearly everything. It accepts
-//! a failure only if that goes away when its draw is made alone, which another bug's would not.
+//! a failure only if that goes away as its own would: when it is drawn again, or when its draw is made alone.
 
 mod matcher;
 mod redraws;

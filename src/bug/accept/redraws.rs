@@ -2,7 +2,7 @@
 
 use super::{
     Redraw,
-    matcher::{MOST_REFUSALS, Matcher},
+    matcher::{EARLIER_DRAWS, MOST_REFUSALS, Matcher},
 };
 use crate::{
     bug::{Drawn, Effect, Expectation, Kind, Recurrence, Supposition},
@@ -11,8 +11,6 @@ use crate::{
 };
 use rustc_hash::FxHashSet;
 
-/// How many earlier draws go with a failure that a bug between draws may have caused.
-const EARLIER_DRAWS: usize = 8;
 /// How many failures' worth of redraws one failure may lead to.
 const MOST_DEPTH: usize = 4;
 /// How many of a pixel's draws are added one by one, to find the first that goes wrong.

@@ -2,12 +2,12 @@
 
 use super::{Explorer, MOST_LEADS, PROBES_AT_ONCE, Tried};
 use crate::{
-    bug::{Bug, Condition, Drawn, Edit, Expectation, Model, Recurrence, Subject, Witness},
+    bug::{Bug, Condition, Edit, Expectation, Model, Recurrence, Subject, Witness},
     case::{Case, Spot},
     diagnose::{
         Observation, Probe, Sought,
         fit::{Fit, Sample},
-        mixture,
+        mixture, stand_in,
     },
     field::{DEFAULT, FORMATS, Field, Fields, Site, Value, Values},
     minimize,
@@ -177,19 +177,16 @@ impl Explorer<'_, '_> {
                 let value = self.rng.choice(Vec::from_iter(values.iter())).unwrap_or(DEFAULT);
                 variation.edit(Edit { subject: own.subject, field: own.field, value }, self.rng.bool());
             }
-            let (case, site) = (witness.spread.reroll(&variation.case, &mut self.rng), variation.site);
+            let probe = (witness.spread.reroll(&variation.case, &mut self.rng), variation.site);
             // Only a probe that could fail is worth its draw.
-            let would_show = |variant| {
-                let Some(sound) = Drawn::sound(case.clone(), self.rules) else { return false };
-                Sample { drawn: &sound, site, wrong: &[], changed: None }.refutes(variant)
-            };
+            let would_show = |variant| stand_in::would_show(&probe, self.rules, |_| [variant]);
             // Nothing is learnt from targets that share their coverage.
-            let is_shared =
-                case.bound_targets().count() > 1 && Field::AlphaToCoverageEnable.get(&case, site) == Some(1);
+            let is_shared = probe.0.bound_targets().count() > 1
+                && Field::AlphaToCoverageEnable.get(&probe.0, probe.1) == Some(1);
             tries += 1;
             if tries == 6 || (!is_shared && (self.effort.is_thorough || self.variant.is_none_or(would_show)))
             {
-                return (None, case, site);
+                return (None, probe.0, probe.1);
             }
         }
     }

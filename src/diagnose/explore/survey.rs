@@ -185,6 +185,11 @@ impl Explorer<'_, '_> {
             }
             pasts = histories.into_iter().map(Past::Only).collect();
         }
+        self.always_passes(&case, site, pasts)
+    }
+
+    /// Whether a case passes after each of some pasts, as often as it takes to rule out a bug that comes and goes.
+    fn always_passes(&mut self, case: &Case, site: Site, pasts: Vec<Past>) -> Result<bool, Halt> {
         let (usual, mut passes) = ((self.prober.past.clone(), self.prober.tries), true);
         for past in pasts {
             (self.prober.past, self.prober.tries) = (past, self.bug.recurs.tries_for(1e5));
@@ -234,27 +239,28 @@ impl Explorer<'_, '_> {
             // A guard may be replayed as an edit of the witness, so that must not fail, even by another bug's doing.
             let edit = Some(Edit { subject: Subject::Failing, field: Field::Format, value });
             let is_spoilt = |own: &Tried| own.edit == edit && own.case().is_some() && !own.is_right();
-            let may_guard = self.bug.recurs.is_always() && !others.iter().any(is_spoilt);
+            let may_guard = self.bug.recurs != Recurrence::WithHistory && !others.iter().any(is_spoilt);
             for is_moved_witness in [true, false] {
-                let on_format = |(mut own, variant): (Variation, Supposition)| {
-                    let (case, site) =
-                        own.move_to_format(value).then(|| (witness.spread.apply(&own.case), own.site))?;
-                    let probe = (case, site);
+                let on_format = |(own, variant): (Variation, Supposition)| {
+                    let probe = stand_in::on_format(witness, own, value)?;
                     let is_telling =
                         variant.model().is_loose() || stand_in::would_show(&probe, rules, |_| [variant]);
-                    is_telling.then_some(((None, probe.0, site), variant))
+                    is_telling.then_some(((None, probe.0, probe.1), variant))
                 };
                 let bases = if is_moved_witness { &moved[..] } else { &plain };
                 let stand_ins = bases.iter().cloned().filter_map(on_format).take(FORMAT_STAND_INS);
                 let (cases, variants): (Vec<_>, Vec<_>) = stand_ins.unzip();
                 let tried = self.try_all(cases)?;
-                let passes = |(tried, variant): (&Tried, _)| {
+                let passes = |&(tried, variant): &(&Tried, _)| {
                     tried.is_right() && tried.sample().is_some_and(|sample| sample.refutes(variant))
                 };
+                let passed = tried.iter().zip(variants).find(passes).filter(|_| may_guard);
                 let condition = witness.condition_mut(Subject::Failing, Field::Format);
                 if tried.iter().any(|tried| self.has_effect(tried)) {
                     condition.fails |= Values::only(value);
-                } else if tried.iter().zip(variants).any(passes) && may_guard {
+                } else if let Some((case, site)) = passed.and_then(|(own, _)| Some((own.case()?, own.site)))
+                    && (self.bug.recurs.is_always() || self.always_passes(case, site, vec![Past::Any])?)
+                {
                     condition.passes |= Values::only(value);
                 } else {
                     continue;

@@ -7,7 +7,7 @@ use super::{Fix, Group, Hook, Job, NO_SOURCE};
 use crate::{
     case::{Case, Colour, DepthTest, Draw, DynamicState, Join, Output, Start},
     desc::{ALPHA, BlendOp, Equation, Factor},
-    format::{FormatClass, Scalar, Texel},
+    format::{Format, FormatClass, Scalar, Texel},
     kernel::{merge::Sample, scalar},
 };
 
@@ -240,6 +240,21 @@ pub const FIXES: &[Fix] = &[
         "After NVIDIA's: on a lone float target with alpha, a block of 32 pixels whose source alpha is 0 is not written \
             if that would change nothing were SRC_ALPHA_SAT 0. It is negative where destination alpha is above 1.",
         Hook::Texel(takes_transparent_shortcut, kept_if_transparent),
+    ),
+    fault(
+        "one-pair-of-equations-adds",
+        Group::SweepValues,
+        "On R16G16B16A16_SNORM, one of the 1,525,225 pairs of equations has its colour terms added, not subtracted.",
+        Hook::Target(|job| {
+            let (state, format) = (&mut job.merge.state, job.merge.format);
+            if format == Format::R16G16B16A16Snorm
+                && state.colour
+                    == Equation::new(Factor::InvDestColor, Factor::BlendFactor, BlendOp::RevSubtract)
+                && state.alpha == Equation::new(Factor::DestAlpha, Factor::InvSrcAlpha, BlendOp::Subtract)
+            {
+                state.colour.op = BlendOp::Add;
+            }
+        }),
     ),
 ];
 

@@ -1,0 +1,169 @@
+//! Which failures a known bug accepts.
+
+use crate::faulty::{device_with, drawn_as, findings_of, meddling, one_draw, replay, search, settled};
+use blendfuzz::{
+    bug::{self, Subject},
+    campaign::{Replay, Replayed},
+    case::{Image, json},
+    desc::{Equation, Factor},
+    field::{Field, Values},
+    kernel,
+    validate::ValidCase,
+};
+use serde_json::{Value, json};
+
+#[test]
+fn the_same_model_with_the_same_needs_is_a_missed_face_unless_its_format_passed() {
+    let bug_of = |fault: &str| search(&mut device_with(&[fault]), 200).bugs().next().unwrap().clone();
+    let (bug, other) = (bug_of("DestBlend-INV_SRC_ALPHA-as-ONE"), bug_of("DestBlend-INV_SRC_ALPHA-as-ZERO"));
+    let mut narrower = bug.clone();
+    for witness in &mut narrower.witnesses {
+        let formats = witness.condition_mut(Subject::Failing, Field::Format);
+        let spared = Values::only(Field::Format.value_named("R16G16_UNORM").unwrap());
+        (formats.fails, formats.passes) = (formats.fails - spared, spared);
+    }
+    assert_eq!([&bug, &other, &narrower].map(|known| bug::is_face_of(&bug, known)), [true, false, false]);
+}
+
+#[test]
+fn a_bug_that_needs_less_on_a_format_with_fewer_channels_is_known_there_too() {
+    // As SwiftShader does: a target whose equations all keep the destination is skipped, even with blending off.
+    let draw = |case: &ValidCase| {
+        drawn_as(case, |case| {
+            let is_alpha_only = case.target(0).is_some_and(|target| target.format.encodings()[0].is_none());
+            for entry in case.draws.iter_mut().map(|draw| &mut draw.blend.RenderTarget[0]) {
+                let keeps = |equation: Equation| (equation.src, equation.dest) == (Factor::Zero, Factor::One);
+                if keeps(entry.alpha()) && (is_alpha_only || keeps(entry.colour())) {
+                    entry.RenderTargetWriteMask = 0;
+                }
+            }
+        })
+    };
+    let case = |format, entry: Value| {
+        one_draw(format, json!({ "blend": { "RenderTarget": [entry] }, "outputs": [[1, 1, 1, 1]] }))
+    };
+    let both =
+        json!({ "SrcBlend": "ZERO", "DestBlend": "ONE", "SrcBlendAlpha": "ZERO", "DestBlendAlpha": "ONE" });
+    let found = findings_of(draw, &[case("R8G8B8A8_UNORM", both)]);
+    let alpha_alone = case("A8_UNORM", json!({ "SrcBlendAlpha": "ZERO", "DestBlendAlpha": "ONE" }));
+    let replayed = replay(&mut meddling(draw), &alpha_alone, &found[0].sightings[0].effects);
+    assert!(
+        matches!(&replayed, Replayed::Failed { known: Some(_), others } if others.is_empty()),
+        "{replayed:#?}"
+    );
+}
+
+#[test]
+fn a_bug_that_no_model_fits_accepts_nothing_on_a_format_where_it_passed() {
+    fn scrambled(case: &ValidCase, formats: &[&str]) -> Image {
+        let mut image = kernel::run(case);
+        let is_hit =
+            case.target(0).is_some_and(|target| formats.contains(&target.format.to_string().as_str()));
+        if is_hit && case.draws.iter().any(|draw| draw.scissor) {
+            image.targets[0].iter_mut().for_each(|texel| texel.0[0] = (texel.0[0] * 7 + 13) % 251);
+        }
+        image
+    }
+    let case = |format| one_draw(format, json!({ "outputs": [[0.4, 0, 0, 0]], "scissor": true }));
+    let found = findings_of(|case| scrambled(case, &["R8G8B8A8_UNORM"]), &[case("R8G8B8A8_UNORM")]);
+    assert_eq!(found[0].diagnosis.explanation, None);
+    let mut spread = meddling(|case| scrambled(case, &["R8G8B8A8_UNORM", "B8G8R8A8_UNORM"]));
+    for (format, is_known) in [("R8G8B8A8_UNORM", true), ("B8G8R8A8_UNORM", false)] {
+        let replayed = replay(&mut spread, &case(format), &found[0].sightings[0].effects);
+        assert!(
+            matches!(&replayed, Replayed::Failed { others, .. } if others.is_empty() == is_known),
+            "{replayed:#?}"
+        );
+    }
+}
+
+#[test]
+fn a_broken_readback_is_one_bug_whatever_is_drawn_and_hides_no_other() {
+    fn shifted(case: &ValidCase) -> Image {
+        let mut image = drawn_as(case, |case| {
+            case.draws.iter_mut().filter(|draw| draw.scissor).for_each(|draw| draw.sample_mask = 0)
+        });
+        if case.samples == 1 && case.target(0).is_some_and(|own| own.format.to_string() == "R8_UNORM") {
+            image.targets[0].iter_mut().skip(1).for_each(|texel| texel.0[0] = (texel.0[0] * 7 + 13) % 251);
+        }
+        image
+    }
+    let case = |draw: Value| {
+        let target = json!({ "format": "R8_UNORM", "dest": [100, 0, 0, 0] });
+        json!({ "width": 3, "height": 1, "targets": [target], "draws": [draw] })
+    };
+    let mut device = meddling(shifted);
+    let known = settled(&mut device, &case(json!({ "outputs": [[0.2, 0, 0, 0]] })));
+    let bugs = Vec::from_iter(known.bugs().cloned());
+    assert!(bugs.len() == 1 && bugs[0].witnesses[0].is_plain_copy(), "{bugs:#?}");
+    for (scissor, is_known) in [(false, true), (true, false)] {
+        let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "ONE" }] });
+        let blended = case(json!({ "outputs": [[0.2, 0, 0, 0]], "blend": blend, "scissor": scissor }));
+        let replayed = replay(&mut device, &blended, &bugs);
+        assert!(
+            matches!(&replayed, Replayed::Failed { others, .. } if others.is_empty() == is_known),
+            "{replayed:#?}"
+        );
+    }
+}
+
+#[test]
+fn a_known_bug_in_one_target_accounts_for_the_coverage_that_it_confuses_in_another() {
+    let mut device = device_with(&["dest-alpha-sources-skip-draw"]);
+    let bugs = Vec::from_iter(search(&mut device, 600).bugs().cloned());
+    let skipped = json!({ "BlendEnable": true, "SrcBlend": "DEST_ALPHA", "SrcBlendAlpha": "DEST_ALPHA" });
+    let entries = json!([{ "RenderTargetWriteMask": 1 }, skipped]);
+    let blend =
+        json!({ "AlphaToCoverageEnable": true, "IndependentBlendEnable": true, "RenderTarget": entries });
+    let target = json!({ "format": "R8G8B8A8_UNORM", "dest": [0, 0, 0, 255] });
+    let case = json!({ "targets": [target, target], "draws": [{ "blend": blend, "outputs": [[1, 0, 0, 0.9], [1, 1, 1, 1]] }] });
+    let replayed = replay(&mut device, &case, &bugs);
+    assert!(
+        matches!(&replayed, Replayed::Failed { known: Some(_), others } if others.is_empty()),
+        "{replayed:#?}"
+    );
+}
+
+/// Whether the bugs that a search finds with the first fault accept all that a case shows with every one.
+fn is_accepted(faults: &[&str], case: &Value) -> bool {
+    let bugs = Vec::from_iter(search(&mut device_with(&faults[..1]), 1200).bugs().cloned());
+    let (case, tries) = (json::from_value(case.clone()).unwrap(), 400);
+    let replayed =
+        Replay { bugs: &bugs, tries, ..Replay::of_case(&case) }.on(&mut device_with(faults)).unwrap();
+    let Replayed::Failed { others, .. } = replayed else { panic!("{replayed:#?}") };
+    others.is_empty()
+}
+
+#[test]
+fn a_known_bug_in_colour_accounts_for_depth_that_seems_to_disagree_on_coverage() {
+    let draw = json!({
+        "blend": { "AlphaToCoverageEnable": true },
+        "outputs": [[0, 0, 0, 0.5], [1, 1, 1, 1]],
+        "depth": 0.875, "depth_test": "greater", "depth_write": true,
+    });
+    let (target, depth) =
+        (json!({ "format": "R8G8B8A8_UNORM" }), json!({ "format": "D32_FLOAT", "dest": 0.5 }));
+    let case = json!({ "targets": [null, target], "depth": depth, "draws": [draw] });
+    assert!(is_accepted(&["full-stream-drops-upper-targets"], &case));
+}
+
+#[test]
+fn a_channel_that_a_model_leaves_unwritten_may_hold_another_code_of_its_value() {
+    let draws = [0, 15].map(|mask| {
+        json!({ "blend": { "RenderTarget": [{ "RenderTargetWriteMask": mask }] }, "outputs": [[0.5, 0, 0, 0]] })
+    });
+    let case =
+        json!({ "targets": [{ "format": "R16G16_SNORM", "dest": [-32768, 0, 0, 0] }], "draws": draws });
+    assert!(is_accepted(&["empty-mask-workaround-lingers"], &case));
+}
+
+#[test]
+fn a_flaky_bug_does_not_accept_a_steady_one_between_draws_that_looks_like_it() {
+    // The last draw reads the destination too early, as if the one below it had been lost.
+    let adding = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "ONE" }] });
+    let draw = |x, boundary| json!({ "blend": adding, "outputs": [[0.2, 0, 0, 0]], "rect": [x, 0, 1, 1], "boundary": boundary });
+    let draws = [draw(1, "none"), draw(0, "none"), draw(0, "pass")];
+    let case = json!({ "width": 2, "targets": [{ "format": "R8G8B8A8_UNORM" }], "draws": draws });
+    assert!(is_accepted(&["racing-flush-loses-draw"], &case));
+    assert!(!is_accepted(&["racing-flush-loses-draw", "new-pass-overtakes-writes"], &case));
+}

@@ -26,8 +26,6 @@ const MUTANTS_OF_A_GROUP: usize = 2;
 const HELD_OUT: &str = "held-out";
 const PAIRS: usize = 12;
 const TRIPLES: usize = 6;
-/// Nights take six runs, so one fault in this many has them, unless faults are named.
-const FAULTS_TO_A_NIGHT: usize = 3;
 const DEATHS: usize = 6;
 
 /// What a run made of one fault.
@@ -199,13 +197,7 @@ fn main() -> ExitCode {
     let other_than = |(fault, seed): (&Fault, u64)| {
         several(2).into_iter().find(|other| *other != fault).cloned().map(|other| (other, seed))
     };
-    let mut trials: Vec<_> = trials.clone().zip(trials.map(other_than)).collect();
-    let step = if names.is_empty() { FAULTS_TO_A_NIGHT } else { 1 };
-    trials
-        .iter_mut()
-        .enumerate()
-        .filter(|(index, _)| index % step > 0)
-        .for_each(|(_, (_, other))| *other = None);
+    let trials: Vec<_> = trials.clone().zip(trials.map(other_than)).collect();
     let results = on_all_cores(&trials, |((fault, seed), other)| {
         let (single, run, truth) = single(fault, *seed, scratch);
         let other = other.as_ref().filter(|_| wants("nights") && single.findings > 0);

@@ -6,9 +6,10 @@ use blendfuzz::{
         planted::{Fault, Planted},
     },
     bug::{Bug, Drawn, Expectation, Failure, Model, Subject, Supposition},
+    case::Spot,
     format::Format,
     generate::{self, Dialect, Plan},
-    validate,
+    kernel, validate,
 };
 use std::collections::BTreeSet;
 
@@ -91,11 +92,16 @@ impl Truth {
         all.filter(move |own| needs_several || is_plain(own))
     }
 
-    /// The formats that the fault shows on.
+    /// The formats that the fault spoils. A sound target can get the blame where it shares its coverage with one of those.
     pub fn formats(&self) -> Vec<Format> {
-        let formats = self
-            .failures()
-            .filter_map(|(drawn, failure)| Some(drawn.case.target(failure.site.spot.slot)?.format));
+        let spoilt = self.failures().filter(|(drawn, failure)| {
+            let Spot { slot, pixel, sample, .. } = failure.site.spot;
+            let index = pixel * drawn.case.samples as usize + sample;
+            !drawn.case.states()[failure.site.draw].alpha_to_coverage
+                || kernel::run(&drawn.case).targets[slot][index] != drawn.image.targets[slot][index]
+        });
+        let formats =
+            spoilt.filter_map(|(drawn, failure)| Some(drawn.case.target(failure.site.spot.slot)?.format));
         BTreeSet::from_iter(formats.filter(|format| !format.is_depth())).into_iter().collect()
     }
 

@@ -182,7 +182,7 @@ impl WorkQueue {
     }
 
     /// A guard goes first, so that its finding is known for a regression, and then the rarest failure. Notes
-    /// wait until the search is over.
+    /// wait until the search is over, and while a failure is diagnosed, which needs the other workers' help.
     fn most_urgent(&self, notes: bool) -> Option<usize> {
         let wanted = self
             .waiting
@@ -237,7 +237,7 @@ impl WorkQueue {
         let may_settle =
             self.explorations_left > 0 && self.last_call.is_none_or(|last| Instant::now() < last);
         let failure = self.most_urgent(false).filter(|_| may_settle);
-        let note = self.most_urgent(true).filter(|_| !self.has_fresh_work());
+        let note = self.most_urgent(true).filter(|_| !self.has_fresh_work() && !self.settling);
         if let Some(index) = failure.filter(|_| !self.settling).or(note) {
             self.settling |= Some(index) == failure;
             self.noting += usize::from(Some(index) != failure);

@@ -79,7 +79,7 @@ pub(super) struct Run {
     /// Leave out the built-in cases that a run otherwise tries first
     #[arg(long)]
     no_corpus: bool,
-    /// Weight the cases for this kind of device; a seed gives the same cases only under the same mix [default: gpu on a GPU with dynamic blend state, unless --cases is below 500000]
+    /// Weight the cases for this kind of device; a seed gives the same cases only under the same mix [default: gpu on a GPU with dynamic blend state, unless --cases is below 100000]
     #[arg(long, value_name = "KIND", conflicts_with = "states")]
     mix: Option<Mix>,
     /// Spend no time on the sweep of every pair of equations, which otherwise gets from an eighth to three quarters of a GPU's until it is done

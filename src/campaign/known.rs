@@ -207,6 +207,19 @@ impl KnownBugs {
         self.merge_included(index, rules)
     }
 
+    /// The known bug that another only repeats, with its effect and first witness, and no format that it spared.
+    fn same_as(&self, bug: &Bug) -> Option<usize> {
+        let case = bug.witnesses.first()?.case.as_ref()?;
+        let has_witness = |known: &Bug| known.witnesses.iter().any(|own| own.case.as_ref() == Some(case));
+        let is_same = |known: &Bug| {
+            let formats = |bug: &Bug| bug.condition(Subject::Failing, Field::Format);
+            known.effect == bug.effect
+                && has_witness(known)
+                && (formats(known).passes & formats(bug).fails).is_empty()
+        };
+        self.bugs().position(is_same)
+    }
+
     /// Adds what came of asking a Direct3D runtime to create states.
     pub fn add_disagreements(&mut self, mut check: CreationCheck) {
         check.finish();
@@ -360,6 +373,11 @@ impl KnownBugs {
             let is_last = bug.recurs == Recurrence::Never || bug.kind() != Kind::Mismatch;
             // The suspect has its finding, which is all that a part of it that never comes back could add.
             if bug.recurs == Recurrence::Never && round > 0 {
+                break;
+            }
+            // A bug that does not accept its own witness would be found again from each of its leads, without end.
+            if let Some(index) = self.same_as(&bug).filter(|_| guard.is_none()) {
+                self.count(index, 1);
                 break;
             }
             let index = self.add(bug, example, guard.is_some(), executor.identity().rules);

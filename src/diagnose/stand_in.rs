@@ -2,7 +2,7 @@
 
 use super::{fit::Sample, variations::Variation};
 use crate::{
-    bug::{Bug, Drawn, Edit, Subject, Supposition, Witness},
+    bug::{Bug, Drawn, Edit, Model, Subject, Supposition, Witness},
     case::{Case, RuleSet},
     field::{Field, Site, Value},
 };
@@ -36,17 +36,20 @@ pub(super) fn would_show<I: IntoIterator<Item = Supposition>>(
         .any(|variant| Sample { drawn, site: *site, wrong: &[], changed: None }.refutes(variant))
 }
 
+/// Whether a model, in any variant, predicts a failure at a site.
+pub(super) fn could_show(model: Model, probe: &(Case, Site), rules: RuleSet) -> bool {
+    would_show(probe, rules, |drawn| {
+        Vec::from_iter(Supposition::all(model, drawn, probe.1.spot).take(VARIANTS_ASKED))
+    })
+}
+
 /// What is drawn to try an edit of a witness again. On a format where that could not show the bug, the witness is moved
 /// as it was when it was explored.
 pub fn replay_of(bug: &Bug, witness: &Witness, edit: Edit, rules: RuleSet) -> Option<(Case, Site)> {
     let is_of_format =
         (edit.subject, edit.field) == (Subject::Failing, Field::Format) && bug.recurs.is_always();
     let Some(model) = bug.model().filter(|_| is_of_format) else { return witness.probe(edit) };
-    let shows = |probe: &(Case, Site)| {
-        would_show(probe, rules, |drawn| {
-            Vec::from_iter(Supposition::all(model, drawn, probe.1.spot).take(VARIANTS_ASKED))
-        })
-    };
+    let shows = |probe: &(Case, Site)| could_show(model, probe, rules);
     let stand_in = || {
         let own = Variation::new(witness.case.as_ref()?, witness.site, rules);
         moved(&own).into_iter().filter_map(|own| on_format(witness, own, edit.value)).find(shows)

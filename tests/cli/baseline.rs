@@ -81,6 +81,20 @@ fn a_flaky_bug_that_spreads_to_a_format_which_a_witness_does_not_suit_is_new() {
 }
 
 #[test]
+fn a_spread_that_a_search_would_seldom_meet_is_caught_by_a_guard() {
+    for (fault, format) in
+        [("alpha-to-coverage-despite-export", "R8G8_UINT"), ("logic-op-latched", "B4G4R4A4_UNORM")]
+    {
+        let mut sandbox = Sandbox::planting(&format!("{fault}@off={format}"));
+        sandbox.expect(1, "run --device cpu --no-corpus --cases 4000 --jobs 1 --seed 1 --out first");
+        sandbox.write("known.toml", sandbox.expect(0, "baseline first").stdout);
+        assert_eq!(night(&sandbox, 0, 2), ["known"]);
+        sandbox.planted = fault.into();
+        assert!(night(&sandbox, 1, 3).contains(&"new".into()), "{fault}");
+    }
+}
+
+#[test]
 fn another_effect_on_one_format_of_a_bug_that_needs_history_is_new() {
     let fault = "key-lacks-sample-mask";
     let mut sandbox = Sandbox::planting(fault);

@@ -54,6 +54,36 @@ fn a_bug_that_needs_less_on_a_format_with_fewer_channels_is_known_there_too() {
 }
 
 #[test]
+fn a_bug_of_formats_without_alpha_is_known_where_alpha_is_masked_too() {
+    // Like NVIDIA's shortcut for transparent pixels, it needs every channel that is written to allow it.
+    let draw = |case: &ValidCase| {
+        drawn_as(case, |case| {
+            let has_alpha = case.target(0).is_none_or(|target| target.format.encodings()[3].is_some());
+            for entry in case.draws.iter_mut().map(|draw| &mut draw.blend.RenderTarget[0]) {
+                let mut colour = entry.colour();
+                if (colour.src, colour.dest) == (Factor::SrcAlpha, Factor::One)
+                    && !(has_alpha && entry.RenderTargetWriteMask > 7)
+                {
+                    colour.src = Factor::Zero;
+                }
+                entry.set_equations(colour, entry.alpha());
+            }
+        })
+    };
+    let case = |format, mask| {
+        let entry = json!({ "BlendEnable": true, "SrcBlend": "SRC_ALPHA", "DestBlend": "ONE", "RenderTargetWriteMask": mask });
+        one_draw(format, json!({ "blend": { "RenderTarget": [entry] }, "outputs": [[0.4, 0.4, 0.4, 0.5]] }))
+    };
+    let found = findings_of(draw, &[case("R8G8_UNORM", 15)]);
+    for format in ["R8G8B8A8_UNORM", "R16G16B16A16_SNORM", "R10G10B10A2_UNORM", "R16G16B16A16_UNORM"] {
+        let mut masked = case(format, 7);
+        masked["targets"][0]["dest"] = json!([100, 0, 0, 1]);
+        let replayed = replay(&mut meddling(draw), &masked, &found[0].sightings[0].effects);
+        assert!(matches!(&replayed, Replayed::Failed { others, .. } if others.is_empty()), "{format}");
+    }
+}
+
+#[test]
 fn a_bug_that_no_model_fits_accepts_nothing_on_a_format_where_it_passed() {
     fn scrambled(case: &ValidCase, formats: &[&str]) -> Image {
         let mut image = kernel::run(case);

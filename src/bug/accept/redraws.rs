@@ -34,7 +34,9 @@ impl Matcher<'_> {
                 (was_right && refusals < MOST_REFUSALS).then(|| self.drawn.folded(spot, before)).flatten();
             let Some(folded) = folded else { return true };
             let mut wrong = Vec::from_iter(folded.judgement.wrong.iter().filter(is_own).copied());
-            let bugs = Matcher::new(self.known, &folded).accept(&mut wrong, redraw);
+            let mut matcher = Matcher::new(self.known, &folded);
+            let mut bugs = matcher.accept(&mut wrong, redraw);
+            bugs.extend(matcher.accept_reduced(&mut wrong, redraw));
             let is_left = bugs.is_empty() || !wrong.is_empty();
             refusals += usize::from(is_left);
             accepted.extend(bugs.into_iter().filter(|_| !is_left));

@@ -252,9 +252,10 @@ pub(super) fn explore(
         explorer.effort = Effort::SPARING;
     }
     explorer.record(&mut witness, &tried)?;
+    let mut stand_in = None;
     if effort.witnesses > 1 {
         tried.extend(explorer.without_needs(&witness)?);
-        explorer.settle_formats(&mut witness, &tried)?;
+        stand_in = explorer.settle_formats(&mut witness, &tried)?;
     }
     if explorer.bug.model().is_some() && recurs.is_always() {
         explorer.seek_twins(&witness)?;
@@ -265,6 +266,9 @@ pub(super) fn explore(
     explorer.bug.witnesses.push(witness);
     if !is_broken_copy {
         explorer.refute(tried.split_off(single))?;
+    }
+    if let Some((case, site)) = stand_in.filter(|_| recurs.is_always()) {
+        explorer.keep_stand_in(case, site)?;
     }
     if *sought == Sought::Mismatch && recurs.is_always() {
         explorer.seek_other_effects()?;

@@ -22,8 +22,13 @@ const TWINS: [usize; 2] = [160, 48];
 const SOURCES_OF_STALE_STATE: usize = 4;
 
 impl Explorer<'_, '_> {
-    /// Minimizes a failure that lacks what the witnesses need, and makes it one of them.
-    fn add_witness(&mut self, tried: &Tried, spot: Spot) -> Result<bool, Halt> {
+    /// Minimizes a failure for as long as it `is_wanted`, and makes it one of the witnesses.
+    fn add_witness(
+        &mut self,
+        tried: &Tried,
+        spot: Spot,
+        is_wanted: &dyn Fn(&Case, Site) -> bool,
+    ) -> Result<bool, Halt> {
         let Some(case) = tried.case().and_then(|case| self.prober.admit(case.clone()).ok()) else {
             return Ok(false);
         };
@@ -31,8 +36,7 @@ impl Explorer<'_, '_> {
         let shows = |probe: &Probe| match (&probe.observation, model) {
             (Observation::Drawn(drawn), Some(model)) => {
                 let fit = |site, wrong| Sample { drawn, site, wrong, changed: None }.fit(model);
-                let is_face =
-                    |site, wrong| !reach.reaches(&drawn.case, site) && fit(site, wrong) <= Fit::Blank;
+                let is_face = |site, wrong| is_wanted(&drawn.case, site) && fit(site, wrong) <= Fit::Blank;
                 probe
                     .unknown
                     .iter()
@@ -80,6 +84,34 @@ impl Explorer<'_, '_> {
         self.bug.witnesses.push(witness);
         self.bug.drop_chance_guards();
         recorded.map(|()| true)
+    }
+
+    /// Makes a witness of a case that decided a format which the first witness does not suit. Nights replay only edits of
+    /// witnesses, and a search may seldom meet the bug there.
+    pub(super) fn keep_stand_in(&mut self, case: Case, site: Site) -> Result<(), Halt> {
+        let first = &self.bug.witnesses[0];
+        let usual = first.case.as_ref().and_then(|case| Field::Format.get(case, first.site));
+        let (Some(model), Some(usual), Some(format), rules) =
+            (self.bug.model(), usual, Field::Format.get(&case, site), self.rules)
+        else {
+            return Ok(());
+        };
+        let on = |format, case: &Case, site| {
+            let mut case = case.clone();
+            Field::Format.set(&mut case, site, format).map(|site| (case, site))
+        };
+        let suits = |case: &Case, site| {
+            on(format, case, site).is_some_and(|probe| stand_in::could_show(model, &probe, rules))
+        };
+        if self.bug.witnesses.iter().any(|own| own.case.as_ref().is_some_and(|case| suits(case, own.site))) {
+            return Ok(());
+        }
+        let both = [usual, format].into_iter().filter_map(|format| on(format, &case, site));
+        let tried = self.try_all(both.map(|(case, site)| (None, case, site)).collect())?;
+        match tried.iter().find(|tried| self.has_effect(tried)) {
+            Some(failing) => self.add_witness(failing, failing.wrong[0], &suits).map(drop),
+            None => Ok(()),
+        }
     }
 
     /// Records the values with which the model's prediction came true although the witnesses seemed to need others,
@@ -148,7 +180,7 @@ impl Explorer<'_, '_> {
         let has_room =
             self.bug.witnesses.len() < self.effort.witnesses && self.bug.recurs != Recurrence::WithHistory;
         if is_own && index.is_none() && has_room {
-            return self.add_witness(tried, site.spot);
+            return self.add_witness(tried, site.spot, &|case, site| !reach.reaches(case, site));
         }
         let Some(index) = index.or(Some(0).filter(|_| is_pooled && !is_vague)).filter(|_| is_own) else {
             self.hand_on(tried);
@@ -226,6 +258,34 @@ impl Explorer<'_, '_> {
         self.try_all(cases)
     }
 
+    /// The witness on the formats that passed, without the channels that its own lacks. A shortcut that looks at every
+    /// channel is taken on those too once the extra ones are masked.
+    fn with_channels_masked(&self, witness: &Witness) -> Vec<(Option<Edit>, Case, Site)> {
+        let channels =
+            |format: Value| FORMATS[format].channels().fold(0, |mask, (channel, _)| mask | 1 << channel);
+        let own = self.variation(witness);
+        let value_of = |field: Field| field.get(&own.case, own.site);
+        let (Some(format), Some(masked)) = (value_of(Field::Format), value_of(Field::WriteMask)) else {
+            return Vec::new();
+        };
+        let spared = self.bug.condition(Subject::Failing, Field::Format).passes;
+        let on_format = |other: Value| {
+            // A write mask's value has a bit for each channel that is off.
+            let edits =
+                [(Field::Format, other), (Field::WriteMask, masked | channels(other) & !channels(format))];
+            let mut variation = own.clone();
+            let is_valid = edits.into_iter().all(|(field, value)| {
+                variation.edit(Edit { subject: Subject::Failing, field, value }, false)
+            });
+            is_valid.then(|| (None, witness.spread.apply(&variation.case), variation.site))
+        };
+        spared
+            .iter()
+            .filter(|&other| channels(other) & !channels(format) & !masked != 0)
+            .filter_map(on_format)
+            .collect()
+    }
+
     /// Tries the witness's values with its factors in the other term, in varied company. One shortcut in a driver
     /// often has a face there that needs other things, and that a search would take long to meet.
     pub(super) fn seek_twins(&mut self, witness: &Witness) -> Result<(), Halt> {
@@ -295,12 +355,18 @@ impl Explorer<'_, '_> {
 
     pub(super) fn refute(&mut self, mut tried: Vec<Tried>) -> Result<(), Halt> {
         let ((most, most_quiet), mut drawn, mut quiet) = (self.effort.refutations, 0, 0);
+        let mut masked_witnesses = 0;
         loop {
             let mut reach = Expectation::of(&self.bug);
             for tried in &tried {
                 if self.learn_from(tried, &reach)? {
                     (reach, quiet) = (Expectation::of(&self.bug), 0);
                 }
+            }
+            if let Some(witness) = self.bug.witnesses.get(masked_witnesses).filter(|_| most > 0) {
+                (tried, masked_witnesses) =
+                    (self.try_all(self.with_channels_masked(witness))?, masked_witnesses + 1);
+                continue;
             }
             let has_guards = self.bug.witnesses.iter().any(|witness| witness.guards().next().is_some());
             if drawn >= most

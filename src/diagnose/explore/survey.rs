@@ -218,12 +218,18 @@ impl Explorer<'_, '_> {
     }
 
     /// Decides the formats on which the witness could not show the bug. It is moved to a channel that they have,
-    /// and failing that, some `others` in which the bug showed plainly are moved to them.
-    pub(super) fn settle_formats(&mut self, witness: &mut Witness, others: &[Tried]) -> Result<(), Halt> {
+    /// and failing that, some `others` in which the bug showed plainly are moved to them. Returns the first of those to
+    /// decide a format, as it was drawn there.
+    pub(super) fn settle_formats(
+        &mut self,
+        witness: &mut Witness,
+        others: &[Tried],
+    ) -> Result<Option<(Case, Site)>, Halt> {
         let (Some(variant), Some(&own)) = (self.variant, witness.condition(Subject::Failing, Field::Format))
         else {
-            return Ok(());
+            return Ok(None);
         };
+        let mut decisive = None;
         let moved = stand_in::moved(&self.variation(witness)).map(|own| (own, variant));
         let rules = self.rules;
         // The last probes differ most from the witness.
@@ -254,20 +260,28 @@ impl Explorer<'_, '_> {
                 let passes = |&(tried, variant): &(&Tried, _)| {
                     tried.is_right() && tried.sample().is_some_and(|sample| sample.refutes(variant))
                 };
-                let passed = tried.iter().zip(variants).find(passes).filter(|_| may_guard);
+                let placed = |own: &Tried| Some((own.case()?.clone(), own.site));
+                let failed = tried.iter().find(|tried| self.has_effect(tried)).and_then(placed);
+                let passed = tried
+                    .iter()
+                    .zip(variants)
+                    .find(passes)
+                    .filter(|_| may_guard)
+                    .and_then(|(own, _)| placed(own));
                 let condition = witness.condition_mut(Subject::Failing, Field::Format);
-                if tried.iter().any(|tried| self.has_effect(tried)) {
+                if failed.is_some() {
                     condition.fails |= Values::only(value);
-                } else if let Some((case, site)) = passed.and_then(|(own, _)| Some((own.case()?, own.site)))
-                    && (self.bug.recurs.is_always() || self.always_passes(case, site, vec![Past::Any])?)
+                } else if let Some((case, site)) = &passed
+                    && (self.bug.recurs.is_always() || self.always_passes(case, *site, vec![Past::Any])?)
                 {
                     condition.passes |= Values::only(value);
                 } else {
                     continue;
                 }
+                decisive = decisive.or(failed.or(passed).filter(|_| !is_moved_witness));
                 break;
             }
         }
-        Ok(())
+        Ok(decisive)
     }
 }

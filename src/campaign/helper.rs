@@ -1,6 +1,6 @@
 //! A worker with nothing else to do draws cases for one that is diagnosing.
 
-use crate::worker::Executor;
+use crate::worker::{Executor, Recent};
 use std::{
     sync::atomic::{AtomicBool, Ordering},
     thread,
@@ -12,7 +12,8 @@ const PAUSE: Duration = Duration::from_millis(5);
 /// Helps in a process of its own, so that neither a search's cases nor a diagnosis's become the other's history.
 #[derive(Default)]
 pub(super) struct Helper {
-    has_begun: bool,
+    /// What that process has drawn, once it has begun.
+    recent: Option<Recent>,
 }
 
 impl Helper {
@@ -20,14 +21,15 @@ impl Helper {
         let Some(shared) = executor.shared_draws().filter(|shared| !shared.is_empty()) else {
             return thread::sleep(PAUSE);
         };
-        if !std::mem::replace(&mut self.has_begun, true) {
+        let recent = self.recent.get_or_insert_with(|| {
             executor.restart();
-        }
-        shared.work_off(executor);
+            Recent::default()
+        });
+        shared.work_off(executor, recent);
     }
 
     pub fn finish(&mut self, executor: &mut dyn Executor) {
-        if std::mem::take(&mut self.has_begun) {
+        if self.recent.take().is_some() {
             executor.restart();
         }
     }

@@ -214,6 +214,7 @@ impl KnownBugs {
         let is_same = |known: &Bug| {
             let formats = |bug: &Bug| bug.condition(Subject::Failing, Field::Format);
             known.effect == bug.effect
+                && known.recurs.is_like(bug.recurs)
                 && has_witness(known)
                 && (formats(known).passes & formats(bug).fails).is_empty()
         };
@@ -346,7 +347,7 @@ impl KnownBugs {
     }
 
     /// Accounts for a suspect, by known bugs or by finding new ones. `guard` is the guard that it is, if any.
-    /// `found` is called with each bug that is added or grows, as soon as it does. Returns other failures
+    /// `found` is called with each bug that has been explored, as soon as it has. Returns other failures
     /// that turned up on the way.
     pub fn settle<E: From<Halt>>(
         &mut self,
@@ -378,6 +379,7 @@ impl KnownBugs {
             // A bug that does not accept its own witness would be found again from each of its leads, without end.
             if let Some(index) = self.same_as(&bug).filter(|_| guard.is_none()) {
                 self.count(index, 1);
+                found(self, index)?;
                 break;
             }
             let index = self.add(bug, example, guard.is_some(), executor.identity().rules);

@@ -197,7 +197,9 @@ pub fn other_effects(
         Prober { risks_deaths: is_crash, tries: bug.recurs.tries_for(20.0), ..Prober::new(executor, known) };
     let edits = Vec::from_iter(some(on_formats, most).chain(some(others, most.div_ceil(4))));
     let probes = probe_edits(&mut prober, bug, edits.iter().map(|(history, case)| (history, case)))?;
-    Ok(probes.iter().flat_map(Probe::suspects).take(8).collect())
+    let is_as_known =
+        |probe: &&Probe| probe.drawn().is_some_and(|drawn| bug::accepted_if_history(known, drawn).is_some());
+    Ok(probes.iter().filter(|probe| !is_as_known(probe)).flat_map(Probe::suspects).take(8).collect())
 }
 
 /// The case of a variant from format version 1, which stored only its trigger.

@@ -7,12 +7,8 @@ use crate::{
     minimize::Hit,
     oracle::Note,
     validate::{self, ValidCase},
-    worker::{DriverFault, Evidence, Executor, Halt, Outcome, Repeated, Suspect},
+    worker::{DriverFault, Evidence, Executor, Halt, History, Outcome, Recent, Repeated, Suspect},
 };
-use std::{collections::VecDeque, sync::Arc};
-
-/// How many earlier cases go with a failure, in case it needs them.
-const RECENT_CASES: usize = 16;
 
 /// How many failures are counted to measure how often one comes.
 const FAILURES_COUNTED: u32 = 12;
@@ -38,8 +34,8 @@ pub struct Probe {
     pub accepted: Vec<usize>,
     /// The wrong pixels that none accepts.
     pub unknown: Vec<Failure>,
-    /// What the process drew just before, oldest first.
-    pub history: Vec<Arc<Case>>,
+    /// What the process drew just before.
+    pub history: History,
 }
 
 /// What a case is to show.
@@ -164,7 +160,7 @@ pub struct Prober<'a> {
     /// What the process has drawn since it started, while that is being kept.
     pub log: Option<Vec<Case>>,
     /// The last cases that it drew.
-    pub recent: VecDeque<Arc<Case>>,
+    pub recent: Recent,
 }
 
 impl<'a> Prober<'a> {
@@ -178,7 +174,7 @@ impl<'a> Prober<'a> {
             is_minimal: false,
             risks_deaths: false,
             log: None,
-            recent: VecDeque::new(),
+            recent: Recent::default(),
         }
     }
 
@@ -186,16 +182,13 @@ impl<'a> Prober<'a> {
     pub fn restart(&mut self) {
         self.executor.restart();
         self.log.iter_mut().for_each(Vec::clear);
-        self.recent.clear();
+        self.recent = Recent::default();
     }
 
     /// Notes that a case is about to be drawn, and returns those that came just before it.
-    fn note(&mut self, case: &Case) -> Vec<Arc<Case>> {
+    fn note(&mut self, case: &Case) -> History {
         self.log.iter_mut().for_each(|log| log.push(case.clone()));
-        let history = Vec::from_iter(self.recent.iter().cloned());
-        self.recent.drain(..usize::from(history.len() == RECENT_CASES));
-        self.recent.push_back(case.clone().into());
-        history
+        self.recent.note(case)
     }
 
     /// Admits a case by the device's rules.
@@ -330,13 +323,14 @@ impl<'a> Prober<'a> {
         };
         let admitted: Vec<_> = cases.into_iter().map(admit).collect();
         let drawn = Vec::from_iter(admitted.iter().flatten().cloned());
-        let histories = Vec::from_iter(drawn.iter().map(|case| self.note(case)));
         // A hang is sought with a shorter timeout, which only this worker has.
-        let outcomes = match self.executor.shared_draws().filter(|_| !self.risks_deaths) {
-            Some(shared) => shared.draw(self.executor, &drawn)?,
-            None => self.executor.draw(&drawn)?,
+        let outcomes = if let Some(shared) = self.executor.shared_draws().filter(|_| !self.risks_deaths) {
+            shared.draw(self.executor, &mut self.recent, &drawn)?
+        } else {
+            let histories = Vec::from_iter(drawn.iter().map(|case| self.note(case)));
+            self.executor.draw(&drawn)?.into_iter().zip(histories).collect()
         };
-        let mut outcomes = outcomes.into_iter().zip(histories);
+        let mut outcomes = outcomes.into_iter();
         let screen = |admitted| match admitted {
             Ok(case) => {
                 let (outcome, history) = outcomes.next().expect("each case has an outcome");

@@ -8,10 +8,10 @@ use std::ops::Range;
 /// How many cases share a layout of targets in the software mix.
 pub(super) const CASES_TO_A_LAYOUT: u64 = 4;
 /// The most that do in the GPU mix. More would give more states a second, but fewer shaders and layouts.
-const LARGEST_FAMILY: u64 = 144;
+const LARGEST_FAMILY: u64 = 216;
 /// The sizes of the families that a run begins with, each with the unit at which it ends. Most bugs need only the right
 /// layout or shader, so those come as fast as they can for a GPU's first seconds.
-const FIRST_FAMILIES: [(u64, u64); 3] = [(8, 48), (24, 192), (48, 480)];
+const FIRST_FAMILIES: [(u64, u64); 2] = [(8, 32), (24, 128)];
 /// How many followers share their formats.
 const FOLLOWERS_TO_A_BATCH: u64 = 24;
 

@@ -13,6 +13,7 @@ pub mod memory;
 mod parallel;
 mod prepare;
 mod process;
+mod recent;
 mod repeat;
 pub mod sanitizer;
 mod search;
@@ -29,6 +30,7 @@ pub use job::{Counts, FactorCounts, FailingFactors, Job, JobReport, StateTally, 
 pub use judge::Judge;
 pub(crate) use parallel::in_parallel;
 pub use process::Launcher;
+pub use recent::{History, Recent};
 pub use repeat::Repeated;
 pub use serve::serve;
 pub use shared_draws::SharedDraws;

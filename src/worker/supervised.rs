@@ -316,7 +316,9 @@ impl Executor for Supervised {
     }
 
     fn shared_draws(&self) -> Option<Arc<SharedDraws>> {
-        self.device.identity.compiles_each_state.then(|| self.device.shared_draws.clone())
+        let device = &self.device;
+        (device.identity.compiles_each_state || !device.identity.software)
+            .then(|| device.shared_draws.clone())
     }
 
     fn search(&mut self, job: &Job) -> Result<Result<JobReport, Interruption>, Halt> {

@@ -5,7 +5,7 @@ use blendfuzz::{
     case::RuleSet,
     generate::Plan,
     kernel, validate,
-    worker::{Outcome, SharedDraws},
+    worker::{Outcome, Recent, SharedDraws},
 };
 use std::{
     sync::atomic::{AtomicBool, Ordering},
@@ -23,17 +23,17 @@ fn each_outcome_comes_back_in_the_place_of_its_case() {
             scope.spawn(|| {
                 let mut helper = device_with(&[]);
                 while !is_done.load(Ordering::Relaxed) {
-                    shared.work_off(&mut helper);
+                    shared.work_off(&mut helper, &mut Recent::default());
                     thread::yield_now();
                 }
             });
         }
-        let outcomes = shared.draw(&mut device_with(&[]), &cases);
+        let outcomes = shared.draw(&mut device_with(&[]), &mut Recent::default(), &cases);
         is_done.store(true, Ordering::Relaxed);
         outcomes.unwrap()
     });
     assert_eq!(outcomes.len(), cases.len());
-    for (case, outcome) in cases.iter().zip(outcomes) {
+    for (case, (outcome, _)) in cases.iter().zip(outcomes) {
         assert!(matches!(outcome, Outcome::Drawn(image) if image == kernel::run(case)));
     }
 }

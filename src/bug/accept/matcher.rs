@@ -345,10 +345,17 @@ impl Matcher<'_> {
         if let (Recurrence::Sometimes(_), true) = (known.recurs, is_drawn_on) {
             // Alone, a steady bug between draws would go away too.
             let Some((excerpt, at)) = drawn.excerpt(spot, EARLIER_DRAWS) else { return false };
+            // Cropping piles the earlier draws on the top right pixel.
+            let (last, is_piled_on) = (drawn.site(spot).draw, at.spot.pixel + 1 == excerpt.width as usize);
+            let (excerpt, pixel) = if is_piled_on {
+                (drawn.case.with_draws(last - at.draw..=last), spot.pixel)
+            } else {
+                (excerpt, at.spot.pixel)
+            };
             return (0..TRIES_AGAIN).any(|number| {
                 // An odd draw keeps a bug that counts draws from striking the same one each time.
-                (number % 2 == 1).then(|| redraw(drawn.alone(drawn.site(spot).draw, spot.pixel)));
-                redraw(excerpt.clone()).is_some_and(|again| others(&again, at.spot.pixel).is_empty())
+                (number % 2 == 1).then(|| redraw(drawn.alone(last, spot.pixel)));
+                redraw(excerpt.clone()).is_some_and(|again| others(&again, pixel).is_empty())
             });
         }
         let tries = if known.recurs.is_always() { 1 } else { TRIES_AGAIN };

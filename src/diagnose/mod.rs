@@ -34,6 +34,8 @@ const NOTE_BUDGET: usize = 100;
 /// How many draws are spent on bringing back a failure that comes and goes. One that strikes a draw in
 /// fifty is then missed less than once in a million.
 const DRAWS_FOR_A_FLAKE: u32 = 1500;
+/// How often a case is drawn again before a bug that needs a process's history accepts it.
+const TRIES_FOR_ANOTHER_FLAKE: u32 = 32;
 
 /// How many of the draws over a wrong pixel are tried in a case of their own, after those before them.
 const LAYERS_TRIED_APART: usize = 3;
@@ -158,7 +160,9 @@ fn accepted_by_passing(
     for is_fresh in [false, true] {
         is_fresh.then(|| prober.restart());
         if prober.probe(Case::clone(case))?.unknown.is_empty() {
-            return Ok(Some(index));
+            // A bug that comes and goes passes too, but fails again now and then. A history would make it fail from then on.
+            let (again, _) = prober.measure(case, &Sought::Mismatch, TRIES_FOR_ANOTHER_FLAKE)?;
+            return Ok(Some(index).filter(|_| again.failed == 0 || !again.is_flaky()));
         }
     }
     // Its own earlier draws may be the history. They must then do the same from another case, as those of a bug

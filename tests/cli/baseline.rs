@@ -18,6 +18,14 @@ pub fn accepting(planted: &str) -> Sandbox {
     sandbox
 }
 
+/// The same after a longer run, for a fault that shows seldom or in several ways.
+fn accepting_all_faces(planted: &str) -> Sandbox {
+    let sandbox = Sandbox::planting(planted);
+    sandbox.expect(1, "run --device cpu --no-corpus --cases 4000 --jobs 1 --seed 1 --out first");
+    sandbox.write("known.toml", sandbox.expect(0, "baseline first").stdout);
+    sandbox
+}
+
 /// Runs against `known.toml`, checks that every report has the colour of the exit status, and returns
 /// the standings of the findings that are no portability notes.
 #[track_caller]
@@ -70,9 +78,7 @@ fn a_flaky_bug_that_spreads_to_a_format_which_a_witness_does_not_suit_is_new() {
     for (fault, format) in
         [("full-stream-drops-state", "R8G8_UNORM"), ("racing-pipeline-lookup", "R32G32B32A32_UINT")]
     {
-        let mut sandbox = Sandbox::planting(&format!("{fault}@off={format}"));
-        sandbox.expect(1, "run --device cpu --no-corpus --cases 4000 --jobs 1 --seed 1 --out first");
-        sandbox.write("known.toml", sandbox.expect(0, "baseline first").stdout);
+        let mut sandbox = accepting_all_faces(&format!("{fault}@off={format}"));
         let night = format!("{RUN} --baseline known.toml --format {format} --seed 2 --out");
         sandbox.expect(0, &format!("{night} same"));
         sandbox.planted = fault.into();
@@ -85,9 +91,7 @@ fn a_spread_that_a_search_would_seldom_meet_is_caught_by_a_guard() {
     for (fault, format) in
         [("alpha-to-coverage-despite-export", "R8G8_UINT"), ("logic-op-latched", "B4G4R4A4_UNORM")]
     {
-        let mut sandbox = Sandbox::planting(&format!("{fault}@off={format}"));
-        sandbox.expect(1, "run --device cpu --no-corpus --cases 4000 --jobs 1 --seed 1 --out first");
-        sandbox.write("known.toml", sandbox.expect(0, "baseline first").stdout);
+        let mut sandbox = accepting_all_faces(&format!("{fault}@off={format}"));
         assert_eq!(night(&sandbox, 0, 2), ["known"]);
         sandbox.planted = fault.into();
         assert!(night(&sandbox, 1, 3).contains(&"new".into()), "{fault}");
@@ -97,11 +101,17 @@ fn a_spread_that_a_search_would_seldom_meet_is_caught_by_a_guard() {
 #[test]
 fn another_effect_on_one_format_of_a_bug_that_needs_history_is_new() {
     let fault = "key-lacks-sample-mask";
-    let mut sandbox = Sandbox::planting(fault);
-    sandbox.expect(1, "run --device cpu --no-corpus --cases 4000 --jobs 1 --seed 1 --out first");
-    sandbox.write("known.toml", sandbox.expect(0, "baseline first").stdout);
+    let mut sandbox = accepting_all_faces(fault);
     assert_eq!(night(&sandbox, 0, 2), ["known"]);
     sandbox.planted = format!("{fault},{fault}@garbage@on=B4G4R4A4_UNORM");
+    assert!(night(&sandbox, 1, 3).contains(&"new".into()));
+}
+
+#[test]
+fn a_bug_that_needs_history_does_not_accept_one_that_comes_and_goes() {
+    let mut sandbox = accepting_all_faces("key-lacks-target-channels");
+    assert_eq!(night(&sandbox, 0, 2), ["known"]);
+    sandbox.planted += ",racing-constant-upload";
     assert!(night(&sandbox, 1, 3).contains(&"new".into()));
 }
 

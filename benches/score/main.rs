@@ -195,7 +195,14 @@ fn main() -> ExitCode {
         .flat_map(|seed| faults.iter().map(move |fault| (fault, seed)))
         .filter(|_| wants("singles") || wants("nights"));
     let other_than = |(fault, seed): (&Fault, u64)| {
-        several(2).into_iter().find(|other| *other != fault).cloned().map(|other| (other, seed))
+        // A device with Vulkan's own state follows Vulkan's rules, which allow some of the other faults.
+        let is_a_bug_too =
+            |other: &Fault| fault.group != Group::VulkanOnly || other.group == Group::VulkanOnly;
+        several(faults.len())
+            .into_iter()
+            .find(|other| *other != fault && is_a_bug_too(other))
+            .cloned()
+            .map(|other| (other, seed))
     };
     let trials: Vec<_> = trials.clone().zip(trials.map(other_than)).collect();
     let results = on_all_cores(&trials, |((fault, seed), other)| {

@@ -3,7 +3,7 @@
 use super::{Bug, Effect, ErrorKind, Model, Recurrence, Subject, Witness};
 use crate::{
     case::{Case, Spot},
-    field::{DEFAULT, Field, Fields, Scope, Site, Value, Values},
+    field::{DEFAULT, Field, Fields, Scope, Site, Value, ValueClass, Values},
     oracle::Step,
 };
 use serde::{Deserialize, Serialize};
@@ -144,7 +144,7 @@ impl Region {
             && self.has_company(case, Site { draw, spot })
     }
 
-    /// The changes that would bring a site into the region: a field is put back to its default, or given the value
+    /// The changes that would bring a site into the region: a field is put back to its default, or to a plain negative value, or given the value
     /// of an earlier draw, which a driver may have kept. The format never changes: every format was tried, so
     /// another is news.
     pub fn way_in(&self, case: &Case, site: Site) -> Option<Vec<(Field, Value)>> {
@@ -152,15 +152,19 @@ impl Region {
             // A descriptor that lingers has models of its own.
             let may_linger = field.is_of_draw() && !field.is_input() && !Fields::DESCRIPTOR.contains(field);
             let earlier = (site.draw.saturating_sub(LOOK_BACK)..site.draw).filter(|_| may_linger);
-            let mut values = [DEFAULT]
+            // A bug of negative values goes away with an ordinary one.
+            let input = field.input(site).and_then(|input| input.get(case, site.spot));
+            let of_its_sign = input.filter(|&value| value < 0.0).map(|_| ValueClass::Negative as Value);
+            let mut values = of_its_sign
                 .into_iter()
+                .chain([DEFAULT])
                 .chain(earlier.filter_map(|draw| field.get(case, Site { draw, ..site })));
             Some((field, values.find(|&value| field != Field::Format && reached.contains(value))?))
         };
         let fields: Vec<_> =
             self.outside(case, Step::Draw(site.draw), site.spot).map(change).collect::<Option<_>>()?;
         // With several values from earlier draws, any failure in a long batch would find a way in.
-        let borrowed = fields.iter().filter(|(_, value)| *value != DEFAULT).count();
+        let borrowed = fields.iter().filter(|(field, value)| *value != DEFAULT && !field.is_input()).count();
         (!fields.is_empty() && !self.is_plain_copy && borrowed <= 1 && self.has_company(case, site))
             .then_some(fields)
     }

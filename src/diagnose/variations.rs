@@ -4,7 +4,7 @@ use crate::{
     bug::{Edit, Subject},
     case::{Boundary, Case, Colour, DEPTH_SLOT, Draw, DynamicState, Rect, RuleSet},
     desc::{ALPHA, Equation},
-    field::{DEFAULT, Field, Fields, Scope, Site, Value},
+    field::{DEFAULT, FORMATS, Field, Fields, Scope, Site, Value},
     generate::for_alpha,
     validate,
 };
@@ -26,6 +26,17 @@ fn other_value(rng: &mut Rng, field: Field) -> Value {
     let count = field.value_names().len();
     let highest = if rng.bool() { count.min(4) } else { count };
     rng.usize(DEFAULT + 1..highest.max(2)).min(count - 1)
+}
+
+/// Gives the outputs of unbound slots the type that a slot's is about to have, so that they can still be taken for its own.
+fn retype_spare_outputs(case: &mut Case, slot: usize, format: Value) {
+    let is_read = |draw: &Draw| draw.reads_first_alpha() || draw.blend.RenderTarget[0].is_dual_source();
+    let Some(like) = case.target(slot).filter(|_| !case.draws.iter().any(is_read)).cloned() else { return };
+    for spare in Vec::from_iter((0..case.targets.len()).filter(|&spare| case.target(spare).is_none())) {
+        case.targets[spare] = Some(like.clone());
+        case.set_format(spare, FORMATS[format]);
+        case.targets[spare] = None;
+    }
 }
 
 impl Variation {
@@ -182,6 +193,7 @@ impl Variation {
                 }
                 let entries = case.draws.iter_mut().flat_map(|draw| &mut draw.blend.RenderTarget);
                 entries.filter(|_| stops_blending).for_each(|entry| entry.BlendEnable = false.into());
+                retype_spare_outputs(case, site.spot.slot, format);
                 Field::Format.set(case, site, format)
             })
         })

@@ -88,9 +88,12 @@ fn a_flaky_bug_that_spreads_to_a_format_which_a_witness_does_not_suit_is_new() {
 
 #[test]
 fn a_spread_that_a_search_would_seldom_meet_is_caught_by_a_guard() {
-    for (fault, format) in
-        [("alpha-to-coverage-despite-export", "R8G8_UINT"), ("logic-op-latched", "B4G4R4A4_UNORM")]
-    {
+    for (fault, format) in [
+        ("alpha-to-coverage-despite-export", "R8G8_UINT"),
+        ("logic-op-latched", "B4G4R4A4_UNORM"),
+        ("no-output-gets-first", "R16G16_UINT"),
+        ("depth-less-equal-as-greater", "R8G8_UNORM"),
+    ] {
         let mut sandbox = accepting_all_faces(&format!("{fault}@off={format}"));
         assert_eq!(night(&sandbox, 0, 2), ["known"]);
         sandbox.planted = fault.into();

@@ -188,6 +188,18 @@ fn a_channel_that_a_model_leaves_unwritten_may_hold_another_code_of_its_value() 
 }
 
 #[test]
+fn a_bug_of_negative_values_accepts_a_tiny_one() {
+    let mut device = device_with(&["dest-saturate-weighs-source"]);
+    let case = |alpha: f32| {
+        let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "SRC_ALPHA_SAT" }] });
+        json!({ "targets": [{ "format": "R32G32_FLOAT" }], "draws": [{ "blend": blend, "outputs": [[1, 0, 0, alpha]] }] })
+    };
+    let bugs = Vec::from_iter(settled(&mut device, &case(-0.6)).bugs().cloned());
+    let replayed = replay(&mut device, &case(-1e-6), &bugs);
+    assert!(matches!(&replayed, Replayed::Failed { others, .. } if others.is_empty()), "{replayed:#?}");
+}
+
+#[test]
 fn a_flaky_bug_does_not_accept_a_steady_one_between_draws_that_looks_like_it() {
     // The last draw reads the destination too early, as if the one below it had been lost.
     let adding = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "ONE" }] });

@@ -3,7 +3,7 @@
 use super::{Planted, by_name, one_code, variant::Variant};
 use crate::{
     backend::{Backend, DeviceIdentity, DrawError, OpenError, cpu::Cpu},
-    case::Image,
+    case::{Image, RuleSet},
     desc::Factor,
     lower::{Capabilities, Unsupported},
     validate::ValidCase,
@@ -67,7 +67,13 @@ pub fn from_environment() -> Result<Box<dyn Backend>, OpenError> {
             || format.is_depth()
     });
     let faulty = Planted::new(faults);
-    let identity = DeviceIdentity { software: !mishaps.contains(&"hardware"), ..faulty.identity().clone() };
+    let rules = variants
+        .iter()
+        .map(Variant::rules)
+        .find(|&rules| rules == RuleSet::Vulkan)
+        .unwrap_or(faulty.identity().rules);
+    let identity =
+        DeviceIdentity { software: !mishaps.contains(&"hardware"), rules, ..faulty.identity().clone() };
     Ok(Box::new(Troubled { faulty, sound: Cpu::new(), capabilities, mishaps, variants, identity }))
 }
 

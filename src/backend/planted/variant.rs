@@ -4,7 +4,7 @@
 use super::{Planted, by_name};
 use crate::{
     backend::{Backend, DrawError},
-    case::{Image, json},
+    case::{Image, RuleSet, json},
     format::{Format, Texel},
     kernel,
     validate::ValidCase,
@@ -40,6 +40,11 @@ impl Variant {
             }
         }
         Some(variant)
+    }
+
+    /// The rules of a device with its fault.
+    pub fn rules(&self) -> RuleSet {
+        self.device.identity().rules
     }
 
     /// Makes its changes to an image, and says whether there were any.

@@ -12,6 +12,7 @@ mod effect;
 mod refute;
 mod survey;
 mod table;
+mod witnesses;
 
 use super::{
     Observation, Past, Probe, Prober, Sought,
@@ -269,6 +270,9 @@ pub(super) fn explore(
     }
     if let Some((case, site)) = stand_in.filter(|_| recurs.is_always()) {
         explorer.keep_stand_in(case, site)?;
+    }
+    if recurs.is_always() {
+        explorer.show_in_colour()?;
     }
     if *sought == Sought::Mismatch && recurs.is_always() {
         explorer.seek_other_effects()?;

@@ -144,9 +144,9 @@ impl Region {
             && self.has_company(case, Site { draw, spot })
     }
 
-    /// The changes that would bring a site into the region: a field is put back to its default, or to a plain negative value, or given the value
-    /// of an earlier draw, which a driver may have kept. The format never changes: every format was tried, so
-    /// another is news.
+    /// The changes that would bring a site into the region: a field is put back to its default or to a plain negative
+    /// value, or given the value of an earlier draw, which a driver may have kept. The format never changes: every
+    /// format was tried, so another is news.
     pub fn way_in(&self, case: &Case, site: Site) -> Option<Vec<(Field, Value)>> {
         let change = |&Limit { field, reached, .. }: &Limit| {
             // A descriptor that lingers has models of its own.

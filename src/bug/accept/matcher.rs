@@ -29,10 +29,6 @@ pub(super) const EARLIER_DRAWS: usize = 8;
 
 /// A way in which known bugs may have caused a wrong value.
 #[derive(Clone)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "claims are many and brief, and a box would cost each an allocation"
-)]
 enum Claim {
     /// These bugs' models, in this order.
     Models(ArrayVec<(usize, Supposition), MOST_TOGETHER>),

@@ -6,6 +6,7 @@ use blendfuzz::{
     campaign::{Replay, Replayed},
     case::{Image, json},
     desc::{Equation, Factor},
+    diagnose::Prober,
     field::{Field, Values},
     kernel,
     validate::ValidCase,
@@ -194,9 +195,10 @@ fn a_bug_of_negative_values_accepts_a_tiny_one() {
         let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "SRC_ALPHA_SAT" }] });
         json!({ "targets": [{ "format": "R32G32_FLOAT" }], "draws": [{ "blend": blend, "outputs": [[1, 0, 0, alpha]] }] })
     };
-    let bugs = Vec::from_iter(settled(&mut device, &case(-0.6)).bugs().cloned());
-    let replayed = replay(&mut device, &case(-1e-6), &bugs);
-    assert!(matches!(&replayed, Replayed::Failed { others, .. } if others.is_empty()), "{replayed:#?}");
+    let known = settled(&mut device, &case(-0.6));
+    let tiny = json::from_value(case(-1e-6)).unwrap();
+    let probe = Prober::new(&mut device, known.expectations()).probe(tiny).unwrap();
+    assert!(probe.unknown.is_empty() && !probe.accepted.is_empty());
 }
 
 #[test]

@@ -14,7 +14,8 @@ const LEADERS_A_SECOND: f64 = 1_150.0;
 const FOLLOWERS_A_SECOND: f64 = 33_000.0;
 /// A fault that has not shown by then counts as showing then.
 const MOST_SECONDS: f64 = 6.0;
-const SEEDS: [u64; 2] = [1, 2];
+/// The first failure is a matter of luck, so a time is the mean over at least this many seeds.
+const FEWEST_SEEDS: u64 = 2;
 
 /// The seconds until a fault shows in each of [`Mix::ALL`], as the mean over some seeds.
 type Times = [f64; 2];
@@ -35,7 +36,7 @@ fn clock(mix: Mix) -> Vec<f64> {
     ends.take_while(|&elapsed| elapsed < MOST_SECONDS).collect()
 }
 
-fn times(fault: &Fault, format: Option<Format>) -> Times {
+fn times(fault: &Fault, format: Option<Format>, seeds: u64) -> Times {
     let shows = |drawn: &Drawn| {
         let mut targets = drawn.judgement.wrong.iter().filter_map(|spot| drawn.case.target(spot.slot));
         targets.any(|target| format.is_none_or(|format| format == target.format))
@@ -46,14 +47,16 @@ fn times(fault: &Fault, format: Option<Format>) -> Times {
             let mut failing = failing_batches(fault, Plan::run(seed).in_mix(mix), clock.len() as u64);
             failing.find(|(_, drawn)| shows(drawn)).map_or(MOST_SECONDS, |(last, _)| clock[last as usize])
         };
-        SEEDS.map(until_shown).iter().sum::<f64>() / SEEDS.len() as f64
+        (1..=seeds).map(until_shown).sum::<f64>() / seeds as f64
     })
 }
 
-pub fn shown(fault: &Fault) -> Shown {
+pub fn shown(fault: &Fault, seeds: u64) -> Shown {
     let formats = Truth::of(fault).formats();
     let format = fastrand::Rng::with_seed(fault.name.len() as u64).choice(formats);
-    let (anywhere, on_one_format) = (times(fault, None), format.map(|format| times(fault, Some(format))));
+    let anywhere = times(fault, None, seeds.max(FEWEST_SEEDS));
+    // These take ten times as many cases.
+    let on_one_format = format.map(|format| times(fault, Some(format), FEWEST_SEEDS));
     println!("{}\tshown after {anywhere:.3?} s\ton {format:?} after {on_one_format:.3?} s", fault.name);
     Shown { anywhere, on_one_format }
 }

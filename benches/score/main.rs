@@ -225,7 +225,7 @@ fn main() -> ExitCode {
     let mixes = on_all_cores(&mixes, |(faults, seed)| mix(faults, *seed, scratch));
 
     if wants("first") {
-        first::print(&on_all_cores(&faults, first::shown));
+        first::print(&on_all_cores(&faults, |fault| first::shown(fault, seeds)));
     }
     if wants("singles") {
         print_singles(&Vec::from_iter(results.iter().map(|(single, _)| single)));

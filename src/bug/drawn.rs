@@ -293,9 +293,8 @@ impl Supposition {
         let step = if site.draw < drawn.case.draws.len() { Step::Draw(site.draw) } else { Step::Start };
         model
             .variants(Scene { case: &drawn.case, step, spot: site.spot })
-            .filter(|variant| variant % 2 == 0)
-            .count()
-            .max(1)
+            .last()
+            .map_or(1, |last| last / 2 + 1)
     }
 
     /// The same, supposed of another case's draw in place of the one that it was.

@@ -203,6 +203,22 @@ impl Expectation {
         self.region_at(case, step, site.spot).is_some()
     }
 
+    /// Whether it has no model and needs a certain factor or op, and a site lies within its reach apart from inputs that
+    /// are not ordinary.
+    pub(super) fn reaches_but_for_special_values(&self, case: &Case, site: Site) -> bool {
+        let is_special =
+            |limit: &Limit| limit.field.is_input() && limit.field.get(case, site) != Some(DEFAULT);
+        let needs_state =
+            |limit: &Limit| Fields::EQUATIONS.contains(limit.field) && !limit.reached.contains(DEFAULT);
+        let reaches = |region: &Region| {
+            !region.needs_more_than_its_draw
+                && region.limits_of(Subject::Failing).any(needs_state)
+                && region.outside(case, Step::Draw(site.draw), site.spot).all(is_special)
+                && region.has_company(case, site)
+        };
+        self.effect.is_weak() && site.draw < case.draws.len() && self.regions.iter().any(reaches)
+    }
+
     /// Whether it was seen to spoil a mere copy to a target like a spot's.
     pub(super) fn breaks_copies_to(&self, case: &Case, spot: Spot) -> bool {
         let has_format = |region: &Region| {

@@ -206,7 +206,7 @@ pub(super) fn are_alike(a: Model, b: Model) -> bool {
             a.fields().meets(b.fields())
         }
         (Stale { fields, .. }, Stale { fields: other, .. }) => fields.meets(other),
-        (WrongSlot { fields, from }, WrongSlot { fields: other_fields, from: other_from }) => {
+        (WrongSlot { fields, from, .. }, WrongSlot { fields: other_fields, from: other_from, .. }) => {
             from == other_from
                 || (fields.meets(other_fields) && (from == OtherSlot::Any || other_from == OtherSlot::Any))
         }

@@ -178,3 +178,18 @@ pub(super) fn cheapest(
     }
     best.map(|(part, _)| part)
 }
+
+/// A variant whose model says which write mask it borrows, if only one kind fits all that it does. A driver has one kind
+/// or the other, so what the other predicts is another bug's doing.
+pub(super) fn narrowed(variant: Supposition, own: &Sample, samples: &[Sample]) -> Supposition {
+    let fits_as_well = |narrow: Model| {
+        let mut failing = samples.iter().filter(|sample| !sample.wrong.is_empty());
+        failing.all(|sample| sample.fit(narrow) <= sample.fit(variant.model()).max(Fit::Blank))
+    };
+    let narrow =
+        variant.model().with_each_borrowed_mask().into_iter().flatten().filter(|&own| fits_as_well(own));
+    match Vec::from_iter(narrow)[..] {
+        [only] => own.variant_of(only).unwrap_or(variant),
+        _ => variant,
+    }
+}

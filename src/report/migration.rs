@@ -196,14 +196,12 @@ impl OldExplanation {
             Self::Bias { codes } => {
                 transformed(ModelOperand::Result, Channels::All, Transform::Offset(codes))
             }
-            Self::Stale { piece } => Model::Stale { fields: fields_of(&piece)?, from: Earlier::PreviousDraw },
-            Self::StaysOn { piece } => Model::Stale {
-                fields: if piece == "LogicOp" { Fields::LOGIC } else { fields_of(&piece)? },
-                from: Earlier::LastEnabled,
-            },
-            Self::UsesNeighbour { neighbour, piece } => {
-                Model::WrongSlot { fields: fields_of(&piece)?, from: neighbour }
-            }
+            Self::Stale { piece } => Model::stale(fields_of(&piece)?, Earlier::PreviousDraw),
+            Self::StaysOn { piece } => Model::stale(
+                if piece == "LogicOp" { Fields::LOGIC } else { fields_of(&piece)? },
+                Earlier::LastEnabled,
+            ),
+            Self::UsesNeighbour { neighbour, piece } => Model::wrong_slot(fields_of(&piece)?, neighbour),
             Self::Legal(note) => return Ok(Effect::Legal(note)),
         }))
     }

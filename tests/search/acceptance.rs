@@ -189,16 +189,33 @@ fn a_channel_that_a_model_leaves_unwritten_may_hold_another_code_of_its_value() 
 }
 
 #[test]
-fn a_bug_of_negative_values_accepts_a_tiny_one() {
+fn a_bug_of_negative_values_accepts_other_special_ones_alone_or_side_by_side() {
     let mut device = device_with(&["dest-saturate-weighs-source"]);
-    let case = |alpha: f32| {
+    let case = |format: &str, samples: u32, colours: Value| {
         let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "SRC_ALPHA_SAT" }] });
-        json!({ "targets": [{ "format": "R32G32_FLOAT" }], "draws": [{ "blend": blend, "outputs": [[1, 0, 0, alpha]] }] })
+        let (width, draw) =
+            (colours.as_array().unwrap().len(), json!({ "blend": blend, "outputs": [colours] }));
+        json!({ "width": width, "samples": samples, "targets": [{ "format": format }], "draws": [draw] })
     };
-    let known = settled(&mut device, &case(-0.6));
-    let tiny = json::from_value(case(-1e-6)).unwrap();
-    let probe = Prober::new(&mut device, known.expectations()).probe(tiny).unwrap();
-    assert!(probe.unknown.is_empty() && !probe.accepted.is_empty());
+    let known = settled(&mut device, &case("R32G32_FLOAT", 1, json!([[1, 0, 0, -0.6]])));
+    for case in [
+        case("R32G32_FLOAT", 1, json!([[1, 0, 0, -1e-6]])),
+        case("R11G11B10_FLOAT", 1, json!([[0, 0, 0, "-Inf"]])),
+        case("R32G32B32A32_FLOAT", 4, json!([[0.6, 0.9, 0.5, -1e-5], [0.8, 0.4, 0.1, -0.8]])),
+    ] {
+        let probe =
+            Prober::new(&mut device, known.expectations()).probe(json::from_value(case.clone()).unwrap());
+        let probe = probe.unwrap();
+        assert!(probe.unknown.is_empty() && !probe.accepted.is_empty(), "{case}");
+    }
+}
+
+#[test]
+fn a_bug_that_borrows_a_write_mask_as_it_is_set_does_not_accept_one_of_zero() {
+    let draw = json!({ "blend": { "IndependentBlendEnable": true }, "outputs": [null, [1, 1, 1, 1]] });
+    let case = json!({ "targets": [null, { "format": "R8G8B8A8_UNORM" }], "draws": [draw] });
+    assert!(!is_accepted(&["state-compacted-over-unbound-slots", "output-looked-up-by-rank"], &case));
+    assert!(is_accepted(&["output-looked-up-by-rank"], &case));
 }
 
 #[test]

@@ -173,7 +173,7 @@ impl Matcher<'_> {
         let Effect::Model(Model::Stale { fields, .. }) = known.effect else { return None };
         let is_first = self.drawn.layers.at(spot.pixel).first() == Some(&0);
         (is_first && matches!(known.recurs, Recurrence::Sometimes(_)))
-            .then_some(Model::Stale { fields, from: Earlier::Process })
+            .then_some(Model::stale(fields, Earlier::Process))
     }
 
     /// The ways in which a model could be at work in one of the targets that share a spot's coverage, or in all but its own.

@@ -35,7 +35,7 @@ impl Matcher<'_> {
             let Some(folded) = folded else { return true };
             let mut wrong = Vec::from_iter(folded.judgement.wrong.iter().filter(is_own).copied());
             let mut matcher = Matcher::new(self.known, &folded);
-            let mut bugs = matcher.accept(&mut wrong, redraw);
+            let mut bugs = matcher.accept_unminimized(&mut wrong, redraw);
             bugs.extend(matcher.accept_reduced(&mut wrong, redraw));
             let is_left = bugs.is_empty() || !wrong.is_empty();
             refusals += usize::from(is_left);
@@ -142,6 +142,21 @@ impl Matcher<'_> {
         accepted
     }
 
+    /// Does what [`Self::accept`] does, and also removes the spots that only special values keep out of the reach of a
+    /// bug with no model. Whether such a value hides the bug depends on all the others, so a witness says little of it.
+    fn accept_unminimized(&mut self, spots: &mut Vec<Spot>, redraw: Redraw) -> Vec<usize> {
+        let mut accepted = self.accept(spots, redraw);
+        spots.retain(|&spot| {
+            let bug = self.candidates().find(|(_, known)| {
+                known.reaches_but_for_special_values(&self.drawn.case, self.drawn.site(spot))
+                    && self.error_fits(known, spot)
+            });
+            accepted.extend(bug.map(|(index, _)| index));
+            bug.is_none()
+        });
+        accepted
+    }
+
     /// Removes the spots that a bug's effect fits, if the bug also shows with the fields that lie out of
     /// its reach brought [within it](Region::way_in).
     fn accept_reduced(&self, spots: &mut Vec<Spot>, redraw: Redraw) -> Option<usize> {
@@ -175,7 +190,7 @@ impl Matcher<'_> {
                     |wrong: &&Spot| wrong.slot == at.spot.slot && reduced.site(**wrong).draw == at.draw;
                 let mut wrong = reduced.judgement.wrong.iter().filter(is_own).copied().collect();
                 let mut matcher = Matcher::new(self.known, &reduced);
-                matcher.accept(&mut wrong, redraw).contains(&index) && wrong.is_empty()
+                matcher.accept_unminimized(&mut wrong, redraw).contains(&index) && wrong.is_empty()
             });
             shows.then(|| spots.retain(|&spot| way_in(spot).is_none() || !effect_fits(spot)))?;
             Some(index)
@@ -191,7 +206,7 @@ pub(super) fn accept_failure(
     depth: usize,
 ) -> Vec<usize> {
     let mut matcher = Matcher::new(known, drawn);
-    let mut accepted = matcher.accept(spots, redraw);
+    let mut accepted = matcher.accept_unminimized(spots, redraw);
     if depth < MOST_DEPTH && matcher.candidates().any(|(_, known)| known.effect.kind() == Kind::Mismatch) {
         if depth == 0 {
             accepted.extend(matcher.accept_piled_up(spots, redraw));
@@ -202,13 +217,16 @@ pub(super) fn accept_failure(
             spots.retain(|&spot| matcher.spoiler_of(spot).is_none());
             accepted.push(index);
         }
+        // Spots that are removed may have used up the refusals and kept others from being tried, so the rest are tried again.
         if let Some(below) =
             matcher.accept_layer_by_layer(spots, redraw, depth).filter(|bugs| !bugs.is_empty())
         {
-            // The spots that are gone may have used up the refusals, and kept others from being tried.
-            accepted.extend(below.into_iter().chain(matcher.accept(spots, redraw)));
+            accepted.extend(below.into_iter().chain(matcher.accept_unminimized(spots, redraw)));
         }
-        accepted.extend((0..MOST_DEPTH).map_while(|_| matcher.accept_reduced(spots, redraw)));
+        for _ in 0..MOST_DEPTH {
+            let Some(index) = matcher.accept_reduced(spots, redraw) else { break };
+            accepted.extend([index].into_iter().chain(matcher.accept_unminimized(spots, redraw)));
+        }
     }
     accepted.sort_unstable();
     accepted.dedup();

@@ -210,7 +210,7 @@ impl Model {
             let within_case = Earlier::ALL
                 .iter()
                 .filter(|&&from| from != Earlier::Process && (has_default || from != Earlier::AnyDrawOrNone));
-            models.extend(within_case.map(|&from| Self::Stale { fields, from }));
+            models.extend(within_case.map(|&from| Self::stale(fields, from)));
         }
         let of_slots = groups().filter(|fields| fields.iter().all(|field| field.scope() == Scope::Entry));
         let [output, clear, coverage] =
@@ -218,13 +218,13 @@ impl Model {
         let joint =
             [output.and(Field::WriteMask.into()), Fields::ENTRY.and(output), Fields::ENTRY.and(clear)];
         for fields in of_slots.chain([output, clear, coverage]).chain(joint) {
-            models.extend(OtherSlot::ALL.iter().map(|&from| Self::WrongSlot { fields, from }));
+            models.extend(OtherSlot::ALL.iter().map(|&from| Self::wrong_slot(fields, from)));
         }
         // A minimized case has other slots only if its bug needs them.
         let has_slots = case.targets.len() > 1 || Field::IndependentBlendEnable.get(case, site) == Some(1);
         models.retain(|model| has_slots || !matches!(model, Self::WrongSlot { .. }));
         if !has_slots && Field::SpareOutput.get(case, site) == Some(1) {
-            models.push(Self::WrongSlot { fields: output, from: OtherSlot::Next });
+            models.push(Self::wrong_slot(output, OtherSlot::Next));
         }
         let draws_use = |field: Field| {
             (0..case.draws.len()).any(|draw| {
@@ -274,7 +274,7 @@ impl Model {
         groups()
             .filter(is_countable)
             .filter(|fields| !fields.meets(RARE))
-            .map(|fields| Self::Stale { fields, from: Earlier::Process })
+            .map(|fields| Self::stale(fields, Earlier::Process))
             .collect()
     }
 
@@ -291,9 +291,9 @@ impl Model {
             Self::Skipped { channels, .. } => part(channels),
             Self::Added { .. } => 0,
             Self::WrongSample { .. } => 1,
-            Self::Stale { fields, from: Earlier::AnyDraw | Earlier::Process } => 3 + breadth(fields),
-            Self::Stale { fields, from: Earlier::AnyDrawOrNone } => 6 + breadth(fields),
-            Self::WrongSlot { fields, from: OtherSlot::Any | OtherSlot::OwnEntry } => 4 + breadth(fields),
+            Self::Stale { fields, from: Earlier::AnyDraw | Earlier::Process, .. } => 3 + breadth(fields),
+            Self::Stale { fields, from: Earlier::AnyDrawOrNone, .. } => 6 + breadth(fields),
+            Self::WrongSlot { fields, from: OtherSlot::Any | OtherSlot::OwnEntry, .. } => 4 + breadth(fields),
             Self::Stale { fields, .. } | Self::WrongSlot { fields, .. } | Self::UsesTwin { fields, .. } => {
                 1 + breadth(fields)
             }

@@ -209,6 +209,16 @@ choice! {
 }
 
 choice! {
+    /// What a write mask is, when it is taken from a draw or slot that had no target or no output.
+    BorrowedMask {
+        /// The descriptor's.
+        AsSet = "as_set",
+        /// 0, which backends and many drivers make it there.
+        Zero = "zero",
+    }
+}
+
+choice! {
     /// Where a field's twin is.
     Twin {
         /// In the other of the colour and alpha equations.
@@ -272,9 +282,21 @@ pub enum Model {
     /// Some fields act as their twins.
     UsesTwin { fields: Fields, twin: Twin },
     /// Some fields keep the values of an earlier draw. `output` stands for the shader's colours.
-    Stale { fields: Fields, from: Earlier },
+    Stale {
+        fields: Fields,
+        from: Earlier,
+        /// Absent if no probe told.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        write_mask: Option<BorrowedMask>,
+    },
     /// A target uses another slot's fields. `output` stands for its colours, and `start` for its clear.
-    WrongSlot { fields: Fields, from: OtherSlot },
+    WrongSlot {
+        fields: Fields,
+        from: OtherSlot,
+        /// Absent if no probe told.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        write_mask: Option<BorrowedMask>,
+    },
     /// Under per-sample shading, a sample gets the operand that the shader gave another sample of its pixel.
     WrongSample { operand: ModelOperand },
     /// An operand or the result is put through a function.
@@ -299,6 +321,32 @@ impl Model {
     pub fn acts_as(fields: impl Into<Fields>, value: Option<&'static str>, acts_as: &'static str) -> Self {
         let (value, acts_as) = (value.map(ValueName), ValueName(acts_as));
         Self::ActsAs { fields: fields.into(), value, acts_as, inverse_too: false, exchanged: false }
+    }
+
+    /// Some fields keep the values of an earlier draw.
+    pub fn stale(fields: impl Into<Fields>, from: Earlier) -> Self {
+        Self::Stale { fields: fields.into(), from, write_mask: None }
+    }
+
+    /// A target uses another slot's fields.
+    pub fn wrong_slot(fields: impl Into<Fields>, from: OtherSlot) -> Self {
+        Self::WrongSlot { fields: fields.into(), from, write_mask: None }
+    }
+
+    /// The model with each kind of [`BorrowedMask`], if it leaves that open.
+    pub fn with_each_borrowed_mask(self) -> Option<[Self; 2]> {
+        let with = |mask| match self {
+            Self::Stale { from: Earlier::Process, .. } => None,
+            Self::Stale { fields, from, write_mask: None } => {
+                Some(Self::Stale { fields, from, write_mask: mask })
+            }
+            Self::WrongSlot { fields, from, write_mask: None } => {
+                Some(Self::WrongSlot { fields, from, write_mask: mask })
+            }
+            _ => None,
+        };
+        let both = [with(Some(BorrowedMask::AsSet))?, with(Some(BorrowedMask::Zero))?];
+        self.fields().contains(Field::WriteMask).then_some(both)
     }
 
     /// Whether it says what one draw does to a later one.
@@ -341,7 +389,7 @@ impl Model {
     /// Whether its prediction leaves room for the right result, so that it never demands a failure.
     pub fn is_loose(self) -> bool {
         use Transform::*;
-        self == Self::Stale { fields: Field::BlendFactor.into(), from: Earlier::Process }
+        self == Self::stale(Field::BlendFactor, Earlier::Process)
             || matches!(
                 self,
                 Self::Added { stage: ExtraStage::AlphaToCoverageOfInteger | ExtraStage::Interpolation }

@@ -4,7 +4,8 @@
 //! *variants*. Each makes one exact prediction.
 
 use super::{
-    BitChange, Channels, Earlier, ExtraStage, Model, ModelOperand, OtherSlot, Scene, Stage, Twin, ValueName,
+    BitChange, BorrowedMask, Channels, Earlier, ExtraStage, Model, ModelOperand, OtherSlot, Scene, Stage,
+    Twin, ValueName,
 };
 use crate::{
     case::{Colour, DEPTH_SLOT, DepthTest, Start},
@@ -413,9 +414,9 @@ impl Prediction<'_> {
             }
             Model::Bits { field, change } => self.change_bits(field, change),
             Model::UsesTwin { fields, twin } => self.use_twins(fields, twin, variant == 1),
-            Model::Stale { fields, from: Earlier::Process } => self.recall_from_process(fields, variant),
-            Model::Stale { fields, from } => self.recall(fields, from, variant),
-            Model::WrongSlot { fields, from } => self.use_slot(fields, from, variant),
+            Model::Stale { fields, from: Earlier::Process, .. } => self.recall_from_process(fields, variant),
+            Model::Stale { fields, from, .. } => self.recall(fields, from, variant),
+            Model::WrongSlot { fields, from, .. } => self.use_slot(fields, from, variant),
             Model::WrongSample { operand } => self.use_sample(operand, variant),
             // The 1 that stands for an alpha that the format lacks need not go the way of stored values.
             Model::Transformed { transform: Transform::UnusedBits, .. } if !self.scene.lacks_alpha() => {}
@@ -480,13 +481,17 @@ impl Model {
     /// The variants that may make different predictions in a scene.
     pub(in crate::bug) fn variants(self, scene: Scene) -> impl Iterator<Item = usize> + Clone + use<> {
         // An odd variant takes another draw's or slot's write mask as backends lower it.
-        let step = if self.fields().contains(Field::WriteMask) { 1 } else { 2 };
+        let mask = match self {
+            Self::Stale { write_mask, .. } | Self::WrongSlot { write_mask, .. } => write_mask,
+            _ => None,
+        };
+        let step = if self.fields().contains(Field::WriteMask) && mask.is_none() { 1 } else { 2 };
         let (count, step) = match self {
             Self::UsesTwin { fields, .. } if fields.meets(Fields::OPS) => (2, 1),
-            Self::Stale { fields, from: Earlier::Process } => {
+            Self::Stale { fields, from: Earlier::Process, .. } => {
                 (unknown_values(fields).map(|(_, count)| count).product(), 1)
             }
-            Self::Stale { fields, from } => (2 * scene.earlier(from, fields).len().max(1), step),
+            Self::Stale { fields, from, .. } => (2 * scene.earlier(from, fields).len().max(1), step),
             Self::WrongSlot { from: OtherSlot::Any, .. } => (2 * scene.case.targets.len(), step),
             Self::WrongSlot { .. } => (2, step),
             Self::Replaced { by: ModelOperand::Clear, .. } => (scene.case.targets.len(), 1),
@@ -499,7 +504,7 @@ impl Model {
             Self::Skipped { stage: Stage::SampleShading, .. } => (scene.case.samples as usize, 1),
             _ => (1, 1),
         };
-        (0..count).step_by(step)
+        (usize::from(mask == Some(BorrowedMask::Zero))..count).step_by(step)
     }
 
     /// Makes a fragment what some models, each in one variant, would make it in turn.

@@ -243,8 +243,8 @@ impl fmt::Display for Model {
                     _ => write!(f, "colour and alpha were exchanged in the {}", noun(fields)),
                 }
             }
-            Self::Stale { fields, from } => f.write_str(&stale(fields, from)),
-            Self::WrongSlot { fields, from } => f.write_str(&wrong_slot(fields, from)),
+            Self::Stale { fields, from, .. } => f.write_str(&stale(fields, from)),
+            Self::WrongSlot { fields, from, .. } => f.write_str(&wrong_slot(fields, from)),
             Self::WrongSample { operand: ModelOperand::CoverageOutput } => {
                 f.write_str("alpha-to-coverage used the alpha of the pixel's other samples")
             }

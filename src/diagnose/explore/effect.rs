@@ -145,14 +145,11 @@ impl Explorer<'_, '_> {
         let familiar =
             Vec::from_iter(self.prober.known.iter().filter(is_like).filter_map(|own| own.effect.model()));
         // So does one of stale state that is stretched to the value from before any draw.
-        let stretched = Vec::from_iter(familiar.iter().filter_map(|&model| {
-            match model {
-                Model::Stale { fields, from: Earlier::AnyDraw } if own.site.draw > 0 => {
-                    Some(Model::Stale { fields, from: Earlier::AnyDrawOrNone })
-                        .filter(|wider| exact.contains(wider))
-                }
-                _ => None,
+        let stretched = Vec::from_iter(familiar.iter().filter_map(|&model| match model {
+            Model::Stale { fields, from: Earlier::AnyDraw, .. } if own.site.draw > 0 => {
+                Some(Model::stale(fields, Earlier::AnyDrawOrNone)).filter(|wider| exact.contains(wider))
             }
+            _ => None,
         }));
         let tiers = if self.bug.recurs == Recurrence::WithHistory {
             // A field can only have been kept if an earlier draw gave it another value.
@@ -191,7 +188,7 @@ impl Explorer<'_, '_> {
             if let Some(variant) = fit::cheapest(candidates, &known, &own, &samples)
                 && self.holds_up(variant.model(), are_familiar, witness, tried)?
             {
-                return Ok(Some(variant));
+                return Ok(Some(if are_familiar { variant } else { fit::narrowed(variant, &own, &samples) }));
             }
         }
         Ok(None)

@@ -239,8 +239,11 @@ impl DeviceSearch<'_> {
         loop {
             let size_of =
                 |source, time_left| paces[source as usize].job_size(self.plan_of(source).unit(), time_left);
+            // A GPU gives each process its turn, so every one that searches makes a probe wait.
+            let wants_help =
+                !executor.identity().software && executor.shared_draws().is_some_and(|own| own.is_in_use());
             let mut queue = self.queue.lock();
-            let (task, known) = (queue.next_task(size_of), queue.known.clone());
+            let (task, known) = (queue.next_task(size_of, wants_help), queue.known.clone());
             drop(queue);
             if !matches!(task, Task::Wait) {
                 helper.finish(executor);

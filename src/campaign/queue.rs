@@ -22,6 +22,8 @@ const MOST_WAITING: usize = 96;
 const MOST_RECHECKS: usize = 512;
 /// How many bugs are explored on one device. A driver with more is broken past fuzzing.
 const MOST_EXPLORATIONS: usize = 100;
+/// How many workers go on searching while a diagnosis has probes for the rest.
+const SEARCHERS_BESIDE_A_DIAGNOSIS: usize = 2;
 /// Once the time is up, failures are minimized for as long again, or for this long if that is more.
 const LEAST_OVERTIME: Duration = Duration::from_secs(300);
 
@@ -230,7 +232,8 @@ impl WorkQueue {
     }
 
     /// Hands out the next task. `size_of` gives the most positions for a fresh stretch, from its source and the time left.
-    pub fn next_task(&mut self, size_of: impl Fn(Source, Duration) -> u64) -> Task {
+    /// `wants_help` says that a diagnosis has probes that should not wait for the search.
+    pub fn next_task(&mut self, size_of: impl Fn(Source, Duration) -> u64, wants_help: bool) -> Task {
         if self.abandoned {
             return Task::Stop;
         }
@@ -242,6 +245,9 @@ impl WorkQueue {
             self.settling |= Some(index) == failure;
             self.noting += usize::from(Some(index) != failure);
             return Task::Settle(Box::new(self.waiting.remove(index)));
+        }
+        if wants_help && self.settling && self.searching >= SEARCHERS_BESIDE_A_DIAGNOSIS {
+            return Task::Wait;
         }
         let caught_up = may_settle && failure.is_none() && !self.settling;
         let has_room = self.has_fresh_work() && (!self.is_backlogged() || !may_settle);

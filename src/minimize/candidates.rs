@@ -1,11 +1,15 @@
 //! The ways to make a case simpler.
 
 use crate::{
-    case::{Api, Boundary, Case, Colour, ColourSource, DepthState, Draw, DynamicState, Join, Rect, Target},
+    case::{
+        Api, Boundary, Case, Colour, ColourSource, DepthState, Draw, DynamicState, Join, Rect, Start, Target,
+    },
     desc::{ALPHA, BlendDesc, Equation, Operand, RenderTargetBlendDesc},
     field::{DEFAULT, Field, Fields, InputChannel, Scope, Site, ValueClass},
     format::Format,
+    kernel,
     oracle::Spot,
+    validate::{self, ValidCase},
 };
 use std::ops::Range;
 
@@ -95,6 +99,23 @@ pub(super) fn folded_draws(case: &Case, spot: Spot) -> Vec<Case> {
         without(&folded, |index| index == draw)
     };
     (last_draws(case).start..last.draw).map(fold).collect()
+}
+
+/// The case with only its last draws, and targets that start with what the others should leave. If that still fails, the
+/// bug needs that value, and those draws would have been blamed for nothing.
+pub(super) fn earlier_results_uploaded(case: &ValidCase, spot: Spot) -> Vec<Case> {
+    let uploaded = |dropped: usize| {
+        let left = kernel::run(&validate::admit(case.with_draws(0..dropped), case.rules()).ok()?).targets;
+        let mut rest = without(case, |index| index < dropped);
+        for (target, texels) in rest.targets.iter_mut().zip(left) {
+            if let Some(target) = target {
+                target.start = Start::Upload;
+                target.dest = texels.into_iter().skip(spot.sample).step_by(case.samples as usize).collect();
+            }
+        }
+        Some(rest)
+    };
+    (last_draws(case).start + 1..case.draws.len()).rev().filter_map(uploaded).collect()
 }
 
 /// The case with the draws after the failing one moved before it. Where a case is drawn again and again, they

@@ -63,6 +63,9 @@ pub fn minimize<E>(
     run.exhaust(&[candidates::fewer_draws])?;
     run.adopt_first(candidates::failing_draw_last(&run.best.case, run.best.spot))?;
     run.exhaust(&[candidates::fewer_draws, candidates::fewer_pixels, candidates::fewer_targets])?;
+    if run.adopt_first(candidates::earlier_results_uploaded(&run.best.case, run.best.spot))? {
+        run.exhaust(&[candidates::fewer_pixels, candidates::fewer_targets])?;
+    }
     run.adopt_first(candidates::in_red(&run.best.case, run.best.spot))?;
     run.exhaust(&[candidates::tamer_values])?;
     // On one pixel, simplifying a field often hides the bug by chance, and the field would then seem

@@ -3,7 +3,15 @@
 use super::{Executor, Halt, History, Outcome, Recent};
 use crate::validate::ValidCase;
 use parking_lot::Mutex;
-use std::{collections::VecDeque, slice, sync::mpsc};
+use std::{
+    collections::VecDeque,
+    slice,
+    sync::mpsc,
+    time::{Duration, Instant},
+};
+
+/// How long a diagnosis may go without posting, as while it minimizes or fits models, and still keep its helpers.
+const LONGEST_LULL: Duration = Duration::from_secs(2);
 
 /// A case, its place among those that were posted with it, and where its outcome goes.
 type Posted = (ValidCase, usize, mpsc::Sender<(usize, Result<(Outcome, History), Halt>)>);
@@ -19,21 +27,29 @@ fn draw_one(
 
 /// The cases that wait for one of a device's workers.
 #[derive(Debug, Default)]
-pub struct SharedDraws(Mutex<VecDeque<Posted>>);
+pub struct SharedDraws {
+    waiting: Mutex<VecDeque<Posted>>,
+    last_posted: Mutex<Option<Instant>>,
+}
 
 impl SharedDraws {
     /// Whether no case is waiting.
     pub fn is_empty(&self) -> bool {
-        self.0.lock().is_empty()
+        self.waiting.lock().is_empty()
+    }
+
+    /// Whether any was posted lately, so that more are likely.
+    pub fn is_in_use(&self) -> bool {
+        self.last_posted.lock().is_some_and(|posted| posted.elapsed() < LONGEST_LULL)
     }
 
     /// Draws the waiting cases, until none is left. Whatever goes wrong is for their poster to deal with.
     pub fn work_off(&self, executor: &mut dyn Executor, recent: &mut Recent) {
-        for (case, index, outcomes) in std::iter::from_fn(|| self.0.lock().pop_front()) {
+        for (case, index, outcomes) in std::iter::from_fn(|| self.waiting.lock().pop_front()) {
             let outcome = draw_one(executor, recent, &case);
             if outcome.is_err() {
                 // Each further case could take as long to fail.
-                self.0.lock().clear();
+                self.waiting.lock().clear();
             }
             _ = outcomes.send((index, outcome));
         }
@@ -49,7 +65,8 @@ impl SharedDraws {
     ) -> Result<Vec<(Outcome, History)>, Halt> {
         let (sender, receiver) = mpsc::channel();
         let posted = cases.iter().enumerate().map(move |(index, case)| (case.clone(), index, sender.clone()));
-        self.0.lock().extend(posted);
+        self.waiting.lock().extend(posted);
+        *self.last_posted.lock() = Some(Instant::now());
         self.work_off(executor, recent);
         let mut outcomes = vec![None; cases.len()];
         for (index, outcome) in receiver {

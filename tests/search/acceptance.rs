@@ -1,12 +1,14 @@
 //! Which failures a known bug accepts.
 
-use crate::faulty::{device_with, drawn_as, findings_of, meddling, one_draw, replay, search, settled};
+use crate::faulty::{
+    device_with, drawn_as, findings_of, meddling, one_draw, replay, search, settle, settled,
+};
 use blendfuzz::{
     bug::{self, Subject},
-    campaign::{Replay, Replayed},
-    case::{Image, json},
+    campaign::{KnownBugs, Replay, Replayed},
+    case::{Image, RuleSet, json},
     desc::{Equation, Factor},
-    diagnose::Prober,
+    diagnose::{Conclusion, DEFAULT_BUDGET, Inquiry, Prober, investigate},
     field::{Field, Values},
     kernel,
     validate::ValidCase,
@@ -227,4 +229,20 @@ fn a_flaky_bug_does_not_accept_a_steady_one_between_draws_that_looks_like_it() {
     let case = json!({ "width": 2, "targets": [{ "format": "R8G8B8A8_UNORM" }], "draws": draws });
     assert!(is_accepted(&["racing-flush-loses-draw"], &case));
     assert!(!is_accepted(&["racing-flush-loses-draw", "new-pass-overtakes-writes"], &case));
+}
+
+#[test]
+fn a_bug_that_refuses_its_own_witness_is_not_added_again_and_gives_no_more_leads() {
+    let mut device = device_with(&["SrcBlend-SRC_ALPHA-as-DEST_ALPHA"]);
+    let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "SrcBlend": "SRC_ALPHA" }] });
+    let case = one_draw("R8G8B8A8_UNORM", json!({ "blend": blend, "outputs": [[1, 1, 1, 0.25]] }));
+    let Replayed::Failed { others, .. } = replay(&mut device, &case, &[]) else { panic!("{case} passes") };
+    let inquiry =
+        Inquiry { suspect: &others[0], history: &Vec::new, budget: DEFAULT_BUDGET, is_minimal: false };
+    let Conclusion::Discovered(found) = investigate(&mut device, &[], &inquiry).unwrap() else { panic!() };
+    let refusing = found.bug.excluding(Subject::Failing, Field::BlendEnable, Values::only(1));
+    let mut known = KnownBugs::default();
+    known.add(refusing.clone(), found.example, false, RuleSet::Direct3d);
+    assert!(settle(&mut device, &mut known, &others[0]).is_empty());
+    assert_eq!(Vec::from_iter(known.bugs()), [&refusing]);
 }

@@ -4,13 +4,16 @@ use blendfuzz::{
         planted::{self, Planted},
     },
     bug::Drawn,
-    case::RuleSet,
+    case::{RuleSet, json},
+    desc::Factor,
     generate::Plan,
+    kernel,
     minimize::{Hit, Minimized, minimize},
     oracle::Spot,
     validate::{self, ValidCase},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::json;
 use std::convert::Infallible;
 
 fn wrong_spot(device: &Planted, case: &ValidCase) -> Option<Spot> {
@@ -81,4 +84,28 @@ fn a_large_case_is_cropped_before_anything_else_is_tried() {
     };
     assert_eq!(minimize(case, Spot::default(), 100, first_failing).unwrap().case.draws.len(), 1);
     assert!(largest < 100, "a candidate of {largest} pixels was drawn");
+}
+
+#[test]
+fn a_draw_that_only_leaves_a_needed_value_becomes_the_targets_start() {
+    let saturating = json!({ "RenderTarget": [{ "BlendEnable": true, "SrcBlend": "SRC_ALPHA_SAT" }] });
+    let draws =
+        [json!({ "outputs": [[0, 0, 0, 2]] }), json!({ "blend": saturating, "outputs": [[1, 0, 0, 0]] })];
+    let case = json!({ "targets": [{ "format": "R16G16B16A16_FLOAT" }], "draws": draws });
+    let admit = |case| validate::admit(case, RuleSet::Direct3d).unwrap();
+    let saturates_over_more_than_one = |case: &ValidCase| {
+        let (target, (last, earlier)) = (case.target(0)?, case.draws.split_last()?);
+        let met = kernel::run(&admit(case.with_draws(0..earlier.len()))).targets[0][0];
+        Some(
+            last.blend.RenderTarget[0].colour().src == Factor::SrcAlphaSat
+                && target.format.decode(met)[3] > 1.0,
+        )
+    };
+    let first_failing = |cases: &[ValidCase]| {
+        let index = cases.iter().position(|case| saturates_over_more_than_one(case) == Some(true));
+        Ok::<_, Infallible>(index.map(|index| Hit { index, spot: Spot::default() }))
+    };
+    let result =
+        minimize(admit(json::from_value(case).unwrap()), Spot::default(), 3000, first_failing).unwrap();
+    assert_eq!(result.case.draws.len(), 1);
 }

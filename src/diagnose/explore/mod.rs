@@ -20,6 +20,7 @@ use super::{
     variations::Variation,
 };
 use crate::{
+    backend::DeviceIdentity,
     bug::{Bug, Drawn, Edit, Effect, Expectation, Kind, Model, Recurrence, Supposition, Witness},
     case::{Case, RuleSet, Spot},
     field::{Field, Site, Value},
@@ -42,19 +43,36 @@ struct Effort {
     is_thorough: bool,
     /// The probes that tell models apart.
     scrambles: usize,
+    /// The probes that seek a face in the other term.
+    twins: usize,
     /// The most probes that try to refute exclusions, and how many in a row may bring no news.
     refutations: (usize, usize),
     witnesses: usize,
 }
 
 impl Effort {
-    const FULL: Self = Self { is_thorough: true, scrambles: 120, refutations: (8000, 1200), witnesses: 16 };
-    /// Where each probe is compiled or repeated.
-    const SPARING: Self = Self { is_thorough: false, scrambles: 48, refutations: (240, 96), witnesses: 4 };
+    const FULL: Self =
+        Self { is_thorough: true, scrambles: 120, twins: 160, refutations: (8000, 1200), witnesses: 16 };
+    /// Where each probe is repeated, or much is known already.
+    const SPARING: Self =
+        Self { is_thorough: false, scrambles: 48, refutations: (240, 96), witnesses: 4, ..Self::FULL };
+    /// Where each is compiled. Those that differ in many things cost most, and the first of them bring nearly all the news.
+    const COMPILED: Self = Self { scrambles: 32, twins: 24, refutations: (240, 32), ..Self::SPARING };
     /// Where each probe that fails costs a process.
-    const FATAL: Self = Self { is_thorough: false, scrambles: 0, refutations: (480, 240), witnesses: 6 };
+    const FATAL: Self =
+        Self { is_thorough: false, scrambles: 0, twins: 0, refutations: (480, 240), witnesses: 6 };
     /// Where each costs a process or a timeout.
-    const LEAST: Self = Self { is_thorough: false, scrambles: 12, refutations: (0, 0), witnesses: 1 };
+    const LEAST: Self =
+        Self { is_thorough: false, scrambles: 12, twins: 0, refutations: (0, 0), witnesses: 1 };
+
+    /// What a bug of wrong pixels is worth on a device.
+    fn usual(device: &DeviceIdentity, recurs: Recurrence) -> Self {
+        match (device.compiles_each_state, recurs) {
+            (true, _) => Self::COMPILED,
+            (false, Recurrence::Always) => Self::FULL,
+            (false, _) => Self::SPARING,
+        }
+    }
 }
 
 /// A probe, and what it was made from.
@@ -204,9 +222,7 @@ impl<'a, 'b> Explorer<'a, 'b> {
 
 /// Tries to refute the exclusions of a bug whose witnesses were explored one by one.
 pub fn widen(prober: &mut Prober, bug: Bug) -> Result<Bug, Halt> {
-    let device = prober.executor.identity();
-    let effort =
-        if device.compiles_each_state || !bug.recurs.is_always() { Effort::SPARING } else { Effort::FULL };
+    let effort = Effort::usual(prober.executor.identity(), bug.recurs);
     prober.tries = bug.recurs.tries_for(100.0);
     let mut explorer = Explorer::new(prober, &Sought::Mismatch, effort, bug);
     explorer.refute(Vec::new())?;
@@ -222,7 +238,7 @@ pub(super) fn explore(
 ) -> Result<Explored, Halt> {
     let (effect, is_plain) =
         (Effect::ANY_ERROR, witness.needs().all(|need| need.field.is_input()) && witness.site.draw == 0);
-    let device = prober.executor.identity();
+    let usual = Effort::usual(prober.executor.identity(), recurs);
     let explored = prober.known.iter().filter(|known| known.effect.kind() == Kind::Mismatch).count();
     let (effect, effort) = match sought {
         // A driver that dies on the plainest case dies on all.
@@ -231,10 +247,8 @@ pub(super) fn explore(
         }
         Sought::Death(death) => (Effect::Death(death.clone()), Effort::FATAL),
         _ if matches!(prober.past, Past::Only(_)) => (effect, Effort::LEAST),
-        _ if device.compiles_each_state || !recurs.is_always() || explored >= THOROUGH_EXPLORATIONS => {
-            (effect, Effort::SPARING)
-        }
-        _ => (effect, Effort::FULL),
+        _ if usual.is_thorough && explored >= THOROUGH_EXPLORATIONS => (effect, Effort::SPARING),
+        _ => (effect, usual),
     };
     let bug = Bug { effect, recurs, unexplored: false, witnesses: Vec::new() };
     let mut explorer = Explorer::new(prober, sought, effort, bug);

@@ -10,8 +10,6 @@ use crate::{
 };
 use fastrand::Rng;
 
-/// How many probes seek a face in the other term, where states are cheap and where each is compiled.
-const TWINS: [usize; 2] = [160, 48];
 /// How many of the draws before a witness's failing one are tried as the source of its stale state.
 const SOURCES_OF_STALE_STATE: usize = 4;
 
@@ -194,8 +192,7 @@ impl Explorer<'_, '_> {
         let needs = witness.needs().filter(|need| need.subject == Subject::Failing).map(|need| need.field);
         let factors = Vec::from_iter(needs.filter(|&field| Fields::FACTORS.contains(field)));
         let mut cases = Vec::new();
-        let count = TWINS[usize::from(self.prober.executor.identity().compiles_each_state)];
-        for (number, &factor) in factors.iter().cycle().take(count).enumerate() {
+        for (number, &factor) in factors.iter().cycle().take(self.effort.twins).enumerate() {
             let mut variation = self.variation(witness);
             if (number / factors.len()).is_multiple_of(2) {
                 variation.swap_terms();

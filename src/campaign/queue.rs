@@ -22,8 +22,8 @@ const MOST_WAITING: usize = 96;
 const MOST_RECHECKS: usize = 512;
 /// How many bugs are explored on one device. A driver with more is broken past fuzzing.
 const MOST_EXPLORATIONS: usize = 100;
-/// How many workers go on searching while a diagnosis has probes for the rest.
-const SEARCHERS_BESIDE_A_DIAGNOSIS: usize = 2;
+/// How many workers go on searching while a diagnosis has probes for the rest. Fewer would hardly speed it up.
+const SEARCHERS_BESIDE_A_DIAGNOSIS: usize = 4;
 /// Once the time is up, failures are minimized for as long again, or for this long if that is more.
 const LEAST_OVERTIME: Duration = Duration::from_secs(300);
 

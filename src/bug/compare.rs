@@ -70,7 +70,9 @@ pub fn is_face_of(face: &Bug, known: &Bug) -> bool {
     };
     !known.effect.is_vague()
         && !known.unexplored
-        && (&face.effect, face.recurs.is_always(), known.recurs.is_always()) == (&known.effect, true, true)
+        && known.effect.covers(&face.effect)
+        && face.recurs.is_always()
+        && known.recurs.is_always()
         && (have_related_needs(face, known)
             || known.witnesses.iter().any(|own| unusual_needs(own).count() == 0))
         && face.witnesses.iter().all(is_near)

@@ -189,6 +189,7 @@ impl Effect {
             (Self::Error { kind, channels }, Self::Error { kind: other_kind, channels: other_channels }) => {
                 kind.covers(*other_kind) && other_channels.mask() & !channels.mask() == 0
             }
+            (Self::Model(own), Self::Model(other)) => own.covers(*other),
             (Self::Creation(own), Self::Creation(other)) => own.covers(other),
             _ => self == other,
         }

@@ -204,10 +204,11 @@ impl Expectation {
     }
 
     /// Whether it has no model and needs a certain factor or op, and a site lies within its reach apart from inputs that
-    /// are not ordinary.
+    /// are not ordinary, 0 or 1.
     pub(super) fn reaches_but_for_special_values(&self, case: &Case, site: Site) -> bool {
-        let is_special =
-            |limit: &Limit| limit.field.is_input() && limit.field.get(case, site) != Some(DEFAULT);
+        let is_special = |limit: &Limit| {
+            limit.field.is_input() && limit.field.get(case, site) > Some(ValueClass::One as Value)
+        };
         let needs_state =
             |limit: &Limit| Fields::EQUATIONS.contains(limit.field) && !limit.reached.contains(DEFAULT);
         let reaches = |region: &Region| {
@@ -216,7 +217,7 @@ impl Expectation {
                 && region.outside(case, Step::Draw(site.draw), site.spot).all(is_special)
                 && region.has_company(case, site)
         };
-        self.effect.is_weak() && site.draw < case.draws.len() && self.regions.iter().any(reaches)
+        self.effect.is_weak() && self.regions.iter().any(reaches)
     }
 
     /// Whether it was seen to spoil a mere copy to a target like a spot's.

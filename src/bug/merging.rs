@@ -106,7 +106,11 @@ pub fn common_model(a: &Bug, b: &Bug, rules: RuleSet) -> Option<Model> {
     candidates.sort_by_key(|&model| {
         (!is_of_family(model), is_foreign(model), model.complexity(), model.fields().iter().count())
     });
-    candidates.into_iter().find(|&model| covers(model, a, rules) && covers(model, b, rules))
+    let covers_both = |model: &Model| covers(*model, a, rules) && covers(*model, b, rules);
+    let common = candidates.into_iter().find(covers_both)?;
+    let mask = own.borrowed_mask().or(other.borrowed_mask());
+    let mut narrower = common.with_each_borrowed_mask().into_iter().flatten();
+    Some(narrower.find(|model| model.borrowed_mask() == mask && covers_both(model)).unwrap_or(common))
 }
 
 impl Witness {

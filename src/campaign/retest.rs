@@ -253,7 +253,7 @@ pub fn explore_afresh(
     let (mut effects, examples): (Vec<_>, Vec<_>) = learnt.into_iter().unzip();
     let is_replaced = |old: &Bug| {
         shown.contains(&old)
-            && (old.model().is_none() || effects.iter().any(|own| own.effect.covers(&old.effect)))
+            && (old.model().is_none() || effects.iter().any(|own| old.effect.covers(&own.effect)))
     };
     let kept = Vec::from_iter(bugs.iter().filter(|old| !old.has_case() && !is_replaced(old)).cloned());
     effects.extend(kept);

@@ -138,7 +138,7 @@ pub(super) fn cheapest(
     let (failing, passing): (Vec<_>, Vec<_>) = samples.iter().partition(|sample| !sample.wrong.is_empty());
     let cost_of_words = |model: Model| {
         COST_OF_A_WORD * model.complexity()
-            + COST_OF_NOVELTY * usize::from(!known.contains(&model))
+            + COST_OF_NOVELTY * usize::from(!known.iter().any(|&known| model.covers(known)))
             + COST_OF_AN_IDLE_DRAW
                 * failing.len()
                 * usize::from(own.site.draw > 0 && !model.is_between_draws())

@@ -103,19 +103,24 @@ pub(super) fn folded_draws(case: &Case, spot: Spot) -> Vec<Case> {
 
 /// The case with only its last draws, and targets that start with what the others should leave. If that still fails, the
 /// bug needs that value, and those draws would have been blamed for nothing.
-pub(super) fn earlier_results_uploaded(case: &ValidCase, spot: Spot) -> Vec<Case> {
+pub(super) fn earlier_results_uploaded(case: &ValidCase) -> Vec<Case> {
     let uploaded = |dropped: usize| {
         let left = kernel::run(&validate::admit(case.with_draws(0..dropped), case.rules()).ok()?).targets;
         let mut rest = without(case, |index| index < dropped);
         for (target, texels) in rest.targets.iter_mut().zip(left) {
             if let Some(target) = target {
                 target.start = Start::Upload;
-                target.dest = texels.into_iter().skip(spot.sample).step_by(case.samples as usize).collect();
+                target.dest = texels;
             }
         }
         Some(rest)
     };
-    (last_draws(case).start + 1..case.draws.len()).rev().filter_map(uploaded).collect()
+    // Uploading to several samples takes a draw, which could stand in for one that the bug does need.
+    (last_draws(case).start + 1..case.draws.len())
+        .rev()
+        .filter(|_| case.samples == 1)
+        .filter_map(uploaded)
+        .collect()
 }
 
 /// The case with the draws after the failing one moved before it. Where a case is drawn again and again, they

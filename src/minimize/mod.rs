@@ -63,9 +63,6 @@ pub fn minimize<E>(
     run.exhaust(&[candidates::fewer_draws])?;
     run.adopt_first(candidates::failing_draw_last(&run.best.case, run.best.spot))?;
     run.exhaust(&[candidates::fewer_draws, candidates::fewer_pixels, candidates::fewer_targets])?;
-    if run.adopt_first(candidates::earlier_results_uploaded(&run.best.case, run.best.spot))? {
-        run.exhaust(&[candidates::fewer_pixels, candidates::fewer_targets])?;
-    }
     run.adopt_first(candidates::in_red(&run.best.case, run.best.spot))?;
     run.exhaust(&[candidates::tamer_values])?;
     // On one pixel, simplifying a field often hides the bug by chance, and the field would then seem
@@ -73,14 +70,18 @@ pub fn minimize<E>(
     run.adopt_first(
         [Spread::Everything, Spread::Destinations].map(|spread| spread.apply(&run.best.case)).into(),
     )?;
-    run.exhaust(&[
+    let of_state = [
         candidates::plainer_fields,
         candidates::fewer_draws,
         candidates::fewer_targets,
         candidates::simpler_fields,
         candidates::simpler_masks,
         candidates::folded_draws,
-    ])?;
+    ];
+    run.exhaust(&of_state)?;
+    if run.adopt_first(candidates::earlier_results_uploaded(&run.best.case))? {
+        run.exhaust(&of_state)?;
+    }
     // The budget must not leave the case larger than it need be.
     run.budget = run.budget.max(run.best.draws + 2 * run.best.case.draws.len().min(8));
     run.exhaust(&[

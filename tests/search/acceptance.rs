@@ -210,6 +210,12 @@ fn a_bug_of_negative_values_accepts_other_special_ones_alone_or_side_by_side() {
         let probe = probe.unwrap();
         assert!(probe.unknown.is_empty() && !probe.accepted.is_empty(), "{case}");
     }
+
+    let mut straying = case("R32G32_FLOAT", 1, json!([[1, 0, 0, -0.6]]));
+    (straying["width"], straying["draws"][0]["rect"]) = (json!(2), json!([0, 0, 1, 1]));
+    let mut device = meddling(|case| drawn_as(case, |case| case.draws[0].rect.width = case.width));
+    let probe = Prober::new(&mut device, known.expectations()).probe(json::from_value(straying).unwrap());
+    assert!(!probe.unwrap().unknown.is_empty(), "a pixel that no draw covers is another bug's");
 }
 
 #[test]

@@ -148,7 +148,8 @@ impl Matcher<'_> {
         let mut accepted = self.accept(spots, redraw);
         spots.retain(|&spot| {
             let bug = self.candidates().find(|(_, known)| {
-                known.reaches_but_for_special_values(&self.drawn.case, self.drawn.site(spot))
+                !self.drawn.layers.at(spot.pixel).is_empty()
+                    && known.reaches_but_for_special_values(&self.drawn.case, self.drawn.site(spot))
                     && self.error_fits(known, spot)
             });
             accepted.extend(bug.map(|(index, _)| index));

@@ -349,6 +349,19 @@ impl Model {
         self.fields().contains(Field::WriteMask).then_some(both)
     }
 
+    /// The kind of write mask that it borrows, if that is known.
+    pub fn borrowed_mask(self) -> Option<BorrowedMask> {
+        match self {
+            Self::Stale { write_mask, .. } | Self::WrongSlot { write_mask, .. } => write_mask,
+            _ => None,
+        }
+    }
+
+    /// Whether it is another model, or would be if it said which write mask it borrows.
+    pub fn covers(self, other: Self) -> bool {
+        self == other || self.with_each_borrowed_mask().is_some_and(|both| both.contains(&other))
+    }
+
     /// Whether it says what one draw does to a later one.
     pub fn is_between_draws(self) -> bool {
         matches!(self, Self::Stale { .. })

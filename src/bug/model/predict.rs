@@ -481,10 +481,7 @@ impl Model {
     /// The variants that may make different predictions in a scene.
     pub(in crate::bug) fn variants(self, scene: Scene) -> impl Iterator<Item = usize> + Clone + use<> {
         // An odd variant takes another draw's or slot's write mask as backends lower it.
-        let mask = match self {
-            Self::Stale { write_mask, .. } | Self::WrongSlot { write_mask, .. } => write_mask,
-            _ => None,
-        };
+        let mask = self.borrowed_mask();
         let step = if self.fields().contains(Field::WriteMask) && mask.is_none() { 1 } else { 2 };
         let (count, step) = match self {
             Self::UsesTwin { fields, .. } if fields.meets(Fields::OPS) => (2, 1),

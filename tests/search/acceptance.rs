@@ -197,7 +197,8 @@ fn a_bug_of_negative_values_accepts_other_special_ones_alone_or_side_by_side() {
         let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "SRC_ALPHA_SAT" }] });
         let (width, draw) =
             (colours.as_array().unwrap().len(), json!({ "blend": blend, "outputs": [colours] }));
-        json!({ "width": width, "samples": samples, "targets": [{ "format": format }], "draws": [draw] })
+        let target = json!({ "format": format, "dest": [0.25, 0, 0, 0] });
+        json!({ "width": width, "samples": samples, "targets": [target], "draws": [draw] })
     };
     let known = settled(&mut device, &case("R32G32_FLOAT", 1, json!([[1, 0, 0, -0.6]])));
     for case in [

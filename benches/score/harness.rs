@@ -10,7 +10,7 @@ use std::{
     process::{Command, Stdio},
     sync::{
         Mutex,
-        atomic::{AtomicUsize, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     time::{Duration, Instant},
 };
@@ -34,7 +34,11 @@ pub struct Run {
     pub seconds: f64,
 }
 
+/// Whether the device says that it compiles each state, and so is explored as sparingly as a software driver.
+pub static COMPILES: AtomicBool = AtomicBool::new(false);
+
 fn command(planted: &str, arguments: &[&str]) -> Command {
+    let planted = if COMPILES.load(Ordering::Relaxed) { &format!("compiles,{planted}") } else { planted };
     let mut command = Command::new(env!("CARGO_BIN_EXE_blendfuzz"));
     command.args(arguments).env("BLENDFUZZ_PLANT", planted).stderr(Stdio::null());
     command

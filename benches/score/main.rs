@@ -1,7 +1,7 @@
 //! Plants faults in the CPU device, and measures what `blendfuzz run` makes of them. `docs/score.md` gives the
 //! method.
 //!
-//! `cargo bench --bench score -- [singles] [mixes] [nights] [first] [--seeds N] [--keep DIR] [NAME-PART...]`
+//! `cargo bench --bench score -- [singles] [mixes] [nights] [first] [--compiles] [--seeds N] [--keep DIR] [NAME-PART...]`
 
 mod first;
 mod harness;
@@ -17,6 +17,7 @@ use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
     process::ExitCode,
+    sync::atomic::Ordering,
 };
 use truth::{Named, Truth};
 
@@ -174,6 +175,7 @@ fn main() -> ExitCode {
             "--seeds" => {
                 seeds = arguments.next().and_then(|count| count.parse().ok()).expect("--seeds takes a number")
             }
+            "--compiles" => harness::COMPILES.store(true, Ordering::Relaxed),
             "--keep" => kept = arguments.next().map(PathBuf::from),
             "singles" | "mixes" | "nights" | "first" => parts.push(argument),
             _ => names.push(argument),

@@ -13,8 +13,9 @@ use std::{io::Write, thread::sleep, time::Duration};
 /// The names of what can go wrong besides the catalogue's faults.
 ///
 /// The first six strike a case that blends with `DestBlend` `DEST_COLOR`, and the rest any case.
-/// `hardware` only makes the device say that it is a real GPU, and `one-code` is [`one_code::strike`].
-const MISHAPS: [&str; 15] = [
+/// `hardware` only makes the device say that it is a real GPU, and `compiles` that it compiles each state.
+/// `one-code` is [`one_code::strike`].
+const MISHAPS: [&str; 16] = [
     "abort",
     "segfault",
     "hang",
@@ -29,6 +30,7 @@ const MISHAPS: [&str; 15] = [
     "flaky",
     "no-float32",
     "hardware",
+    "compiles",
     "one-code",
 ];
 
@@ -72,8 +74,12 @@ pub fn from_environment() -> Result<Box<dyn Backend>, OpenError> {
         .map(Variant::rules)
         .find(|&rules| rules == RuleSet::Vulkan)
         .unwrap_or(faulty.identity().rules);
-    let identity =
-        DeviceIdentity { software: !mishaps.contains(&"hardware"), rules, ..faulty.identity().clone() };
+    let identity = DeviceIdentity {
+        software: !mishaps.contains(&"hardware"),
+        compiles_each_state: mishaps.contains(&"compiles"),
+        rules,
+        ..faulty.identity().clone()
+    };
     Ok(Box::new(Troubled { faulty, sound: Cpu::new(), capabilities, mishaps, variants, identity }))
 }
 

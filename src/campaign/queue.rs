@@ -23,7 +23,7 @@ const MOST_RECHECKS: usize = 512;
 /// How many bugs are explored on one device. A driver with more is broken past fuzzing.
 const MOST_EXPLORATIONS: usize = 100;
 /// How many workers go on searching while a diagnosis has probes for the rest. Fewer would hardly speed it up.
-const SEARCHERS_BESIDE_A_DIAGNOSIS: usize = 4;
+const SEARCHERS_BESIDE_A_DIAGNOSIS: usize = 5;
 /// Once the time is up, failures are minimized for as long again, or for this long if that is more.
 const LEAST_OVERTIME: Duration = Duration::from_secs(300);
 
@@ -306,5 +306,23 @@ impl WorkQueue {
             });
         }
         report.suspects
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::{Backend, cpu::Cpu};
+
+    #[test]
+    fn only_some_workers_search_while_a_diagnosis_wants_help() {
+        let searchers = |settling, wants_help| {
+            let device = Cpu::new();
+            let summary = DeviceSummary::new(device.identity(), device.capabilities());
+            let mut queue = WorkQueue { settling, ..WorkQueue::new(summary, Sources::new(None, 0)) };
+            (0..12).filter(|_| matches!(queue.next_task(|_, _| 4, wants_help), Task::Search(_))).count()
+        };
+        assert_eq!(searchers(true, true), SEARCHERS_BESIDE_A_DIAGNOSIS);
+        assert_eq!([searchers(true, false), searchers(false, true)], [12, 12]);
     }
 }

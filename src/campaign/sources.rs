@@ -10,6 +10,8 @@ const USUAL_SHARE: f64 = 0.125;
 const LARGEST_SHARE: f64 = 0.75;
 /// Somewhat less than the two minutes that are promised.
 const TIME_FOR_A_SWEEP: Duration = Duration::from_secs(110);
+/// How long the sweep keeps to its usual part, however slow. Both begin with compiling, and the plan's first cases find most bugs.
+const HEAD_START: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
@@ -63,7 +65,8 @@ impl Sources {
     /// Whose turn it is, this long after the search began.
     pub fn due(&self, elapsed: Duration) -> Source {
         let [plan, sweep] = &self.0;
-        let is_behind = (sweep.next as f64) < sweep.end as f64 * elapsed.div_duration_f64(TIME_FOR_A_SWEEP);
+        let due = elapsed.saturating_sub(HEAD_START).div_duration_f64(TIME_FOR_A_SWEEP - HEAD_START);
+        let is_behind = (sweep.next as f64) < sweep.end as f64 * due;
         let allowed = (plan.spent + sweep.spent).mul_f64(if is_behind { LARGEST_SHARE } else { USUAL_SHARE });
         if sweep.next < sweep.end && sweep.spent < allowed { Source::Sweep } else { Source::Plan }
     }
@@ -101,5 +104,14 @@ mod tests {
         assert!(quick.0.unwrap() < 70 && quick.1 < 0.15, "{quick:?}");
         assert!(slow.0.unwrap() < 120, "{slow:?}");
         assert!(too_slow.0.is_some() && too_slow.1 < 0.8, "{too_slow:?}");
+    }
+
+    #[test]
+    fn a_slow_sweep_leaves_the_first_seconds_to_the_plan() {
+        let mut sources = Sources::new(None, 1000);
+        sources.spend(Source::Plan, Duration::from_secs(4));
+        sources.spend(Source::Sweep, Duration::from_secs(1));
+        assert_eq!(sources.due(Duration::from_secs(5)), Source::Plan);
+        assert_eq!(sources.due(Duration::from_secs(15)), Source::Sweep);
     }
 }

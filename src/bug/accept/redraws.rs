@@ -147,10 +147,12 @@ impl Matcher<'_> {
     fn accept_unminimized(&mut self, spots: &mut Vec<Spot>, redraw: Redraw) -> Vec<usize> {
         let mut accepted = self.accept(spots, redraw);
         spots.retain(|&spot| {
+            if self.drawn.layers.at(spot.pixel).is_empty() {
+                return true;
+            }
+            let site = self.drawn.site(spot);
             let bug = self.candidates().find(|(_, known)| {
-                !self.drawn.layers.at(spot.pixel).is_empty()
-                    && known.reaches_but_for_special_values(&self.drawn.case, self.drawn.site(spot))
-                    && self.error_fits(known, spot)
+                known.reaches_but_for_special_values(&self.drawn.case, site) && self.error_fits(known, spot)
             });
             accepted.extend(bug.map(|(index, _)| index));
             bug.is_none()

@@ -19,6 +19,8 @@ pub(super) struct Variation {
     pub case: Case,
     pub site: Site,
     rules: RuleSet,
+    /// The most draws that are added to it at once, and the most targets.
+    most_added: (usize, usize),
 }
 
 /// One of a field's other values. Simple ones come up more, since drivers treat them apart.
@@ -41,7 +43,18 @@ fn retype_spare_outputs(case: &mut Case, slot: usize, format: Value) {
 
 impl Variation {
     pub fn new(case: &Case, site: Site, rules: RuleSet) -> Self {
-        Self { case: case.clone(), site, rules }
+        Self { case: case.clone(), site, rules, most_added: (usize::MAX, usize::MAX) }
+    }
+
+    /// If asked, adds few draws and targets to a case that fails without any. Several tell only which of them a bug depends on.
+    pub fn saving_pipelines(mut self, saves: bool) -> Self {
+        if saves && self.case.draws.len() == 1 {
+            self.most_added.0 = 1;
+        }
+        if saves && self.case.targets.len() == 1 {
+            self.most_added.1 = 2;
+        }
+        self
     }
 
     /// Makes a change, unless that leaves the case invalid.
@@ -225,7 +238,7 @@ impl Variation {
 
     /// Puts draws with other state before the watched one, on a pixel of their own.
     pub fn add_earlier_draws(&mut self, rng: &mut Rng) {
-        let (column, count) = (self.case.width, rng.usize(1..4));
+        let (column, count) = (self.case.width, rng.usize(1..4).min(self.most_added.0));
         if self.case.height > 1 || column > 3 || self.site.draw >= self.case.draws.len() {
             return;
         }
@@ -264,7 +277,7 @@ impl Variation {
     /// Surrounds the watched target with others that have their own state, and with unbound slots.
     pub fn add_targets(&mut self, rng: &mut Rng) {
         self.edit(Edit { subject: Subject::Failing, field: Field::IndependentBlendEnable, value: 1 }, true);
-        for _ in 0..[1, 2, 3, 6][rng.usize(..4)] {
+        for _ in 0..[1, 2, 3, 6][rng.usize(..4)].min(self.most_added.1) {
             let (at, is_bound) = (rng.usize(..=self.case.targets.len()), rng.u8(..4) > 0);
             let insert = |case: &mut Case, site: Site| {
                 case.insert_slot(at, site.spot.slot, is_bound)?;

@@ -102,6 +102,16 @@ fn a_spread_that_a_search_would_seldom_meet_is_caught_by_a_guard() {
 }
 
 #[test]
+fn a_driver_that_compiles_each_state_is_explored_enough_to_catch_a_spread() {
+    for (fault, format) in [(FAULT, "R16G16_UNORM"), ("alpha-to-coverage-despite-export", "R8G8_UINT")] {
+        let mut sandbox = accepting_all_faces(&format!("compiles,{fault}@off={format}"));
+        assert_eq!(night(&sandbox, 0, 2), ["known"]);
+        sandbox.planted = format!("compiles,{fault}");
+        assert!(night(&sandbox, 1, 3).contains(&"new".into()), "{fault}");
+    }
+}
+
+#[test]
 fn another_effect_on_one_format_of_a_bug_that_needs_history_is_new() {
     let fault = "key-lacks-sample-mask";
     let mut sandbox = accepting_all_faces(fault);

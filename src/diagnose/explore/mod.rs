@@ -9,6 +9,7 @@
 //! 5. Failures with other effects, in a [mixture](super::mixture) of values above all, are investigated in their turn.
 
 mod effect;
+mod formats;
 mod refute;
 mod survey;
 mod table;
@@ -41,6 +42,8 @@ const THOROUGH_EXPLORATIONS: usize = 16;
 struct Effort {
     /// Whether to try every value of a field even if the first few make no difference.
     is_thorough: bool,
+    /// Whether each draw and target that a probe adds costs a compilation.
+    saves_pipelines: bool,
     /// The probes that tell models apart.
     scrambles: usize,
     /// The probes that seek a face in the other term.
@@ -51,19 +54,25 @@ struct Effort {
 }
 
 impl Effort {
-    const FULL: Self =
-        Self { is_thorough: true, scrambles: 120, twins: 160, refutations: (8000, 1200), witnesses: 16 };
+    const FULL: Self = Self {
+        is_thorough: true,
+        saves_pipelines: false,
+        scrambles: 120,
+        twins: 160,
+        refutations: (8000, 1200),
+        witnesses: 16,
+    };
     /// Where each probe is repeated, or much is known already.
     const SPARING: Self =
         Self { is_thorough: false, scrambles: 48, refutations: (240, 96), witnesses: 4, ..Self::FULL };
     /// Where each is compiled. Those that differ in many things cost most, and the first of them bring nearly all the news.
-    const COMPILED: Self = Self { scrambles: 32, twins: 24, refutations: (240, 32), ..Self::SPARING };
+    const COMPILED: Self =
+        Self { saves_pipelines: true, scrambles: 32, twins: 24, refutations: (240, 32), ..Self::SPARING };
     /// Where each probe that fails costs a process.
     const FATAL: Self =
-        Self { is_thorough: false, scrambles: 0, twins: 0, refutations: (480, 240), witnesses: 6 };
+        Self { scrambles: 0, twins: 0, refutations: (480, 240), witnesses: 6, ..Self::SPARING };
     /// Where each costs a process or a timeout.
-    const LEAST: Self =
-        Self { is_thorough: false, scrambles: 12, twins: 0, refutations: (0, 0), witnesses: 1 };
+    const LEAST: Self = Self { scrambles: 12, twins: 0, refutations: (0, 0), witnesses: 1, ..Self::SPARING };
 
     /// What a bug of wrong pixels is worth on a device.
     fn usual(device: &DeviceIdentity, recurs: Recurrence) -> Self {
@@ -206,7 +215,8 @@ impl<'a, 'b> Explorer<'a, 'b> {
     }
 
     fn variation(&self, witness: &Witness) -> Variation {
-        Variation::new(witness.case.as_ref().expect("a new witness has its case"), witness.site, self.rules)
+        let case = witness.case.as_ref().expect("a new witness has its case");
+        Variation::new(case, witness.site, self.rules).saving_pipelines(self.effort.saves_pipelines)
     }
 
     fn hand_on(&mut self, tried: &Tried) {

@@ -2,17 +2,13 @@
 
 use super::{Explorer, Tried, follows_values};
 use crate::{
-    bug::{Edit, Effect, Recurrence, Subject, Supposition, Witness},
+    bug::{Edit, Effect, Recurrence, Subject, Witness},
     case::Case,
-    diagnose::{Past, Sought, fit::Fit, stand_in, variations::Variation},
+    diagnose::{Past, Sought},
     field::{DEFAULT, Field, Fields, Site, Value, Values},
     minimize::Spread,
     worker::Halt,
 };
-use std::cell::LazyCell;
-
-/// How many other failing probes are tried on a format where the witness shows nothing.
-const FORMAT_STAND_INS: usize = 4;
 
 /// Whether a field could make a difference. One that could not is not varied.
 fn is_worth_varying(case: &Case, subject: Subject, field: Field, at: Site, site: Site) -> bool {
@@ -189,7 +185,7 @@ impl Explorer<'_, '_> {
     }
 
     /// Whether a case passes after each of some pasts, as often as it takes to rule out a bug that comes and goes.
-    fn always_passes(&mut self, case: &Case, site: Site, pasts: Vec<Past>) -> Result<bool, Halt> {
+    pub(super) fn always_passes(&mut self, case: &Case, site: Site, pasts: Vec<Past>) -> Result<bool, Halt> {
         let (usual, mut passes) = ((self.prober.past.clone(), self.prober.tries), true);
         for past in pasts {
             (self.prober.past, self.prober.tries) = (past, self.bug.recurs.tries_for(1e5));
@@ -215,73 +211,5 @@ impl Explorer<'_, '_> {
             }
         }
         Ok(())
-    }
-
-    /// Decides the formats on which the witness could not show the bug. It is moved to a channel that they have,
-    /// and failing that, some `others` in which the bug showed plainly are moved to them. Returns the first of those to
-    /// decide a format, as it was drawn there.
-    pub(super) fn settle_formats(
-        &mut self,
-        witness: &mut Witness,
-        others: &[Tried],
-    ) -> Result<Option<(Case, Site)>, Halt> {
-        let (Some(variant), Some(&own)) = (self.variant, witness.condition(Subject::Failing, Field::Format))
-        else {
-            return Ok(None);
-        };
-        let mut decisive = None;
-        let moved = stand_in::moved(&self.variation(witness)).map(|own| (own, variant));
-        let rules = self.rules;
-        // The last probes differ most from the witness.
-        let plain = others.iter().rev().filter_map(Tried::sample).filter_map(|sample| {
-            let variant = sample.variant_of(variant.model())?;
-            let site = Site { spot: sample.wrong[0], ..sample.site };
-            let mut own = Variation::new(&sample.drawn.case, site, rules);
-            own.move_to_red();
-            (sample.fit(variant.model()) == Fit::Predicts).then_some((own, variant))
-        });
-        let plain = LazyCell::new(|| Vec::from_iter(plain));
-        for value in (Values::all(Field::Format) - own.fails - own.passes).iter() {
-            // A guard may be replayed as an edit of the witness, so that must not fail, even by another bug's doing.
-            let edit = Some(Edit { subject: Subject::Failing, field: Field::Format, value });
-            let is_spoilt = |own: &Tried| own.edit == edit && own.case().is_some() && !own.is_right();
-            let may_guard = self.bug.recurs != Recurrence::WithHistory && !others.iter().any(is_spoilt);
-            for is_moved_witness in [true, false] {
-                let on_format = |(own, variant): (Variation, Supposition)| {
-                    let probe = stand_in::on_format(witness, own, value)?;
-                    let is_telling =
-                        variant.model().is_loose() || stand_in::would_show(&probe, rules, |_| [variant]);
-                    is_telling.then_some(((None, probe.0, probe.1), variant))
-                };
-                let bases = if is_moved_witness { &moved[..] } else { &plain };
-                let stand_ins = bases.iter().cloned().filter_map(on_format).take(FORMAT_STAND_INS);
-                let (cases, variants): (Vec<_>, Vec<_>) = stand_ins.unzip();
-                let tried = self.try_all(cases)?;
-                let passes = |&(tried, variant): &(&Tried, _)| {
-                    tried.is_right() && tried.sample().is_some_and(|sample| sample.refutes(variant))
-                };
-                let placed = |own: &Tried| Some((own.case()?.clone(), own.site));
-                let failed = tried.iter().find(|tried| self.has_effect(tried)).and_then(placed);
-                let passed = tried
-                    .iter()
-                    .zip(variants)
-                    .find(passes)
-                    .filter(|_| may_guard)
-                    .and_then(|(own, _)| placed(own));
-                let condition = witness.condition_mut(Subject::Failing, Field::Format);
-                if failed.is_some() {
-                    condition.fails |= Values::only(value);
-                } else if let Some((case, site)) = &passed
-                    && (self.bug.recurs.is_always() || self.always_passes(case, *site, vec![Past::Any])?)
-                {
-                    condition.passes |= Values::only(value);
-                } else {
-                    continue;
-                }
-                decisive = decisive.or(failed.or(passed).filter(|_| !is_moved_witness));
-                break;
-            }
-        }
-        Ok(decisive)
     }
 }

@@ -331,7 +331,7 @@ impl DeviceSearch<'_> {
 
     /// Notes cannot be mistaken for one another, so they are minimized side by side.
     fn settle_note(&self, executor: &mut dyn Executor, suspect: &Suspect) -> Result<(), Stopped> {
-        let inquiry = Inquiry { suspect, history: &Vec::new, budget: self.options.budget, is_minimal: false };
+        let inquiry = Inquiry::new(suspect, self.options.budget);
         if let crate::diagnose::Conclusion::Discovered(note) =
             crate::diagnose::investigate(executor, &[], &inquiry)?
         {
@@ -354,6 +354,7 @@ impl DeviceSearch<'_> {
             history: &history,
             budget: self.options.budget,
             is_minimal: waiting.guard.is_some(),
+            threads: self.options.cores.max(1),
         };
         let mut has_found = false;
         let leads = known.settle(executor, &inquiry, waiting.guard, |known, index| {

@@ -241,7 +241,7 @@ pub fn explore_afresh(
         let probe = prober.probe(case)?;
         shown.extend((!probe.accepted.is_empty() || !probe.suspects().is_empty()).then_some(bug));
         let Some(suspect) = probe.suspects().into_iter().next() else { continue };
-        let inquiry = Inquiry { suspect: &suspect, history: &Vec::new, budget, is_minimal: false };
+        let inquiry = Inquiry::new(&suspect, budget);
         if let Conclusion::Discovered(found) = diagnose::investigate(executor, &known, &inquiry)?
             && found.bug.recurs != Recurrence::Never
         {

@@ -122,7 +122,7 @@ impl Attempt {
         }
         let history = || if let Past::Only(history) = &past { history.clone() } else { Vec::new() };
         for suspect in &suspects {
-            let inquiry = Inquiry { suspect, history: &history, budget: self.budget, is_minimal: false };
+            let inquiry = Inquiry { history: &history, ..Inquiry::new(suspect, self.budget) };
             known.settle(&mut executor, &inquiry, None, |known, _| publish(known))?;
         }
         publish(&known).map(|()| Ending::Minimized)

@@ -8,7 +8,10 @@ use crate::{
     bug::{Drawn, Model, Supposition},
     case::Spot,
     field::{Field, Fields, Site},
+    worker::in_parallel,
 };
+use parking_lot::Mutex;
+use std::convert::Infallible;
 
 const COST_OF_A_MISS: usize = 1000;
 /// A prediction of "anything" is never wrong, and says nothing.
@@ -129,11 +132,13 @@ impl Sample<'_> {
 }
 
 /// The candidate that fits `own` and costs least on `samples`. `known` are the models of the device's other bugs.
+/// The choice does not depend on the number of threads.
 pub(super) fn cheapest(
     candidates: Vec<Model>,
     known: &[Model],
     own: &Sample,
     samples: &[Sample],
+    threads: usize,
 ) -> Option<Supposition> {
     let (failing, passing): (Vec<_>, Vec<_>) = samples.iter().partition(|sample| !sample.wrong.is_empty());
     let cost_of_words = |model: Model| {
@@ -145,8 +150,9 @@ pub(super) fn cheapest(
     };
     let mut fitting: Vec<_> = candidates.into_iter().filter_map(|model| own.variant_of(model)).collect();
     fitting.sort_by_key(|part| cost_of_words(part.model()));
-    let mut best: Option<(Supposition, usize)> = None;
-    for part in fitting {
+    // The least cost so far, with the place of the first candidate to have it.
+    let best = Mutex::new((usize::MAX, usize::MAX));
+    let weigh = |(place, &part): (usize, &Supposition)| {
         let (model, mut guarded) = (part.model(), Fields::of(&[]));
         let choices =
             |sample: &Sample| Supposition::choices(model, sample.drawn, sample.site).ilog2() as usize;
@@ -169,14 +175,19 @@ pub(super) fn cheapest(
                 COST_OF_A_FALSE_ALARM * usize::from(sample.changed.is_none())
             }
         });
-        let is_cheaper = |cost: &usize| best.is_none_or(|(_, least)| *cost < least);
+        let is_cheaper = |cost: &usize| (*cost, place) < *best.lock();
         let mut costs = [cost_of_words(model)].into_iter().chain(of_failing).chain(of_passing);
-        best = costs
-            .try_fold(0, |sum, cost| Some(sum + cost).filter(is_cheaper))
-            .map(|cost| (part, cost))
-            .or(best);
-    }
-    best.map(|(part, _)| part)
+        if let Some(cost) = costs.try_fold(0, |sum, cost| Some(sum + cost).filter(is_cheaper)) {
+            let mut best = best.lock();
+            *best = (cost, place).min(*best);
+        }
+    };
+    let waiting = Mutex::new(fitting.iter().enumerate());
+    let Ok(_) = in_parallel(0..threads.min(fitting.len()), |_| {
+        std::iter::from_fn(|| waiting.lock().next()).for_each(weigh);
+        Ok::<_, Infallible>(())
+    });
+    fitting.get(best.into_inner().1).copied()
 }
 
 /// A variant whose model says which write mask it borrows, if only one kind fits all that it does. A driver has one kind

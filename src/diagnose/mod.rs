@@ -400,6 +400,15 @@ pub struct Inquiry<'a> {
     /// Whether known bugs must accept it as it stands, as for a guard: that it fails as they do once it is
     /// simplified is no news.
     pub is_minimal: bool,
+    /// How many threads may fit models.
+    pub threads: usize,
+}
+
+impl<'a> Inquiry<'a> {
+    /// An inquiry on one thread into a failure that has not been minimized, and whose process's history is lost.
+    pub fn new(suspect: &'a Suspect, budget: usize) -> Self {
+        Self { suspect, history: &Vec::new, budget, is_minimal: false, threads: 1 }
+    }
 }
 
 fn inquire(
@@ -444,7 +453,8 @@ pub fn investigate(
     inquiry: &Inquiry,
 ) -> Result<Conclusion, Halt> {
     let (suspect, sought) = (inquiry.suspect, Sought::of(inquiry.suspect));
-    let mut prober = Prober { is_minimal: inquiry.is_minimal, ..Prober::new(executor, known) };
+    let mut prober =
+        Prober { is_minimal: inquiry.is_minimal, threads: inquiry.threads, ..Prober::new(executor, known) };
     // A death that no known bug accepts may lie under the trigger of another.
     prober.risks_deaths = matches!(sought, Sought::Death(_));
     let case = prober

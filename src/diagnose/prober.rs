@@ -161,6 +161,8 @@ pub struct Prober<'a> {
     pub log: Option<Vec<Case>>,
     /// The last cases that it drew.
     pub recent: Recent,
+    /// How many threads may work on what was drawn.
+    pub threads: usize,
 }
 
 impl<'a> Prober<'a> {
@@ -175,6 +177,7 @@ impl<'a> Prober<'a> {
             risks_deaths: false,
             log: None,
             recent: Recent::default(),
+            threads: 1,
         }
     }
 

@@ -195,7 +195,7 @@ impl Differential {
     /// Finds and saves one bug of a failure. Any other is left to a later input, to bound the time.
     fn investigate(&mut self, suspect: &Suspect) -> Result<Result<Reach, Discrepancy>, Stopped> {
         let pending = self.records.save_pending(&self.pending(suspect))?;
-        let inquiry = Inquiry { suspect, history: &Vec::new, budget: BUDGET, is_minimal: false };
+        let inquiry = Inquiry::new(suspect, BUDGET);
         let verdict = match diagnose::investigate(&mut self.executor, &self.known.expectations, &inquiry)? {
             Conclusion::Accepted(shown) => self.verdict_on(&shown),
             Conclusion::Discovered(found)

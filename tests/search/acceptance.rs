@@ -244,8 +244,7 @@ fn a_bug_that_refuses_its_own_witness_is_not_added_again_and_gives_no_more_leads
     let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "SrcBlend": "SRC_ALPHA" }] });
     let case = one_draw("R8G8B8A8_UNORM", json!({ "blend": blend, "outputs": [[1, 1, 1, 0.25]] }));
     let Replayed::Failed { others, .. } = replay(&mut device, &case, &[]) else { panic!("{case} passes") };
-    let inquiry =
-        Inquiry { suspect: &others[0], history: &Vec::new, budget: DEFAULT_BUDGET, is_minimal: false };
+    let inquiry = Inquiry::new(&others[0], DEFAULT_BUDGET);
     let Conclusion::Discovered(found) = investigate(&mut device, &[], &inquiry).unwrap() else { panic!() };
     let refusing = found.bug.excluding(Subject::Failing, Field::BlendEnable, Values::only(1));
     let mut known = KnownBugs::default();

@@ -9,6 +9,7 @@ use blendfuzz::{
     campaign::{KnownBugs, Replayed},
     case::{Draw, DynamicState, Rect, RuleSet, Spot},
     desc::{Factor, LogicOp},
+    diagnose::{self, Conclusion, Inquiry},
     field::{Field, Site, Values},
     format::Scalar,
     kernel,
@@ -47,6 +48,25 @@ fn each_kind_of_fault_is_one_finding_with_its_cause() {
         let found = diagnoses(&[fault], 400);
         assert!(found.len() == 1 && found[0].starts_with(cause), "{fault}: {found:#?}");
     }
+}
+
+#[test]
+fn any_number_of_threads_chooses_the_same_model() {
+    // Under a source alpha of 0, many models give these pixels.
+    let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "INV_SRC_ALPHA" }] });
+    let case = one_draw("R8G8B8A8_UNORM", json!({ "blend": blend, "outputs": [[0.2, 0, 0, 0]] }));
+    let bug_on = |threads| {
+        let mut device = device_with(&["DestBlend-INV_SRC_ALPHA-as-ZERO"]);
+        let Replayed::Failed { others, .. } = replay(&mut device, &case, &[]) else { panic!("it passes") };
+        let inquiry = Inquiry { threads, ..Inquiry::new(&others[0], diagnose::DEFAULT_BUDGET) };
+        match diagnose::investigate(&mut device, &[], &inquiry).unwrap() {
+            Conclusion::Discovered(discovery) => discovery.bug,
+            accepted => panic!("{accepted:?}"),
+        }
+    };
+    let alone = bug_on(1);
+    assert!(alone.model().is_some());
+    assert!([2, 7].into_iter().all(|threads| bug_on(threads) == alone));
 }
 
 #[test]

@@ -25,8 +25,7 @@ pub fn device_with(faults: &[&str]) -> InProcess {
 }
 
 pub fn settle(device: &mut InProcess, known: &mut KnownBugs, suspect: &Suspect) -> Vec<Suspect> {
-    let inquiry =
-        Inquiry { suspect, history: &Vec::new, budget: diagnose::DEFAULT_BUDGET, is_minimal: false };
+    let inquiry = Inquiry::new(suspect, diagnose::DEFAULT_BUDGET);
     known.settle(device, &inquiry, None, |_, _| Ok::<_, Halt>(())).unwrap()
 }
 

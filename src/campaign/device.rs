@@ -354,7 +354,7 @@ impl DeviceSearch<'_> {
             history: &history,
             budget: self.options.budget,
             is_minimal: waiting.guard.is_some(),
-            threads: self.options.cores.max(1),
+            threads: self.options.cores,
         };
         let mut has_found = false;
         let leads = known.settle(executor, &inquiry, waiting.guard, |known, index| {

@@ -10,7 +10,8 @@ const USUAL_SHARE: f64 = 0.125;
 const LARGEST_SHARE: f64 = 0.75;
 /// Somewhat less than the two minutes that are promised.
 const TIME_FOR_A_SWEEP: Duration = Duration::from_secs(110);
-/// How long the sweep keeps to its usual part, however slow. Both begin with compiling, and the plan's first cases find most bugs.
+/// How long the sweep keeps to its usual part, however slow. It must first compile its shaders, and would
+/// take the time of the plan's first cases, which find most bugs.
 const HEAD_START: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -183,7 +183,7 @@ pub(super) fn cheapest(
         }
     };
     let waiting = Mutex::new(fitting.iter().enumerate());
-    let Ok(_) = in_parallel(0..threads.min(fitting.len()), |_| {
+    let Ok(_) = in_parallel(0..threads.min(fitting.len()).max(1), |_| {
         std::iter::from_fn(|| waiting.lock().next()).for_each(weigh);
         Ok::<_, Infallible>(())
     });

@@ -46,7 +46,8 @@ impl Variation {
         Self { case: case.clone(), site, rules, most_added: (usize::MAX, usize::MAX) }
     }
 
-    /// If asked, adds few draws and targets to a case that fails without any. Several tell only which of them a bug depends on.
+    /// If asked, limits later additions to one draw and two targets, since each costs a compilation. A case that needs
+    /// several already is not limited, as more of them tell which one its bug depends on.
     pub fn saving_pipelines(mut self, saves: bool) -> Self {
         if saves && self.case.draws.len() == 1 {
             self.most_added.0 = 1;

@@ -105,6 +105,7 @@ fn a_spread_that_a_search_would_seldom_meet_is_caught_by_a_guard() {
 fn a_driver_that_compiles_each_state_is_explored_enough_to_catch_a_spread() {
     for (fault, format) in [(FAULT, "R16G16_UNORM"), ("alpha-to-coverage-despite-export", "R8G8_UINT")] {
         let mut sandbox = accepting_all_faces(&format!("compiles,{fault}@off={format}"));
+        assert_eq!(sandbox.json("first/summary.json")["devices"][0]["compiles_each_state"], true);
         assert_eq!(night(&sandbox, 0, 2), ["known"]);
         sandbox.planted = format!("compiles,{fault}");
         assert!(night(&sandbox, 1, 3).contains(&"new".into()), "{fault}");

@@ -14,7 +14,7 @@ use crate::{
     worker::Halt,
 };
 
-/// How many cases are tried on a format where the witness shows nothing.
+/// The most cases from one list that are tried on a format.
 const STAND_INS: usize = 4;
 
 /// A case on another format, with the variant of the model that it would show.
@@ -34,9 +34,9 @@ struct FormatTrial {
 impl Explorer<'_, '_> {
     /// The probes in which the bug showed plainly. `tried` begins with the witness; the last differ most from it, and come first.
     fn plain_failures(&self, tried: &[Tried], variant: Supposition) -> Vec<(Variation, Supposition)> {
-        // Slots share their coverage, so one may fail for another's type. Such probes serve only if the witness is one too.
-        let is_shared = |Sample { drawn, site, .. }: &Sample| {
-            drawn.leaves_coverage_open(site.spot.pixel) && drawn.case.targets.len() > 1
+        // Under alpha-to-coverage, a target may fail for the type of another slot's output, and not for its own format.
+        let is_shared = |Sample { drawn, .. }: &Sample| {
+            drawn.case.targets.len() > 1 && drawn.case.states().iter().any(|state| state.alpha_to_coverage)
         };
         let samples = tried.iter().filter_map(Tried::sample);
         let may_share = samples.clone().next().is_some_and(|own| is_shared(&own));

@@ -30,6 +30,8 @@ use std::{
 };
 
 const TELL_EVERY: Duration = Duration::from_millis(250);
+/// A shorter run meets too few of a software driver's bugs to make its baseline, so it explores them briefly.
+const SHORTEST_UNHURRIED_RUN: Duration = Duration::from_secs(60);
 const MOST_PENDING_FILES: usize = 32;
 /// How many earlier cases are drawn again for a failure that needs them, where states are cheap and where
 /// each is compiled.
@@ -355,6 +357,7 @@ impl DeviceSearch<'_> {
             budget: self.options.budget,
             is_minimal: waiting.guard.is_some(),
             threads: self.options.cores,
+            is_hurried: self.options.time.is_some_and(|time| time < SHORTEST_UNHURRIED_RUN),
         };
         let mut has_found = false;
         let leads = known.settle(executor, &inquiry, waiting.guard, |known, index| {

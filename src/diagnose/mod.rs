@@ -402,12 +402,19 @@ pub struct Inquiry<'a> {
     pub is_minimal: bool,
     /// How many threads may fit models.
     pub threads: usize,
+    /// Whether the run is so short that exploring would dwarf it on a driver that compiles each state.
+    pub is_hurried: bool,
 }
 
 impl<'a> Inquiry<'a> {
     /// An inquiry on one thread into a failure that has not been minimized, and whose process's history is lost.
     pub fn new(suspect: &'a Suspect, budget: usize) -> Self {
-        Self { suspect, history: &Vec::new, budget, is_minimal: false, threads: 1 }
+        Self { suspect, history: &Vec::new, budget, is_minimal: false, threads: 1, is_hurried: false }
+    }
+
+    /// A prober for it.
+    pub fn prober<'b>(&self, executor: &'b mut dyn Executor, known: &'b [Expectation]) -> Prober<'b> {
+        Prober { threads: self.threads, is_hurried: self.is_hurried, ..Prober::new(executor, known) }
     }
 }
 
@@ -453,8 +460,7 @@ pub fn investigate(
     inquiry: &Inquiry,
 ) -> Result<Conclusion, Halt> {
     let (suspect, sought) = (inquiry.suspect, Sought::of(inquiry.suspect));
-    let mut prober =
-        Prober { is_minimal: inquiry.is_minimal, threads: inquiry.threads, ..Prober::new(executor, known) };
+    let mut prober = Prober { is_minimal: inquiry.is_minimal, ..inquiry.prober(executor, known) };
     // A death that no known bug accepts may lie under the trigger of another.
     prober.risks_deaths = matches!(sought, Sought::Death(_));
     let case = prober

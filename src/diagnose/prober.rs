@@ -163,6 +163,8 @@ pub struct Prober<'a> {
     pub recent: Recent,
     /// How many threads may work on what was drawn.
     pub threads: usize,
+    /// Whether to explore briefly where each probe is compiled.
+    pub is_hurried: bool,
 }
 
 impl<'a> Prober<'a> {
@@ -178,6 +180,7 @@ impl<'a> Prober<'a> {
             log: None,
             recent: Recent::default(),
             threads: 1,
+            is_hurried: false,
         }
     }
 

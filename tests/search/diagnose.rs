@@ -1,8 +1,8 @@
 //! What a search says of a fault: how many findings, and their causes.
 
 use crate::faulty::{
-    device_with, drawn_as, findings, findings_of, meddling, meddling_under, one_draw, replay, search, settle,
-    settled,
+    counting, device_with, drawn_as, findings, findings_of, meddling, meddling_under, one_draw, replay,
+    search, settle, settled,
 };
 use blendfuzz::{
     bug::{self, Bug, Subject},
@@ -17,6 +17,7 @@ use blendfuzz::{
     validate::ValidCase,
 };
 use serde_json::json;
+use std::sync::atomic::Ordering;
 
 /// What a search says of a device with these faults, one sentence to a finding, in order.
 fn diagnoses(faults: &[&str], cases: u64) -> Vec<String> {
@@ -67,6 +68,24 @@ fn any_number_of_threads_chooses_the_same_model() {
     let alone = bug_on(1);
     assert!(alone.model().is_some());
     assert!([2, 7].into_iter().all(|threads| bug_on(threads) == alone));
+}
+
+#[test]
+fn a_hurry_saves_draws_only_where_each_state_is_compiled() {
+    let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "INV_SRC_ALPHA" }] });
+    let case = one_draw("R8G8B8A8_UNORM", json!({ "blend": blend, "outputs": [[0.2, 0, 0, 0.4]] }));
+    let explored = |compiles, is_hurried| {
+        let mut device = counting(compiles, "DestBlend-INV_SRC_ALPHA-as-ZERO");
+        let Replayed::Failed { others, .. } = replay(&mut device.0, &case, &[]) else { panic!("it passes") };
+        let inquiry = Inquiry { is_hurried, ..Inquiry::new(&others[0], diagnose::DEFAULT_BUDGET) };
+        let Ok(Conclusion::Discovered(found)) = diagnose::investigate(&mut device.0, &[], &inquiry) else {
+            panic!("nothing is found")
+        };
+        (found.bug.effect, device.1.load(Ordering::Relaxed))
+    };
+    let (usual, hurried) = (explored(true, false), explored(true, true));
+    assert!(hurried.0 == usual.0 && hurried.1 < usual.1, "{hurried:?} against {usual:?}");
+    assert_eq!(explored(false, true), explored(false, false));
 }
 
 #[test]

@@ -17,6 +17,10 @@ use blendfuzz::{
     worker::{Executor, Halt, InProcess, Job, Suspect},
 };
 use serde_json::{Value, json};
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 
 pub fn device_with(faults: &[&str]) -> InProcess {
     InProcess::new(Box::new(Planted::new(
@@ -54,9 +58,9 @@ pub fn findings(device: &InProcess, known: &KnownBugs) -> Vec<Finding> {
 }
 
 /// A CPU device that draws something else than it is given.
-struct Meddling(Box<dyn Backend>, fn(&ValidCase) -> Image, DeviceIdentity);
+struct Meddling<F>(Box<dyn Backend>, F, DeviceIdentity);
 
-impl Backend for Meddling {
+impl<F: Fn(&ValidCase) -> Image + Send + Sync> Backend for Meddling<F> {
     fn identity(&self) -> &DeviceIdentity {
         &self.2
     }
@@ -87,6 +91,18 @@ pub fn meddling_under(rules: RuleSet, draw: fn(&ValidCase) -> Image) -> InProces
     let mut identity = backend.identity().clone();
     identity.rules = rules;
     InProcess::new(Box::new(Meddling(backend, draw, identity)))
+}
+
+/// A device with a fault, which may say that it compiles each state, and the count of the cases that it has drawn.
+pub fn counting(compiles: bool, fault: &str) -> (InProcess, Arc<AtomicUsize>) {
+    let (faulty, count) = (device_with(&[fault]).backend, Arc::new(AtomicUsize::new(0)));
+    let (mut identity, own) = (faulty.identity().clone(), count.clone());
+    identity.compiles_each_state = compiles;
+    let draw = move |case: &ValidCase| {
+        own.fetch_add(1, Ordering::Relaxed);
+        faulty.draw(case).unwrap()
+    };
+    (InProcess::new(Box::new(Meddling(device_with(&[]).backend, draw, identity))), count)
 }
 
 pub fn replay(device: &mut InProcess, case: &Value, bugs: &[Bug]) -> Replayed {

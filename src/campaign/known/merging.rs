@@ -4,7 +4,7 @@ use super::{KnownBugs, Origin, Record};
 use crate::{
     bug::{self, Bug, Effect, ErrorKind, Expectation, Kind, Recurrence, Witness, model::Channels},
     case::RuleSet,
-    diagnose::{self, Prober},
+    diagnose::{self, Inquiry},
     worker::{Executor, Halt},
 };
 
@@ -68,19 +68,24 @@ impl KnownBugs {
     }
 
     /// Tries a bug's exclusions again, now that it has a broader effect.
-    fn widen(&mut self, executor: &mut dyn Executor, index: usize) -> Result<(), Halt> {
+    fn widen(&mut self, executor: &mut dyn Executor, inquiry: &Inquiry, index: usize) -> Result<(), Halt> {
         let mut bug = self.records[index].bug.clone();
         if bug.recurs != Recurrence::WithHistory {
             let mut others = self.expectations.clone();
             others.remove(index);
-            bug = diagnose::widen(&mut Prober::new(executor, &others), bug)?;
+            bug = diagnose::widen(&mut inquiry.prober(executor, &others), bug)?;
         }
         self.set_bug(index, bug);
         Ok(())
     }
 
     /// Makes one bug of this one and another of the search, if a broader model predicts both. Returns its index.
-    pub(super) fn generalize(&mut self, executor: &mut dyn Executor, index: usize) -> Result<usize, Halt> {
+    pub(super) fn generalize(
+        &mut self,
+        executor: &mut dyn Executor,
+        inquiry: &Inquiry,
+        index: usize,
+    ) -> Result<usize, Halt> {
         let (rules, own) = (executor.identity().rules, &self.records[index].bug);
         if !matches!(self.records[index].origin, Origin::Found { .. }) {
             return Ok(index);
@@ -92,7 +97,7 @@ impl KnownBugs {
         };
         self.records[other].bug.effect = Effect::Model(model);
         self.merge(index, other, rules);
-        self.widen(executor, other)?;
+        self.widen(executor, inquiry, other)?;
         Ok(self.merge_included(other, rules))
     }
 
@@ -101,6 +106,7 @@ impl KnownBugs {
     pub(super) fn give_up_on_models(
         &mut self,
         executor: &mut dyn Executor,
+        inquiry: &Inquiry,
         index: usize,
     ) -> Result<usize, Halt> {
         // A translation layer has many bugs at once, so there unlike faces are no sign of one fault.
@@ -125,7 +131,7 @@ impl KnownBugs {
         }
         self.records[faces[0]].bug.effect = effect;
         faces[1..].iter().for_each(|&face| self.merge(face, faces[0], executor.identity().rules));
-        self.widen(executor, faces[0])?;
+        self.widen(executor, inquiry, faces[0])?;
         Ok(faces[0])
     }
 

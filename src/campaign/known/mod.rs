@@ -246,8 +246,8 @@ impl KnownBugs {
                 break;
             }
             let index = self.add(bug, example, guard.is_some(), executor.identity().rules);
-            let index = self.generalize(executor, index)?;
-            let index = self.give_up_on_models(executor, index)?;
+            let index = self.generalize(executor, inquiry, index)?;
+            let index = self.give_up_on_models(executor, inquiry, index)?;
             self.claim_unrepeatable(index, executor.identity().rules);
             all_leads.extend(leads);
             found(self, index)?;

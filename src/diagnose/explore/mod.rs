@@ -21,7 +21,6 @@ use super::{
     variations::Variation,
 };
 use crate::{
-    backend::DeviceIdentity,
     bug::{Bug, Drawn, Edit, Effect, Expectation, Kind, Model, Recurrence, Supposition, Witness},
     case::{Case, RuleSet, Spot},
     field::{Field, Site, Value},
@@ -62,11 +61,11 @@ impl Effort {
         refutations: (8000, 1200),
         witnesses: 16,
     };
-    /// Where each probe is repeated, or much is known already.
+    /// Where each probe is repeated or compiled, or much is known already.
     const SPARING: Self =
         Self { is_thorough: false, scrambles: 48, refutations: (240, 96), witnesses: 4, ..Self::FULL };
-    /// Where each is compiled. Those that differ in many things cost most, and the first of them bring nearly all the news.
-    const COMPILED: Self =
+    /// Where each is compiled and the run is short. Those that differ in many things cost most, and the first of them bring nearly all the news.
+    const BRIEF: Self =
         Self { saves_pipelines: true, scrambles: 32, twins: 24, refutations: (240, 32), ..Self::SPARING };
     /// Where each probe that fails costs a process.
     const FATAL: Self =
@@ -75,11 +74,11 @@ impl Effort {
     const LEAST: Self = Self { scrambles: 12, twins: 0, refutations: (0, 0), witnesses: 1, ..Self::SPARING };
 
     /// What a bug of wrong pixels is worth on a device.
-    fn usual(device: &DeviceIdentity, recurs: Recurrence) -> Self {
-        match (device.compiles_each_state, recurs) {
-            (true, _) => Self::COMPILED,
-            (false, Recurrence::Always) => Self::FULL,
-            (false, _) => Self::SPARING,
+    fn usual(prober: &Prober, recurs: Recurrence) -> Self {
+        match (recurs, prober.executor.identity().compiles_each_state) {
+            (Recurrence::Always, false) => Self::FULL,
+            (Recurrence::Always, true) if prober.is_hurried => Self::BRIEF,
+            _ => Self::SPARING,
         }
     }
 }
@@ -232,7 +231,7 @@ impl<'a, 'b> Explorer<'a, 'b> {
 
 /// Tries to refute the exclusions of a bug whose witnesses were explored one by one.
 pub fn widen(prober: &mut Prober, bug: Bug) -> Result<Bug, Halt> {
-    let effort = Effort::usual(prober.executor.identity(), bug.recurs);
+    let effort = Effort::usual(prober, bug.recurs);
     prober.tries = bug.recurs.tries_for(100.0);
     let mut explorer = Explorer::new(prober, &Sought::Mismatch, effort, bug);
     explorer.refute(Vec::new())?;
@@ -248,7 +247,7 @@ pub(super) fn explore(
 ) -> Result<Explored, Halt> {
     let (effect, is_plain) =
         (Effect::ANY_ERROR, witness.needs().all(|need| need.field.is_input()) && witness.site.draw == 0);
-    let usual = Effort::usual(prober.executor.identity(), recurs);
+    let usual = Effort::usual(prober, recurs);
     let explored = prober.known.iter().filter(|known| known.effect.kind() == Kind::Mismatch).count();
     let (effect, effort) = match sought {
         // A driver that dies on the plainest case dies on all.

@@ -90,6 +90,7 @@ fn a_flaky_bug_that_spreads_to_a_format_which_a_witness_does_not_suit_is_new() {
 fn a_spread_that_a_search_would_seldom_meet_is_caught_by_a_guard() {
     for (fault, format) in [
         ("alpha-to-coverage-despite-export", "R8G8_UINT"),
+        ("alpha-to-one-before-coverage", "R8G8B8A8_UINT"),
         ("logic-op-latched", "B4G4R4A4_UNORM"),
         ("no-output-gets-first", "R16G16_UINT"),
         ("depth-less-equal-as-greater", "R8G8_UNORM"),

@@ -35,11 +35,13 @@ impl Explorer<'_, '_> {
     /// The probes in which the bug showed plainly. `tried` begins with the witness; the last differ most from it, and come first.
     fn plain_failures(&self, tried: &[Tried], variant: Supposition) -> Vec<(Variation, Supposition)> {
         // Under alpha-to-coverage, a target may fail for the type of another slot's output, and not for its own format.
+        // A loose model cannot tell which, so it gets such probes only if its witness is one.
         let is_shared = |Sample { drawn, .. }: &Sample| {
             drawn.case.targets.len() > 1 && drawn.case.states().iter().any(|state| state.alpha_to_coverage)
         };
         let samples = tried.iter().filter_map(Tried::sample);
-        let may_share = samples.clone().next().is_some_and(|own| is_shared(&own));
+        let may_share =
+            !variant.model().is_loose() || samples.clone().next().is_some_and(|own| is_shared(&own));
         let plain = samples.rev().filter(|own| may_share || !is_shared(own)).filter_map(|sample| {
             let variant = sample.variant_of(variant.model())?;
             let site = Site { spot: sample.wrong[0], ..sample.site };

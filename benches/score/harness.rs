@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::{
-        Mutex,
+        Mutex, OnceLock,
         atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     time::{Duration, Instant},
@@ -36,8 +36,8 @@ pub struct Run {
 
 /// Whether the device says that it compiles each state, and so is explored as sparingly as a software driver.
 pub static COMPILES: AtomicBool = AtomicBool::new(false);
-/// Whether runs are given a time under a minute, in which such a driver is explored only briefly.
-pub static HURRIED: AtomicBool = AtomicBool::new(false);
+/// The `--time` of the runs that have no baseline. It decides how far a driver that compiles each state is explored.
+pub static FIRST_RUN_TIME: OnceLock<String> = OnceLock::new();
 
 fn command(planted: &str, arguments: &[&str]) -> Command {
     let planted = if COMPILES.load(Ordering::Relaxed) { &format!("compiles,{planted}") } else { planted };
@@ -86,9 +86,9 @@ impl Run {
             text(&folder),
         ];
         arguments.extend(baseline.into_iter().flat_map(|file| ["--baseline", text(file)]));
-        if HURRIED.load(Ordering::Relaxed) {
-            arguments.extend(["--time", "59s"]);
-        }
+        arguments.extend(
+            FIRST_RUN_TIME.get().filter(|_| baseline.is_none()).into_iter().flat_map(|time| ["--time", time]),
+        );
         let mut child = command(planted, &arguments).stdout(Stdio::null()).spawn().expect("the command runs");
         // One new finding settles a night's colour.
         let is_red = || baseline.is_some() && has_news(&folder);

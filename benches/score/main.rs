@@ -1,7 +1,7 @@
 //! Plants faults in the CPU device, and measures what `blendfuzz run` makes of them. `docs/score.md` gives the
 //! method.
 //!
-//! `cargo bench --bench score -- [singles] [mixes] [nights] [first] [--compiles [--hurried]] [--seeds N] [--keep DIR] [NAME-PART...]`
+//! `cargo bench --bench score -- [singles] [mixes] [nights] [first] [--compiles [--time T]] [--seeds N] [--keep DIR] [NAME-PART...]`
 
 mod first;
 mod harness;
@@ -176,7 +176,7 @@ fn main() -> ExitCode {
                 seeds = arguments.next().and_then(|count| count.parse().ok()).expect("--seeds takes a number")
             }
             "--compiles" => harness::COMPILES.store(true, Ordering::Relaxed),
-            "--hurried" => harness::HURRIED.store(true, Ordering::Relaxed),
+            "--time" => _ = harness::FIRST_RUN_TIME.set(arguments.next().expect("--time takes a duration")),
             "--keep" => kept = arguments.next().map(PathBuf::from),
             "singles" | "mixes" | "nights" | "first" => parts.push(argument),
             _ => names.push(argument),

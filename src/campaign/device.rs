@@ -12,7 +12,7 @@ use crate::{
     bug::{Kind, Recurrence},
     case::Case,
     creation,
-    diagnose::{CreationCheck, Inquiry, Observation, Prober},
+    diagnose::{Allowance, CreationCheck, Haste, Inquiry, Observation, Prober},
     generate::Plan,
     report::{Coverage, Creations, DeviceSummary, Finding, Folder, Standing},
     validate::Verdict,
@@ -30,8 +30,8 @@ use std::{
 };
 
 const TELL_EVERY: Duration = Duration::from_millis(250);
-/// A shorter run meets too few of a software driver's bugs to make its baseline, so it explores them briefly.
-const SHORTEST_UNHURRIED_RUN: Duration = Duration::from_secs(60);
+/// A GPU gives each process its turn, so every one that searches makes a probe wait. Fewer would hardly speed it up.
+const SEARCHERS_ON_A_BUSY_GPU: usize = 5;
 const MOST_PENDING_FILES: usize = 32;
 /// How many earlier cases are drawn again for a failure that needs them, where states are cheap and where
 /// each is compiled.
@@ -235,17 +235,27 @@ impl DeviceSearch<'_> {
         Ok(is_wanted.then(|| self.folder.save_pending(&pending())).transpose()?)
     }
 
+    /// How many workers may go on searching while a failure is diagnosed. The rest draw its probes.
+    fn searchers_beside_a_diagnosis(&self, executor: &dyn Executor) -> usize {
+        let (device, has_probes) =
+            (executor.identity(), executor.shared_draws().is_some_and(|own| own.is_in_use()));
+        match Haste::of(self.options.time, device) {
+            // What they found could only be diagnosed after the time is up.
+            Haste::Glance => 0,
+            _ if has_probes && !device.software => SEARCHERS_ON_A_BUSY_GPU,
+            _ => usize::MAX,
+        }
+    }
+
     fn work(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
         let (mut searched, mut paces) = (Searched::default(), [Pace::default(); 2]);
         let mut helper = Helper::default();
         loop {
             let size_of =
                 |source, time_left| paces[source as usize].job_size(self.plan_of(source).unit(), time_left);
-            // A GPU gives each process its turn, so every one that searches makes a probe wait.
-            let wants_help =
-                !executor.identity().software && executor.shared_draws().is_some_and(|own| own.is_in_use());
+            let searchers = self.searchers_beside_a_diagnosis(executor);
             let mut queue = self.queue.lock();
-            let (task, known) = (queue.next_task(size_of, wants_help), queue.known.clone());
+            let (task, known) = (queue.next_task(size_of, searchers), queue.known.clone());
             drop(queue);
             if !matches!(task, Task::Wait) {
                 helper.finish(executor);
@@ -356,8 +366,10 @@ impl DeviceSearch<'_> {
             history: &history,
             budget: self.options.budget,
             is_minimal: waiting.guard.is_some(),
-            threads: self.options.cores,
-            is_hurried: self.options.time.is_some_and(|time| time < SHORTEST_UNHURRIED_RUN),
+            allowance: Allowance {
+                threads: self.options.cores,
+                haste: Haste::of(self.options.time, executor.identity()),
+            },
         };
         let mut has_found = false;
         let leads = known.settle(executor, &inquiry, waiting.guard, |known, index| {

@@ -22,8 +22,6 @@ const MOST_WAITING: usize = 96;
 const MOST_RECHECKS: usize = 512;
 /// How many bugs are explored on one device. A driver with more is broken past fuzzing.
 const MOST_EXPLORATIONS: usize = 100;
-/// How many workers go on searching while a diagnosis has probes for the rest. Fewer would hardly speed it up.
-const SEARCHERS_BESIDE_A_DIAGNOSIS: usize = 5;
 /// Once the time is up, failures are minimized for as long again, or for this long if that is more.
 const LEAST_OVERTIME: Duration = Duration::from_secs(300);
 
@@ -232,8 +230,8 @@ impl WorkQueue {
     }
 
     /// Hands out the next task. `size_of` gives the most positions for a fresh stretch, from its source and the time left.
-    /// `wants_help` says that a diagnosis has probes that should not wait for the search.
-    pub fn next_task(&mut self, size_of: impl Fn(Source, Duration) -> u64, wants_help: bool) -> Task {
+    /// At most `searchers` workers search while a failure is diagnosed.
+    pub fn next_task(&mut self, size_of: impl Fn(Source, Duration) -> u64, searchers: usize) -> Task {
         if self.abandoned {
             return Task::Stop;
         }
@@ -246,7 +244,7 @@ impl WorkQueue {
             self.noting += usize::from(Some(index) != failure);
             return Task::Settle(Box::new(self.waiting.remove(index)));
         }
-        if wants_help && self.settling && self.searching >= SEARCHERS_BESIDE_A_DIAGNOSIS {
+        if self.settling && self.searching >= searchers {
             return Task::Wait;
         }
         let caught_up = may_settle && failure.is_none() && !self.settling;
@@ -315,14 +313,14 @@ mod tests {
     use crate::backend::{Backend, cpu::Cpu};
 
     #[test]
-    fn only_some_workers_search_while_a_diagnosis_wants_help() {
-        let searchers = |settling, wants_help| {
+    fn only_some_workers_search_beside_a_diagnosis() {
+        let searchers = |settling, most| {
             let device = Cpu::new();
             let summary = DeviceSummary::new(device.identity(), device.capabilities());
             let mut queue = WorkQueue { settling, ..WorkQueue::new(summary, Sources::new(None, 0)) };
-            (0..12).filter(|_| matches!(queue.next_task(|_, _| 4, wants_help), Task::Search(_))).count()
+            (0..12).filter(|_| matches!(queue.next_task(|_, _| 4, most), Task::Search(_))).count()
         };
-        assert_eq!(searchers(true, true), SEARCHERS_BESIDE_A_DIAGNOSIS);
-        assert_eq!([searchers(true, false), searchers(false, true)], [12, 12]);
+        assert_eq!([0, 5, usize::MAX].map(|most| searchers(true, most)), [0, 5, 12]);
+        assert_eq!(searchers(false, 0), 12);
     }
 }

@@ -11,7 +11,8 @@ use crate::{
     worker::in_parallel,
 };
 use parking_lot::Mutex;
-use std::convert::Infallible;
+use rustc_hash::FxHashSet;
+use std::{convert::Infallible, sync::OnceLock};
 
 const COST_OF_A_MISS: usize = 1000;
 /// A prediction of "anything" is never wrong, and says nothing.
@@ -43,7 +44,9 @@ pub(super) struct Sample<'a> {
     /// The wrong channels of the site's draw and target that no known bug accepts.
     pub wrong: &'a [Spot],
     /// The one field in which it differs from the witness, if it is just one.
-    pub changed: Option<Field>,
+    changed: Option<Field>,
+    /// Some of the channels around the site that are right. Every candidate is tried on them.
+    right: OnceLock<Vec<Spot>>,
 }
 
 /// What a model says of a probe that fails, from best to worst.
@@ -66,7 +69,20 @@ fn some(spots: &[Spot], most: usize) -> impl Iterator<Item = Spot> + Clone {
     spots.iter().copied().step_by((spots.len() / most) | 1)
 }
 
-impl Sample<'_> {
+impl<'a> Sample<'a> {
+    pub fn new(drawn: &'a Drawn, site: Site, wrong: &'a [Spot], changed: Option<Field>) -> Self {
+        Self { drawn, site, wrong, changed, right: OnceLock::new() }
+    }
+
+    fn right(&self) -> &[Spot] {
+        self.right.get_or_init(|| {
+            let (mut right, wrong) =
+                (self.drawn.spots_around(self.site), FxHashSet::from_iter(&self.drawn.judgement.wrong));
+            right.retain(|spot| !wrong.contains(spot));
+            some(&right, RIGHT_SPOTS_TRIED).collect()
+        })
+    }
+
     /// The variant of a model that predicts all the wrong channels.
     pub fn variant_of(&self, model: Model) -> Option<Supposition> {
         let fits =
@@ -112,7 +128,6 @@ impl Sample<'_> {
     /// Whether a model predicts a failure in a channel that is right.
     pub fn refutes(&self, part: Supposition) -> bool {
         let (drawn, part) = (self.drawn, part.of_draw(self.site.draw));
-        let mut right = drawn.spots_around(self.site);
         // Another channel may have another kind of value, which the bug spares.
         let is_alike = |spot: &Spot| {
             let inputs = Field::ALL.iter().filter(|field| field.is_input());
@@ -122,12 +137,35 @@ impl Sample<'_> {
                 || spot.channel == own.channel
                 || inputs.clone().all(|field| of(field, *spot) == of(field, own))
         };
-        right.retain(|spot| !drawn.judgement.wrong.contains(spot));
         let departs = |spot| match part.model().is_loose() {
             true => part.predicted(drawn, spot) != drawn.oracle().allowed(spot) && self.wrong.is_empty(),
             false => !part.fits(drawn, spot),
         };
-        some(&right, RIGHT_SPOTS_TRIED).any(|spot| departs(spot) && is_alike(&spot))
+        self.right().iter().any(|spot| departs(*spot) && is_alike(spot))
+    }
+
+    /// What a candidate pays for this probe. `guarded` gathers the fields that its trigger must exclude.
+    fn cost(&self, part: Supposition, guarded: &mut Fields) -> usize {
+        let model = part.model();
+        if self.wrong.is_empty() {
+            return match self.changed {
+                Some(field) if !guarded.contains(field) && self.refutes(part) => {
+                    *guarded = guarded.and(field.into());
+                    COST_OF_A_GUARDED_FIELD
+                }
+                None if self.refutes(part) => COST_OF_A_FALSE_ALARM,
+                _ => 0,
+            };
+        }
+        let choices = || Supposition::choices(model, self.drawn, self.site).ilog2() as usize;
+        let overreach =
+            || COST_OF_OVERREACH * usize::from(self.variant_of(model).is_some_and(|own| self.refutes(own)));
+        match self.fit(model) {
+            Fit::Predicts => COST_OF_A_CHOICE * choices() + overreach(),
+            Fit::Hedges => COST_OF_A_HEDGE + overreach(),
+            Fit::Blank => COST_OF_A_BLANK,
+            Fit::Silent | Fit::Contradicted => COST_OF_A_MISS,
+        }
     }
 }
 
@@ -153,30 +191,12 @@ pub(super) fn cheapest(
     // The least cost so far, with the place of the first candidate to have it.
     let best = Mutex::new((usize::MAX, usize::MAX));
     let weigh = |(place, &part): (usize, &Supposition)| {
-        let (model, mut guarded) = (part.model(), Fields::of(&[]));
-        let choices =
-            |sample: &Sample| Supposition::choices(model, sample.drawn, sample.site).ilog2() as usize;
-        let overreach = |sample: &Sample| {
-            COST_OF_OVERREACH * usize::from(sample.variant_of(model).is_some_and(|own| sample.refutes(own)))
-        };
+        let mut guarded = Fields::of(&[]);
         // The probes that differ most come last, and are the likeliest to end a candidate.
-        let of_failing = failing.iter().rev().map(|sample| match sample.fit(model) {
-            Fit::Predicts => COST_OF_A_CHOICE * choices(sample) + overreach(sample),
-            Fit::Hedges => COST_OF_A_HEDGE + overreach(sample),
-            Fit::Blank => COST_OF_A_BLANK,
-            Fit::Silent | Fit::Contradicted => COST_OF_A_MISS,
-        });
-        let of_passing = passing.iter().filter(|sample| sample.refutes(part)).map(|sample| {
-            let is_news = sample.changed.is_some_and(|field| !guarded.contains(field));
-            guarded = sample.changed.map_or(guarded, |field| guarded.and(field.into()));
-            if is_news {
-                COST_OF_A_GUARDED_FIELD
-            } else {
-                COST_OF_A_FALSE_ALARM * usize::from(sample.changed.is_none())
-            }
-        });
+        let of_probes =
+            failing.iter().rev().chain(&passing).map(|sample: &&Sample| sample.cost(part, &mut guarded));
         let is_cheaper = |cost: &usize| (*cost, place) < *best.lock();
-        let mut costs = [cost_of_words(model)].into_iter().chain(of_failing).chain(of_passing);
+        let mut costs = [cost_of_words(part.model())].into_iter().chain(of_probes);
         if let Some(cost) = costs.try_fold(0, |sum, cost| Some(sum + cost).filter(is_cheaper)) {
             let mut best = best.lock();
             *best = (cost, place).min(*best);

@@ -1,5 +1,6 @@
 //! From a case that went wrong to its bug: make it fail again, minimize it, and explore it.
 
+mod allowance;
 mod blame;
 mod creation;
 mod explore;
@@ -10,6 +11,7 @@ mod prober;
 mod stand_in;
 mod variations;
 
+pub use allowance::{Allowance, Haste};
 pub use blame::{Blame, Layer, StateSetting, Trial, TrialOutcome};
 pub use creation::CreationCheck;
 pub use explore::widen;
@@ -400,21 +402,19 @@ pub struct Inquiry<'a> {
     /// Whether known bugs must accept it as it stands, as for a guard: that it fails as they do once it is
     /// simplified is no news.
     pub is_minimal: bool,
-    /// How many threads may fit models.
-    pub threads: usize,
-    /// Whether the run is so short that exploring would dwarf it on a driver that compiles each state.
-    pub is_hurried: bool,
+    /// What may be spent on exploring it.
+    pub allowance: Allowance,
 }
 
 impl<'a> Inquiry<'a> {
     /// An inquiry on one thread into a failure that has not been minimized, and whose process's history is lost.
     pub fn new(suspect: &'a Suspect, budget: usize) -> Self {
-        Self { suspect, history: &Vec::new, budget, is_minimal: false, threads: 1, is_hurried: false }
+        Self { suspect, history: &Vec::new, budget, is_minimal: false, allowance: Allowance::default() }
     }
 
     /// A prober for it.
     pub fn prober<'b>(&self, executor: &'b mut dyn Executor, known: &'b [Expectation]) -> Prober<'b> {
-        Prober { threads: self.threads, is_hurried: self.is_hurried, ..Prober::new(executor, known) }
+        Prober { allowance: self.allowance, ..Prober::new(executor, known) }
     }
 }
 

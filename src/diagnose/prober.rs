@@ -1,5 +1,6 @@
 //! Draws cases on a device, and says what they show that no known bug accepts.
 
+use super::Allowance;
 use crate::{
     bug::{self, Death, Drawn, Expectation, Failure, Reproduction},
     case::{Case, Spot},
@@ -161,10 +162,8 @@ pub struct Prober<'a> {
     pub log: Option<Vec<Case>>,
     /// The last cases that it drew.
     pub recent: Recent,
-    /// How many threads may work on what was drawn.
-    pub threads: usize,
-    /// Whether to explore briefly where each probe is compiled.
-    pub is_hurried: bool,
+    /// What may be spent on exploring.
+    pub allowance: Allowance,
 }
 
 impl<'a> Prober<'a> {
@@ -179,8 +178,7 @@ impl<'a> Prober<'a> {
             risks_deaths: false,
             log: None,
             recent: Recent::default(),
-            threads: 1,
-            is_hurried: false,
+            allowance: Allowance::default(),
         }
     }
 

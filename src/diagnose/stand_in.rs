@@ -31,9 +31,7 @@ pub(super) fn would_show<I: IntoIterator<Item = Supposition>>(
     variants: impl FnOnce(&Drawn) -> I,
 ) -> bool {
     let Some(drawn) = &Drawn::sound(case.clone(), rules) else { return false };
-    variants(drawn)
-        .into_iter()
-        .any(|variant| Sample { drawn, site: *site, wrong: &[], changed: None }.refutes(variant))
+    variants(drawn).into_iter().any(|variant| Sample::new(drawn, *site, &[], None).refutes(variant))
 }
 
 /// Whether a model, in any variant, predicts a failure at a site.

@@ -19,8 +19,9 @@ pub(super) struct Variation {
     pub case: Case,
     pub site: Site,
     rules: RuleSet,
-    /// The most draws that are added to it at once, and the most targets.
-    most_added: (usize, usize),
+    /// How many are added to it at once.
+    most_draws_added: usize,
+    most_targets_added: usize,
 }
 
 /// One of a field's other values. Simple ones come up more, since drivers treat them apart.
@@ -43,17 +44,17 @@ fn retype_spare_outputs(case: &mut Case, slot: usize, format: Value) {
 
 impl Variation {
     pub fn new(case: &Case, site: Site, rules: RuleSet) -> Self {
-        Self { case: case.clone(), site, rules, most_added: (usize::MAX, usize::MAX) }
+        Self { case: case.clone(), site, rules, most_draws_added: usize::MAX, most_targets_added: usize::MAX }
     }
 
-    /// If asked, limits later additions to one draw and two targets, since each costs a compilation. A case that needs
+    /// Limits later additions to one draw and two targets, since each costs a compilation. A case that needs
     /// several already is not limited, as more of them tell which one its bug depends on.
-    pub fn saving_pipelines(mut self, saves: bool) -> Self {
-        if saves && self.case.draws.len() == 1 {
-            self.most_added.0 = 1;
+    pub fn saving_pipelines(mut self) -> Self {
+        if self.case.draws.len() == 1 {
+            self.most_draws_added = 1;
         }
-        if saves && self.case.targets.len() == 1 {
-            self.most_added.1 = 2;
+        if self.case.targets.len() == 1 {
+            self.most_targets_added = 2;
         }
         self
     }
@@ -239,7 +240,7 @@ impl Variation {
 
     /// Puts draws with other state before the watched one, on a pixel of their own.
     pub fn add_earlier_draws(&mut self, rng: &mut Rng) {
-        let (column, count) = (self.case.width, rng.usize(1..4).min(self.most_added.0));
+        let (column, count) = (self.case.width, rng.usize(1..4).min(self.most_draws_added));
         if self.case.height > 1 || column > 3 || self.site.draw >= self.case.draws.len() {
             return;
         }
@@ -278,7 +279,7 @@ impl Variation {
     /// Surrounds the watched target with others that have their own state, and with unbound slots.
     pub fn add_targets(&mut self, rng: &mut Rng) {
         self.edit(Edit { subject: Subject::Failing, field: Field::IndependentBlendEnable, value: 1 }, true);
-        for _ in 0..[1, 2, 3, 6][rng.usize(..4)].min(self.most_added.1) {
+        for _ in 0..[1, 2, 3, 6][rng.usize(..4)].min(self.most_targets_added) {
             let (at, is_bound) = (rng.usize(..=self.case.targets.len()), rng.u8(..4) > 0);
             let insert = |case: &mut Case, site: Site| {
                 case.insert_slot(at, site.spot.slot, is_bound)?;

@@ -9,15 +9,16 @@ use blendfuzz::{
     campaign::{KnownBugs, Replayed},
     case::{Draw, DynamicState, Rect, RuleSet, Spot},
     desc::{Factor, LogicOp},
-    diagnose::{self, Conclusion, Inquiry},
+    diagnose::{self, Allowance, Conclusion, Discovery, Haste, Inquiry},
     field::{Field, Site, Values},
     format::Scalar,
     kernel,
     oracle::Layers,
     validate::ValidCase,
+    worker::Executor,
 };
 use serde_json::json;
-use std::sync::atomic::Ordering;
+use std::{sync::atomic::Ordering, time::Duration};
 
 /// What a search says of a device with these faults, one sentence to a finding, in order.
 fn diagnoses(faults: &[&str], cases: u64) -> Vec<String> {
@@ -51,41 +52,46 @@ fn each_kind_of_fault_is_one_finding_with_its_cause() {
     }
 }
 
+/// What exploring makes of a misread destination factor under a source alpha, and how many cases it draws.
+fn explored(source_alpha: f64, compiles: bool, allowance: Allowance) -> (Discovery, usize) {
+    let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "INV_SRC_ALPHA" }] });
+    let case = one_draw("R8G8B8A8_UNORM", json!({ "blend": blend, "outputs": [[0.2, 0, 0, source_alpha]] }));
+    let (mut device, drawn) = counting(compiles, "DestBlend-INV_SRC_ALPHA-as-ZERO");
+    let Replayed::Failed { others, .. } = replay(&mut device, &case, &[]) else { panic!("it passes") };
+    let inquiry = Inquiry { allowance, ..Inquiry::new(&others[0], diagnose::DEFAULT_BUDGET) };
+    match diagnose::investigate(&mut device, &[], &inquiry).unwrap() {
+        Conclusion::Discovered(discovery) => (*discovery, drawn.load(Ordering::Relaxed)),
+        accepted => panic!("{accepted:?}"),
+    }
+}
+
 #[test]
 fn any_number_of_threads_chooses_the_same_model() {
     // Under a source alpha of 0, many models give these pixels.
-    let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "INV_SRC_ALPHA" }] });
-    let case = one_draw("R8G8B8A8_UNORM", json!({ "blend": blend, "outputs": [[0.2, 0, 0, 0]] }));
-    let bug_on = |threads| {
-        let mut device = device_with(&["DestBlend-INV_SRC_ALPHA-as-ZERO"]);
-        let Replayed::Failed { others, .. } = replay(&mut device, &case, &[]) else { panic!("it passes") };
-        let inquiry = Inquiry { threads, ..Inquiry::new(&others[0], diagnose::DEFAULT_BUDGET) };
-        match diagnose::investigate(&mut device, &[], &inquiry).unwrap() {
-            Conclusion::Discovered(discovery) => discovery.bug,
-            accepted => panic!("{accepted:?}"),
-        }
-    };
+    let bug_on = |threads| explored(0.0, false, Allowance { threads, ..Allowance::default() }).0.bug;
     let alone = bug_on(1);
     assert!(alone.model().is_some());
     assert!([2, 7].into_iter().all(|threads| bug_on(threads) == alone));
 }
 
 #[test]
-fn a_hurry_saves_draws_only_where_each_state_is_compiled() {
-    let blend = json!({ "RenderTarget": [{ "BlendEnable": true, "DestBlend": "INV_SRC_ALPHA" }] });
-    let case = one_draw("R8G8B8A8_UNORM", json!({ "blend": blend, "outputs": [[0.2, 0, 0, 0.4]] }));
-    let explored = |compiles, is_hurried| {
-        let mut device = counting(compiles, "DestBlend-INV_SRC_ALPHA-as-ZERO");
-        let Replayed::Failed { others, .. } = replay(&mut device.0, &case, &[]) else { panic!("it passes") };
-        let inquiry = Inquiry { is_hurried, ..Inquiry::new(&others[0], diagnose::DEFAULT_BUDGET) };
-        let Ok(Conclusion::Discovered(found)) = diagnose::investigate(&mut device.0, &[], &inquiry) else {
-            panic!("nothing is found")
-        };
-        (found.bug.effect, device.1.load(Ordering::Relaxed))
+fn haste_saves_draws_and_keeps_the_model_and_every_format() {
+    let [usual, brief, glance] = [Haste::Unhurried, Haste::Brief, Haste::Glance]
+        .map(|haste| explored(0.4, true, Allowance { haste, ..Allowance::default() }));
+    assert!(usual.1 > brief.1 && brief.1 > glance.1, "{} {} {}", usual.1, brief.1, glance.1);
+    let gist = |bug: &Bug| (bug.effect.clone(), bug.condition(Subject::Failing, Field::Format));
+    assert_eq!([gist(&brief.0.bug), gist(&glance.0.bug)], [gist(&usual.0.bug), gist(&usual.0.bug)]);
+}
+
+#[test]
+fn only_a_short_run_on_a_driver_that_compiles_each_state_is_hurried() {
+    let haste = |compiles, seconds: Option<u64>| {
+        Haste::of(seconds.map(Duration::from_secs), counting(compiles, "unclamped-constant").0.identity())
     };
-    let (usual, hurried) = (explored(true, false), explored(true, true));
-    assert!(hurried.0 == usual.0 && hurried.1 < usual.1, "{hurried:?} against {usual:?}");
-    assert_eq!(explored(false, true), explored(false, false));
+    let times = [Some(5), Some(10), Some(59), Some(60), None];
+    use Haste::*;
+    assert_eq!(times.map(|time| haste(true, time)), [Glance, Brief, Brief, Unhurried, Unhurried]);
+    assert_eq!(times.map(|time| haste(false, time)), [Unhurried; 5]);
 }
 
 #[test]

@@ -185,7 +185,8 @@ impl Explorer<'_, '_> {
         // Only a model that says why the witness needs its samples to differ goes before those.
         for candidates in [between_samples, familiar.clone(), stretched].into_iter().chain(tiers) {
             let are_familiar = candidates == familiar;
-            if let Some(variant) = fit::cheapest(candidates, &known, &own, &samples, self.prober.threads)
+            if let Some(variant) =
+                fit::cheapest(candidates, &known, &own, &samples, self.prober.allowance.threads)
                 && self.holds_up(variant.model(), are_familiar, witness, tried)?
             {
                 return Ok(Some(if are_familiar { variant } else { fit::narrowed(variant, &own, &samples) }));

@@ -9,6 +9,7 @@
 //! 5. Failures with other effects, in a [mixture](super::mixture) of values above all, are investigated in their turn.
 
 mod effect;
+mod effort;
 mod formats;
 mod refute;
 mod survey;
@@ -27,6 +28,7 @@ use crate::{
     oracle::{Covered, Fragment},
     worker::{Halt, Suspect},
 };
+use effort::Effort;
 use fastrand::Rng;
 
 const PROBES_AT_ONCE: usize = 32;
@@ -35,53 +37,6 @@ const MOST_LEADS: usize = 6;
 /// With more effects than this known of a device, further ones get less effort. They are mostly more faces of
 /// one fault that no model fits.
 const THOROUGH_EXPLORATIONS: usize = 16;
-
-/// How much drawing a bug is worth.
-#[derive(Clone, Copy)]
-struct Effort {
-    /// Whether to try every value of a field even if the first few make no difference.
-    is_thorough: bool,
-    /// Whether each draw and target that a probe adds costs a compilation.
-    saves_pipelines: bool,
-    /// The probes that tell models apart.
-    scrambles: usize,
-    /// The probes that seek a face in the other term.
-    twins: usize,
-    /// The most probes that try to refute exclusions, and how many in a row may bring no news.
-    refutations: (usize, usize),
-    witnesses: usize,
-}
-
-impl Effort {
-    const FULL: Self = Self {
-        is_thorough: true,
-        saves_pipelines: false,
-        scrambles: 120,
-        twins: 160,
-        refutations: (8000, 1200),
-        witnesses: 16,
-    };
-    /// Where each probe is repeated or compiled, or much is known already.
-    const SPARING: Self =
-        Self { is_thorough: false, scrambles: 48, refutations: (240, 96), witnesses: 4, ..Self::FULL };
-    /// Where each is compiled and the run is short. Those that differ in many things cost most, and the first of them bring nearly all the news.
-    const BRIEF: Self =
-        Self { saves_pipelines: true, scrambles: 32, twins: 24, refutations: (240, 32), ..Self::SPARING };
-    /// Where each probe that fails costs a process.
-    const FATAL: Self =
-        Self { scrambles: 0, twins: 0, refutations: (480, 240), witnesses: 6, ..Self::SPARING };
-    /// Where each costs a process or a timeout.
-    const LEAST: Self = Self { scrambles: 12, twins: 0, refutations: (0, 0), witnesses: 1, ..Self::SPARING };
-
-    /// What a bug of wrong pixels is worth on a device.
-    fn usual(prober: &Prober, recurs: Recurrence) -> Self {
-        match (recurs, prober.executor.identity().compiles_each_state) {
-            (Recurrence::Always, false) => Self::FULL,
-            (Recurrence::Always, true) if prober.is_hurried => Self::BRIEF,
-            _ => Self::SPARING,
-        }
-    }
-}
 
 /// A probe, and what it was made from.
 struct Tried {
@@ -117,7 +72,7 @@ impl Tried {
 
     fn sample(&self) -> Option<Sample<'_>> {
         let drawn = self.probe.drawn().filter(|_| !self.wrong.is_empty() || self.is_right())?;
-        Some(Sample { drawn, site: self.site, wrong: &self.wrong, changed: self.edit.map(|edit| edit.field) })
+        Some(Sample::new(drawn, self.site, &self.wrong, self.edit.map(|edit| edit.field)))
     }
 
     /// Whether the site's draw must write a definite value to the site's channel.
@@ -215,7 +170,8 @@ impl<'a, 'b> Explorer<'a, 'b> {
 
     fn variation(&self, witness: &Witness) -> Variation {
         let case = witness.case.as_ref().expect("a new witness has its case");
-        Variation::new(case, witness.site, self.rules).saving_pipelines(self.effort.saves_pipelines)
+        let variation = Variation::new(case, witness.site, self.rules);
+        if self.effort.saves_pipelines { variation.saving_pipelines() } else { variation }
     }
 
     fn hand_on(&mut self, tried: &Tried) {
@@ -231,7 +187,7 @@ impl<'a, 'b> Explorer<'a, 'b> {
 
 /// Tries to refute the exclusions of a bug whose witnesses were explored one by one.
 pub fn widen(prober: &mut Prober, bug: Bug) -> Result<Bug, Halt> {
-    let effort = Effort::usual(prober, bug.recurs);
+    let effort = Effort::usual(prober, bug.recurs).with(prober.allowance.haste);
     prober.tries = bug.recurs.tries_for(100.0);
     let mut explorer = Explorer::new(prober, &Sought::Mismatch, effort, bug);
     explorer.refute(Vec::new())?;
@@ -256,9 +212,10 @@ pub(super) fn explore(
         }
         Sought::Death(death) => (Effect::Death(death.clone()), Effort::FATAL),
         _ if matches!(prober.past, Past::Only(_)) => (effect, Effort::LEAST),
-        _ if usual.is_thorough && explored >= THOROUGH_EXPLORATIONS => (effect, Effort::SPARING),
+        _ if usual.is_thorough() && explored >= THOROUGH_EXPLORATIONS => (effect, Effort::SPARING),
         _ => (effect, usual),
     };
+    let effort = effort.with(prober.allowance.haste);
     let bug = Bug { effect, recurs, unexplored: false, witnesses: Vec::new() };
     let mut explorer = Explorer::new(prober, sought, effort, bug);
     let mut tried = explorer.survey(&mut witness)?;
@@ -271,7 +228,7 @@ pub(super) fn explore(
             .map_or_else(|| Explorer::error_of(&witness, &tried), |variant| Effect::Model(variant.model()));
     }
     let is_familiar = |known: &Expectation| known.effect == explorer.bug.effect && !known.effect.is_vague();
-    if effort.is_thorough && explorer.prober.known.iter().any(is_familiar) {
+    if effort.is_thorough() && explorer.prober.known.iter().any(is_familiar) {
         // It is one more face of a bug that has had its thorough exploration.
         explorer.effort = Effort::SPARING;
     }
@@ -281,7 +238,7 @@ pub(super) fn explore(
         tried.extend(explorer.without_needs(&witness)?);
         stand_in = explorer.settle_formats(&mut witness, &tried)?;
     }
-    if explorer.bug.model().is_some() && recurs.is_always() {
+    if explorer.bug.model().is_some() && recurs.is_always() && effort.follows_leads {
         explorer.seek_twins(&witness)?;
         explorer.seek_initial_state(&witness)?;
     }
@@ -297,8 +254,8 @@ pub(super) fn explore(
     if recurs.is_always() {
         explorer.show_in_colour()?;
     }
-    if *sought == Sought::Mismatch && recurs.is_always() {
+    if *sought == Sought::Mismatch && recurs.is_always() && effort.follows_leads {
         explorer.seek_other_effects()?;
     }
-    Ok(Explored { bug: explorer.bug, leads: explorer.leads })
+    Ok(Explored { bug: explorer.bug, leads: if effort.follows_leads { explorer.leads } else { Vec::new() } })
 }

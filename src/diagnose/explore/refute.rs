@@ -116,7 +116,8 @@ impl Explorer<'_, '_> {
             let is_shared = probe.0.bound_targets().count() > 1
                 && Field::AlphaToCoverageEnable.get(&probe.0, probe.1) == Some(1);
             tries += 1;
-            if tries == 6 || (!is_shared && (self.effort.is_thorough || self.variant.is_none_or(would_show)))
+            if tries == 6
+                || (!is_shared && (self.effort.is_thorough() || self.variant.is_none_or(would_show)))
             {
                 return (None, probe.0, probe.1);
             }
@@ -143,7 +144,7 @@ impl Explorer<'_, '_> {
         );
         let mut cases = Vec::new();
         for (index, &format) in formats.iter().enumerate().skip(1) {
-            let is_tried = self.effort.is_thorough
+            let is_tried = self.effort.is_thorough()
                 || formats[..index].iter().all(|&other| channels(other) != channels(format));
             for fields in dropped.iter().filter(|_| is_tried) {
                 let mut variation = self.variation(witness);
@@ -253,8 +254,8 @@ impl Explorer<'_, '_> {
     }
 
     pub(super) fn refute(&mut self, mut tried: Vec<Tried>) -> Result<(), Halt> {
-        let ((most, most_quiet), mut drawn, mut quiet) = (self.effort.refutations, 0, 0);
-        let mut masked_witnesses = 0;
+        let (most, most_quiet) = (self.effort.refutations, self.effort.quiet_refutations);
+        let (mut drawn, mut quiet, mut masked_witnesses) = (0, 0, 0);
         loop {
             let mut reach = Expectation::of(&self.bug);
             for tried in &tried {

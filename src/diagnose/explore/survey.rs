@@ -1,11 +1,11 @@
 //! Varies each field of a witness by itself, and records the values that fail and the guards.
 
-use super::{Explorer, Tried, follows_values};
+use super::{Explorer, Tried, effort::Breadth, follows_values};
 use crate::{
     bug::{Edit, Effect, Recurrence, Subject, Witness},
     case::Case,
     diagnose::{Past, Sought},
-    field::{DEFAULT, Field, Fields, Site, Value, Values},
+    field::{DEFAULT, Field, Fields, Site, Values},
     minimize::Spread,
     worker::Halt,
 };
@@ -24,10 +24,11 @@ fn is_worth_varying(case: &Case, subject: Subject, field: Field, at: Site, site:
     subject.has(field) && field.get(case, at).is_some_and(|own| own != DEFAULT || could_matter)
 }
 
-/// The values of a field that are tried first.
-fn is_representative(field: Field, value: Value) -> bool {
-    value < 3
-        || value + 1 == field.value_names().len()
+/// Whether a value is tried first. A field's others are tried only if one of those makes a difference.
+fn is_representative(Edit { field, value, .. }: Edit, breadth: Breadth) -> bool {
+    breadth == Breadth::Every
+        || value < 3
+        || (breadth != Breadth::Simplest && value + 1 == field.value_names().len())
         || (field == Field::Format && (value < 6 || value.is_multiple_of(7)))
 }
 
@@ -102,7 +103,7 @@ impl Explorer<'_, '_> {
                 Field::ALL.iter().filter(|&&field| is_worth_varying(case, subject, field, at, witness.site))
             {
                 let own = field.get(case, at);
-                let is_spared = self.effort.witnesses == 1
+                let is_spared = self.effort.breadth == Breadth::Needs
                     || (is_fatal && (field.is_input() || field.is_dynamic_switch()));
                 let values = (0..field.value_names().len())
                     .filter(|&value| Some(value) != own && !(is_spared && own == Some(DEFAULT)));
@@ -110,8 +111,7 @@ impl Explorer<'_, '_> {
             }
         }
         let is_first = |edit: &Edit| {
-            self.effort.is_thorough
-                || is_representative(edit.field, edit.value)
+            is_representative(*edit, self.effort.breadth)
                 || ((edit.field == Field::Format || edit.field.is_input()) && !is_fatal)
         };
         let (first, mut rest): (Vec<_>, Vec<_>) = edits.into_iter().partition(is_first);

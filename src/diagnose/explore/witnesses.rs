@@ -30,7 +30,7 @@ impl Explorer<'_, '_> {
         let (reach, model, sought) = (Expectation::of(&self.bug), self.bug.model(), self.sought);
         let shows = |probe: &Probe| match (&probe.observation, model) {
             (Observation::Drawn(drawn), Some(model)) => {
-                let fit = |site, wrong| Sample { drawn, site, wrong, changed: None }.fit(model);
+                let fit = |site, wrong| Sample::new(drawn, site, wrong, None).fit(model);
                 let is_face = |site, wrong| is_wanted(&drawn.case, site) && fit(site, wrong) <= Fit::Blank;
                 probe
                     .unknown

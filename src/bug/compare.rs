@@ -19,6 +19,12 @@ impl Witness {
         Some(Drawn::judged(case, pixels))
     }
 
+    /// Whether it needs an earlier draw. Multisampled targets leave that open: they are filled by a draw, and
+    /// the minimizer cannot put an upload in another's place.
+    fn needs_an_earlier_draw(&self) -> Option<bool> {
+        self.case.as_ref().filter(|case| case.samples == 1).map(|_| self.site.draw > 0)
+    }
+
     fn has_same_state(&self, other: &Self) -> bool {
         let value = |witness: &Self, field: Field| field.get(witness.case.as_ref()?, witness.site);
         Field::ALL.iter().all(|&field| value(self, field) == value(other, field))
@@ -66,7 +72,13 @@ pub fn is_face_of(face: &Bug, known: &Bug) -> bool {
     let formats = known.condition(Subject::Failing, Field::Format).fails;
     let is_near = |witness: &Witness| {
         let format = witness.case.as_ref().and_then(|case| Field::Format.get(case, witness.site));
-        format.is_some_and(|format| formats.contains(format)) && !fails_a_guard(witness, known, &[known])
+        // Stale state can leave the very pixels of a mistake within one draw, and is another mistake all the same.
+        let is_alike = |own: &Witness| {
+            own.needs_an_earlier_draw().zip(witness.needs_an_earlier_draw()).is_none_or(|(a, b)| a == b)
+        };
+        format.is_some_and(|format| formats.contains(format))
+            && known.witnesses.iter().any(is_alike)
+            && !fails_a_guard(witness, known, &[known])
     };
     !known.effect.is_vague()
         && !known.unexplored

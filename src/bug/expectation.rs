@@ -1,6 +1,6 @@
 //! Where a known bug reaches, in the form that failures are matched against.
 
-use super::{Bug, Effect, ErrorKind, Model, Recurrence, Subject, Witness};
+use super::{Bug, Effect, ErrorKind, Model, Recurrence, Subject, Witness, model::Earlier};
 use crate::{
     case::{Case, Spot},
     field::{DEFAULT, Field, Fields, Scope, Site, Value, ValueClass, Values},
@@ -28,6 +28,9 @@ pub(super) struct Region {
     /// Whether the witness needs such draws or more than one pixel, or fails only now and then. Its
     /// fields then say too little, and a failure must also go away as this bug's would.
     pub needs_more_than_its_draw: bool,
+    /// Whether the witness keeps the state of an earlier draw, and its model does not say which. Among many draws some
+    /// would do for any failure, so that must go away too without them.
+    pub needs_some_earlier_draw: bool,
     /// Whether the witness only copies a target in and out, and no model says how that goes wrong. It then
     /// says nothing of any draw.
     is_plain_copy: bool,
@@ -85,6 +88,12 @@ impl Region {
             limits: fields.filter(is_own).filter_map(limit).collect(),
             earlier_draws,
             needs_more_than_its_draw: earlier_draws > 0 || (has_pixels && !is_told) || is_flaky,
+            needs_some_earlier_draw: witness.site.draw > 0
+                && !bug.unexplored
+                && matches!(
+                    bug.model(),
+                    Some(Model::Stale { from: Earlier::AnyDraw | Earlier::AnyDrawOrNone, .. })
+                ),
             is_plain_copy: by_evidence && witness.is_plain_copy(),
         }
     }
@@ -179,7 +188,9 @@ impl Expectation {
     /// What to expect of a bug.
     pub fn of(bug: &Bug) -> Self {
         let witnesses = bug.witnesses.iter().filter(|_| bug.recurs != Recurrence::Never);
-        let stands_alone = !bug.pools_its_witnesses();
+        // A model reaches all that was not seen to pass. Without each witness's own needs, two that need different
+        // things would add up to a bug that needs nothing, and that accepts any other with the same pixels.
+        let stands_alone = !bug.pools_its_witnesses() || !bug.effect.is_vague();
         let mut regions: Vec<_> = witnesses.map(|witness| Region::of(bug, witness, stands_alone)).collect();
         regions.dedup();
         Self { name: bug.signature(), effect: bug.effect.clone(), recurs: bug.recurs, regions }

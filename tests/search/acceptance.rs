@@ -29,6 +29,19 @@ fn the_same_model_with_the_same_needs_is_a_missed_face_unless_its_format_passed(
 }
 
 #[test]
+fn a_bug_that_needs_an_earlier_draw_is_no_face_of_one_that_does_not_nor_the_reverse() {
+    let stale =
+        search(&mut device_with(&["stale-RenderTargetWriteMask"]), 200).bugs().next().unwrap().clone();
+    let mut alone = stale.clone();
+    for witness in &mut alone.witnesses {
+        witness.case = witness.case.as_ref().map(|case| case.with_draws([witness.site.draw]));
+        witness.site.draw = 0;
+    }
+    let pairs = [(&stale, &stale), (&stale, &alone), (&alone, &stale)];
+    assert_eq!(pairs.map(|(face, known)| bug::is_face_of(face, known)), [true, false, false]);
+}
+
+#[test]
 fn a_bug_that_needs_less_on_a_format_with_fewer_channels_is_known_there_too() {
     // As SwiftShader does: a target whose equations all keep the destination is skipped, even with blending off.
     let draw = |case: &ValidCase| {
@@ -236,6 +249,32 @@ fn a_flaky_bug_does_not_accept_a_steady_one_between_draws_that_looks_like_it() {
     let case = json!({ "width": 2, "targets": [{ "format": "R8G8B8A8_UNORM" }], "draws": draws });
     assert!(is_accepted(&["racing-flush-loses-draw"], &case));
     assert!(!is_accepted(&["racing-flush-loses-draw", "new-pass-overtakes-writes"], &case));
+}
+
+/// A draw whose alpha of 0 must leave its pixel alone, after one that exports its coverage to another pixel.
+fn transparent_draw_after_export(targets: Value, outputs: Value) -> Value {
+    let draw = |x, coverage: Option<u32>| json!({ "blend": { "AlphaToCoverageEnable": true }, "outputs": outputs, "rect": [x, 0, 1, 1], "coverage": coverage });
+    json!({ "width": 2, "targets": targets, "draws": [draw(1, Some(0)), draw(0, None)] })
+}
+
+#[test]
+fn a_bug_that_keeps_some_earlier_draws_state_does_not_accept_one_that_needs_no_other_draw() {
+    let targets = json!([null, { "format": "R8G8B8A8_UNORM" }]);
+    let case = transparent_draw_after_export(targets, json!([[1, 1, 1, 0], [1, 1, 1, 1]]));
+    let faults = ["alpha-to-coverage-stays-off-after-export", "alpha-to-coverage-needs-target-0"];
+    assert!(is_accepted(&faults[..1], &case));
+    assert!(!is_accepted(&faults, &case));
+}
+
+#[test]
+fn witnesses_that_need_different_things_do_not_add_up_to_a_bug_that_needs_nothing() {
+    // The known bug needs alpha to be masked, either in the failing target or in an unbound slot 0.
+    let faults = ["alpha-to-coverage-needs-alpha-write", "alpha-to-coverage-stays-off-after-export"];
+    let mut case =
+        transparent_draw_after_export(json!([{ "format": "R8G8B8A8_UNORM" }]), json!([[1, 1, 1, 0]]));
+    assert!(!is_accepted(&faults, &case));
+    case["draws"][1]["blend"]["RenderTarget"] = json!([{ "RenderTargetWriteMask": 7 }]);
+    assert!(is_accepted(&faults[..1], &case));
 }
 
 #[test]

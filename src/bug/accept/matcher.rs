@@ -355,8 +355,12 @@ impl Matcher<'_> {
             });
         }
         let tries = if known.recurs.is_always() { 1 } else { TRIES_AGAIN };
+        // A multisampled target is filled by a draw, so no other is ever alone there.
+        let can_be_alone = drawn.case.samples == 1;
         self.regions(known, spot).any(|(step, region)| match step {
-            _ if !region.needs_more_than_its_draw => true,
+            _ if !(region.needs_more_than_its_draw || (region.needs_some_earlier_draw && can_be_alone)) => {
+                true
+            }
             Step::Start => drawn.layers.at(spot.pixel).is_empty(),
             Step::Draw(draw) => (0..tries).any(|_| {
                 redraw(drawn.alone(draw, spot.pixel)).is_some_and(|alone| others(&alone, 0).is_empty())

@@ -8,6 +8,7 @@ use super::{
 use crate::{
     case::{Case, RuleSet},
     field::{Field, Values},
+    oracle::Step,
     validate,
 };
 
@@ -43,12 +44,18 @@ fn accepting(bug: &Bug, witness: &Witness, case: &Case, rules: RuleSet, known: &
         || matches!(bug.effect, Effect::Error { kind: ErrorKind::Stray, .. });
     let mut redraw = |case| passes_alone.then(|| Drawn::sound(case, rules))?;
     let screening = witness.recorded(rules).map(|drawn| screen_directly(known, &drawn, &mut redraw));
+    let is_ruled_out = |known: &Expectation| {
+        let region = known.region_at(case, Step::Draw(witness.site.draw), witness.site.spot);
+        witness.needs_an_earlier_draw() == Some(false)
+            && region.is_some_and(|own| own.blames_any_earlier_draw)
+    };
     match screening.filter(|screening| screening.unknown.is_empty() && !screening.accepted.is_empty()) {
         Some(screening) => screening.accepted,
         None => Vec::from_iter(known.iter().position(|known| {
             known.effect.covers(&bug.effect)
                 && known.recurs.is_like(bug.recurs)
                 && known.reaches(case, witness.site)
+                && !is_ruled_out(known)
         })),
     }
 }

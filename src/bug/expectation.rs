@@ -30,7 +30,7 @@ pub(super) struct Region {
     pub needs_more_than_its_draw: bool,
     /// Whether the witness keeps the state of an earlier draw, and its model does not say which. Among many draws some
     /// would do for any failure, so that must go away too without them.
-    pub needs_some_earlier_draw: bool,
+    pub blames_any_earlier_draw: bool,
     /// Whether the witness only copies a target in and out, and no model says how that goes wrong. It then
     /// says nothing of any draw.
     is_plain_copy: bool,
@@ -88,8 +88,7 @@ impl Region {
             limits: fields.filter(is_own).filter_map(limit).collect(),
             earlier_draws,
             needs_more_than_its_draw: earlier_draws > 0 || (has_pixels && !is_told) || is_flaky,
-            needs_some_earlier_draw: witness.site.draw > 0
-                && !bug.unexplored
+            blames_any_earlier_draw: witness.site.draw > 0
                 && matches!(
                     bug.model(),
                     Some(Model::Stale { from: Earlier::AnyDraw | Earlier::AnyDrawOrNone, .. })
@@ -188,9 +187,7 @@ impl Expectation {
     /// What to expect of a bug.
     pub fn of(bug: &Bug) -> Self {
         let witnesses = bug.witnesses.iter().filter(|_| bug.recurs != Recurrence::Never);
-        // A model reaches all that was not seen to pass. Without each witness's own needs, two that need different
-        // things would add up to a bug that needs nothing, and that accepts any other with the same pixels.
-        let stands_alone = !bug.pools_its_witnesses() || !bug.effect.is_vague();
+        let stands_alone = !bug.pools_its_witnesses();
         let mut regions: Vec<_> = witnesses.map(|witness| Region::of(bug, witness, stands_alone)).collect();
         regions.dedup();
         Self { name: bug.signature(), effect: bug.effect.clone(), recurs: bug.recurs, regions }
@@ -205,7 +202,10 @@ impl Expectation {
             }
             _ => region.holds(case, step, spot),
         };
-        self.regions.iter().filter(holds).min_by_key(|region| region.needs_more_than_its_draw)
+        self.regions
+            .iter()
+            .filter(holds)
+            .min_by_key(|region| (region.needs_more_than_its_draw, region.blames_any_earlier_draw))
     }
 
     /// Whether the bug reaches a site.

@@ -107,10 +107,14 @@ impl Bug {
         Trigger { conditions: conditions.filter(matters).collect() }
     }
 
-    /// Whether a failure may have one value from this witness and another from that. If the effect is vague
-    /// and the witnesses need different things, they would add up to a bug that needs nothing.
+    /// Whether a failure may lack what each witness needs, and have one value from this and another from that. Witnesses
+    /// that need different things would then add up to a bug that needs nothing, and so accepts any that looks like it.
     pub fn pools_its_witnesses(&self) -> bool {
-        !self.effect.is_vague() || self.trigger().needs().any(Condition::is_unusual)
+        match self.effect.is_vague() {
+            true => self.trigger().needs().any(Condition::is_unusual),
+            // Only a steady bug has its missed faces accepted afterwards.
+            false => !self.recurs.is_always(),
+        }
     }
 
     /// The fields that were varied to no effect.

@@ -50,6 +50,7 @@ pub(super) struct DeviceSearch<'a> {
     pub tell: &'a (dyn Fn(Event) + Sync),
     pub save: Save<'a>,
     pub threads: usize,
+    pub haste: Haste,
     pub queue: Mutex<WorkQueue>,
     /// Held for the whole of an investigation.
     pub known: Mutex<KnownBugs>,
@@ -237,12 +238,12 @@ impl DeviceSearch<'_> {
 
     /// How many workers may go on searching while a failure is diagnosed. The rest draw its probes.
     fn searchers_beside_a_diagnosis(&self, executor: &dyn Executor) -> usize {
-        let (device, has_probes) =
-            (executor.identity(), executor.shared_draws().is_some_and(|own| own.is_in_use()));
-        match Haste::of(self.options.time, device) {
-            // What they found could only be diagnosed after the time is up.
-            Haste::Glance => 0,
-            _ if has_probes && !device.software => SEARCHERS_ON_A_BUSY_GPU,
+        let has_probes = executor.shared_draws().is_some_and(|own| own.is_in_use());
+        match self.haste {
+            // The run has failed already, and what they found could only be diagnosed after its time. With a baseline
+            // the failure may yet be accepted, and the run must not pass for want of searching.
+            Haste::Glance if self.options.baseline.entries.is_empty() => 0,
+            _ if has_probes && !executor.identity().software => SEARCHERS_ON_A_BUSY_GPU,
             _ => usize::MAX,
         }
     }
@@ -366,10 +367,7 @@ impl DeviceSearch<'_> {
             history: &history,
             budget: self.options.budget,
             is_minimal: waiting.guard.is_some(),
-            allowance: Allowance {
-                threads: self.options.cores,
-                haste: Haste::of(self.options.time, executor.identity()),
-            },
+            allowance: Allowance { threads: self.options.cores, haste: self.haste },
         };
         let mut has_found = false;
         let leads = known.settle(executor, &inquiry, waiting.guard, |known, index| {

@@ -20,7 +20,7 @@ pub enum Haste {
 }
 
 impl Haste {
-    /// What a run of this length calls for. Probes take long enough to matter only where each is compiled.
+    /// What a search of this length on one device calls for. Probes take long enough to matter only where each is compiled.
     pub fn of(time: Option<Duration>, device: &DeviceIdentity) -> Self {
         match time.filter(|_| device.compiles_each_state) {
             Some(time) if time < SHORTEST_BRIEF_RUN => Self::Glance,

@@ -355,10 +355,10 @@ impl Matcher<'_> {
             });
         }
         let tries = if known.recurs.is_always() { 1 } else { TRIES_AGAIN };
-        // A multisampled target is filled by a draw, so no other is ever alone there.
+        // A multisampled target may be filled by a draw, which stays when the others go.
         let can_be_alone = drawn.case.samples == 1;
         self.regions(known, spot).any(|(step, region)| match step {
-            _ if !(region.needs_more_than_its_draw || (region.needs_some_earlier_draw && can_be_alone)) => {
+            _ if !(region.needs_more_than_its_draw || (region.blames_any_earlier_draw && can_be_alone)) => {
                 true
             }
             Step::Start => drawn.layers.at(spot.pixel).is_empty(),

@@ -5,16 +5,17 @@ use crate::{
     diagnose::{Haste, Prober},
 };
 
-/// Which values of a witness's fields are tried, from the fewest to the most.
+/// How widely a witness's fields are varied, from the least to the most. A field gets all its values if one of the
+/// first few makes a difference.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Breadth {
-    /// Some values of the fields that it needs, and the rest of those that make a difference.
+    /// Only the fields that it needs.
     Needs,
-    /// Also every format and kind of input, and the simplest values of the other fields.
+    /// Every field, starting with its simplest values.
     Simplest,
-    /// Also the last value of each field.
+    /// Every field, starting with those and its last.
     Extremes,
-    /// Every value, even if the first few make no difference.
+    /// Every value of every field.
     Every,
 }
 
@@ -33,8 +34,8 @@ pub(super) struct Effort {
     /// How many of those in a row may bring no news.
     pub quiet_refutations: usize,
     pub witnesses: usize,
-    /// Whether failures of other effects are sought, and handed on to be investigated in their turn.
-    pub follows_leads: bool,
+    /// Whether probes are drawn only to bring out failures of other effects.
+    pub seeks_other_effects: bool,
 }
 
 impl Effort {
@@ -46,7 +47,7 @@ impl Effort {
         refutations: 8000,
         quiet_refutations: 1200,
         witnesses: 16,
-        follows_leads: true,
+        seeks_other_effects: true,
     };
     /// Where each probe is repeated or compiled, or much is known already.
     pub const SPARING: Self = Self {
@@ -89,8 +90,8 @@ impl Effort {
         }
     }
 
-    /// What is left of it at a [glance](Haste::Glance). Following leads would be a second search, longer than the first.
-    pub fn with(self, haste: Haste) -> Self {
+    /// What is left of it at a [glance](Haste::Glance). To seek other faces and effects would be a second, longer search.
+    pub fn hastened(self, haste: Haste) -> Self {
         if haste != Haste::Glance {
             return self;
         }
@@ -98,10 +99,9 @@ impl Effort {
             breadth: self.breadth.min(Breadth::Simplest),
             saves_pipelines: true,
             scrambles: self.scrambles.min(12),
-            twins: 0,
             refutations: 0,
             witnesses: self.witnesses.min(2),
-            follows_leads: false,
+            seeks_other_effects: false,
             ..self
         }
     }

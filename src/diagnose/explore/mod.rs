@@ -187,7 +187,7 @@ impl<'a, 'b> Explorer<'a, 'b> {
 
 /// Tries to refute the exclusions of a bug whose witnesses were explored one by one.
 pub fn widen(prober: &mut Prober, bug: Bug) -> Result<Bug, Halt> {
-    let effort = Effort::usual(prober, bug.recurs).with(prober.allowance.haste);
+    let effort = Effort::usual(prober, bug.recurs).hastened(prober.allowance.haste);
     prober.tries = bug.recurs.tries_for(100.0);
     let mut explorer = Explorer::new(prober, &Sought::Mismatch, effort, bug);
     explorer.refute(Vec::new())?;
@@ -215,7 +215,7 @@ pub(super) fn explore(
         _ if usual.is_thorough() && explored >= THOROUGH_EXPLORATIONS => (effect, Effort::SPARING),
         _ => (effect, usual),
     };
-    let effort = effort.with(prober.allowance.haste);
+    let effort = effort.hastened(prober.allowance.haste);
     let bug = Bug { effect, recurs, unexplored: false, witnesses: Vec::new() };
     let mut explorer = Explorer::new(prober, sought, effort, bug);
     let mut tried = explorer.survey(&mut witness)?;
@@ -238,7 +238,7 @@ pub(super) fn explore(
         tried.extend(explorer.without_needs(&witness)?);
         stand_in = explorer.settle_formats(&mut witness, &tried)?;
     }
-    if explorer.bug.model().is_some() && recurs.is_always() && effort.follows_leads {
+    if explorer.bug.model().is_some() && recurs.is_always() && effort.seeks_other_effects {
         explorer.seek_twins(&witness)?;
         explorer.seek_initial_state(&witness)?;
     }
@@ -254,8 +254,8 @@ pub(super) fn explore(
     if recurs.is_always() {
         explorer.show_in_colour()?;
     }
-    if *sought == Sought::Mismatch && recurs.is_always() && effort.follows_leads {
+    if *sought == Sought::Mismatch && recurs.is_always() && effort.seeks_other_effects {
         explorer.seek_other_effects()?;
     }
-    Ok(Explored { bug: explorer.bug, leads: if effort.follows_leads { explorer.leads } else { Vec::new() } })
+    Ok(Explored { bug: explorer.bug, leads: explorer.leads })
 }

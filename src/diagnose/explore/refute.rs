@@ -58,7 +58,7 @@ impl Explorer<'_, '_> {
         if is_shared && case.bound_targets().count() > 1 {
             return Ok(false);
         }
-        let (is_vague, is_pooled) = (self.bug.effect.is_vague(), self.bug.pools_its_witnesses());
+        let is_vague = self.bug.effect.is_vague();
         let is_met = |need: &Condition| need.value_in(case, site).is_some_and(|value| value != DEFAULT);
         let has_needs = |witness: &Witness| {
             witness.needs().filter(|need| is_vague || need.passes.contains(DEFAULT)).all(is_met)
@@ -82,7 +82,7 @@ impl Explorer<'_, '_> {
         if is_own && index.is_none() && has_room {
             return self.add_witness(tried, site.spot, &|case, site| !reach.reaches(case, site));
         }
-        let Some(index) = index.or(Some(0).filter(|_| is_pooled && !is_vague)).filter(|_| is_own) else {
+        let Some(index) = index.or(Some(0).filter(|_| !is_vague)).filter(|_| is_own) else {
             self.hand_on(tried);
             return Ok(false);
         };

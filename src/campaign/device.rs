@@ -32,6 +32,8 @@ use std::{
 const TELL_EVERY: Duration = Duration::from_millis(250);
 /// A GPU gives each process its turn, so every one that searches makes a probe wait. Fewer would hardly speed it up.
 const SEARCHERS_ON_A_BUSY_GPU: usize = 5;
+/// A second's search of a software driver can meet bugs that take ten to diagnose.
+const LONGEST_PACED_JOB: Duration = Duration::from_millis(200);
 const MOST_PENDING_FILES: usize = 32;
 /// How many earlier cases are drawn again for a failure that needs them, where states are cheap and where
 /// each is compiled.
@@ -50,7 +52,7 @@ pub(super) struct DeviceSearch<'a> {
     pub tell: &'a (dyn Fn(Event) + Sync),
     pub save: Save<'a>,
     pub threads: usize,
-    pub haste: Haste,
+    pub allowance: Allowance,
     pub queue: Mutex<WorkQueue>,
     /// Held for the whole of an investigation.
     pub known: Mutex<KnownBugs>,
@@ -236,24 +238,30 @@ impl DeviceSearch<'_> {
         Ok(is_wanted.then(|| self.folder.save_pending(&pending())).transpose()?)
     }
 
+    /// Whether the search must find no more than can be diagnosed in about its time. With a baseline a failure may yet
+    /// be accepted, and the run must not pass for want of searching.
+    fn keeps_pace_with_diagnosis(&self) -> bool {
+        self.allowance.haste == Haste::Glance && self.options.baseline.entries.is_empty()
+    }
+
     /// How many workers may go on searching while a failure is diagnosed. The rest draw its probes.
     fn searchers_beside_a_diagnosis(&self, executor: &dyn Executor) -> usize {
         let has_probes = executor.shared_draws().is_some_and(|own| own.is_in_use());
-        match self.haste {
-            // The run has failed already, and what they found could only be diagnosed after its time. With a baseline
-            // the failure may yet be accepted, and the run must not pass for want of searching.
-            Haste::Glance if self.options.baseline.entries.is_empty() => 0,
-            _ if has_probes && !executor.identity().software => SEARCHERS_ON_A_BUSY_GPU,
-            _ => usize::MAX,
+        match () {
+            () if self.keeps_pace_with_diagnosis() => 0,
+            () if has_probes && !executor.identity().software => SEARCHERS_ON_A_BUSY_GPU,
+            () => usize::MAX,
         }
     }
 
     fn work(&self, executor: &mut dyn Executor) -> Result<(), Stopped> {
         let (mut searched, mut paces) = (Searched::default(), [Pace::default(); 2]);
         let mut helper = Helper::default();
+        let longest_job = if self.keeps_pace_with_diagnosis() { LONGEST_PACED_JOB } else { Duration::MAX };
         loop {
-            let size_of =
-                |source, time_left| paces[source as usize].job_size(self.plan_of(source).unit(), time_left);
+            let size_of = |source, time_left| {
+                paces[source as usize].job_size(self.plan_of(source).unit(), longest_job.min(time_left))
+            };
             let searchers = self.searchers_beside_a_diagnosis(executor);
             let mut queue = self.queue.lock();
             let (task, known) = (queue.next_task(size_of, searchers), queue.known.clone());
@@ -367,7 +375,7 @@ impl DeviceSearch<'_> {
             history: &history,
             budget: self.options.budget,
             is_minimal: waiting.guard.is_some(),
-            allowance: Allowance { threads: self.options.cores, haste: self.haste },
+            allowance: self.allowance,
         };
         let mut has_found = false;
         let leads = known.settle(executor, &inquiry, waiting.guard, |known, index| {

@@ -29,7 +29,7 @@ pub use self::{
 use crate::{
     backend::{Backend, DeviceIdentity, OpenOptions, Selector},
     case::{Case, DynamicState, json::FormatVersion},
-    diagnose::{self, Haste},
+    diagnose::{self, Allowance, Haste},
     generate::{Mix, Plan},
     lower::Capabilities,
     report::{Baseline, DeviceSummary, Folder, Listing, StoreError, Summary},
@@ -361,7 +361,7 @@ impl Campaign<'_> {
             tell: &tell,
             save: &save,
             threads,
-            haste: Haste::of(time, identity),
+            allowance: Allowance { threads: options.cores, haste: Haste::of(time, identity) },
             queue,
             known: Mutex::default(),
         };

@@ -4,12 +4,12 @@ use crate::faulty::{
     device_with, drawn_as, findings_of, meddling, one_draw, replay, search, settle, settled,
 };
 use blendfuzz::{
-    bug::{self, Subject},
+    bug::{self, Bug, Effect, Subject, Witness},
     campaign::{KnownBugs, Replay, Replayed},
     case::{Image, RuleSet, json},
     desc::{Equation, Factor},
     diagnose::{Conclusion, DEFAULT_BUDGET, Inquiry, Prober, investigate},
-    field::{Field, Values},
+    field::{Field, Site, Values},
     kernel,
     validate::ValidCase,
 };
@@ -275,6 +275,20 @@ fn witnesses_that_need_different_things_do_not_add_up_to_a_bug_that_needs_nothin
     assert!(!is_accepted(&faults, &case));
     case["draws"][1]["blend"]["RenderTarget"] = json!([{ "RenderTargetWriteMask": 7 }]);
     assert!(is_accepted(&faults[..1], &case));
+}
+
+#[test]
+fn a_bug_that_needs_a_large_target_is_known_under_state_that_does_not_matter() {
+    let mut device =
+        meddling(|case| drawn_as(case, |case| case.draws.truncate(usize::from(!case.is_large()))));
+    let large = |entry: Value| {
+        let draw = json!({ "blend": { "RenderTarget": [entry] }, "outputs": [[1, 1, 1, 1]] });
+        json!({ "width": 160, "height": 128, "targets": [{ "format": "R8G8B8A8_UNORM" }], "draws": [draw] })
+    };
+    let witness = Witness::new(json::from_value(large(json!({}))).unwrap(), Site::default());
+    let bugs = [Bug::new(Effect::ANY_ERROR, witness)];
+    let replayed = replay(&mut device, &large(json!({ "BlendOp": "MAX" })), &bugs);
+    assert!(matches!(&replayed, Replayed::Failed { known: Some(_), others } if others.is_empty()));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use super::{
     matcher::{EARLIER_DRAWS, MOST_REFUSALS, Matcher},
 };
 use crate::{
-    bug::{Drawn, Effect, Expectation, Kind, Recurrence, Supposition},
+    bug::{Drawn, Effect, Expectation, Failure, Kind, Recurrence, Supposition},
     case::{Case, Spot},
     field::Site,
 };
@@ -160,6 +160,19 @@ impl Matcher<'_> {
         accepted
     }
 
+    /// Whether a known bug shows in a site's draw and target, and nothing new does.
+    fn shows_at(&self, index: usize, case: &Case, at: Site, redraw: Redraw) -> bool {
+        (0..self.known[index].recurs.tries_for(20.0)).any(|_| {
+            let Some(drawn) = redraw(case.clone()) else { return false };
+            let is_own =
+                |failure: &Failure| (failure.site.draw, failure.site.spot.slot) == (at.draw, at.spot.slot);
+            let mut wrong =
+                drawn.failures().into_iter().filter(is_own).flat_map(|failure| failure.spots).collect();
+            let accepted = Matcher::new(self.known, &drawn).accept_unminimized(&mut wrong, redraw);
+            accepted.contains(&index) && wrong.is_empty()
+        })
+    }
+
     /// Removes the spots that a bug's effect fits, if the bug also shows with the fields that lie out of
     /// its reach brought [within it](Region::way_in).
     fn accept_reduced(&self, spots: &mut Vec<Spot>, redraw: Redraw) -> Option<usize> {
@@ -182,18 +195,14 @@ impl Matcher<'_> {
             let fields = way_in(first).filter(|_| effect_fits(first))?;
             let needs_earlier = known.regions.iter().any(|region| region.needs_more_than_its_draw)
                 || matches!(known.effect, Effect::Model(model) if model.is_between_draws());
-            let (mut case, mut at) =
-                self.drawn.excerpt(first, if needs_earlier { EARLIER_DRAWS } else { 0 })?;
-            for (field, value) in fields {
-                at = field.set_in_every_draw(&mut case, at, value).unwrap_or(at);
-            }
-            let shows = (0..known.recurs.tries_for(20.0)).any(|_| {
-                let Some(reduced) = redraw(case.clone()) else { return false };
-                let is_own =
-                    |wrong: &&Spot| wrong.slot == at.spot.slot && reduced.site(**wrong).draw == at.draw;
-                let mut wrong = reduced.judgement.wrong.iter().filter(is_own).copied().collect();
-                let mut matcher = Matcher::new(self.known, &reduced);
-                matcher.accept_unminimized(&mut wrong, redraw).contains(&index) && wrong.is_empty()
+            let excerpt = self.drawn.excerpt(first, if needs_earlier { EARLIER_DRAWS } else { 0 })?;
+            // The excerpt of a large case is small, and the bug may need the size.
+            let whole = self.drawn.case.is_large().then(|| (self.drawn.case.with_draws(0..=site.draw), site));
+            let shows = [excerpt].into_iter().chain(whole).any(|(mut case, mut at)| {
+                for &(field, value) in &fields {
+                    at = field.set_in_every_draw(&mut case, at, value).unwrap_or(at);
+                }
+                self.shows_at(index, &case, at, redraw)
             });
             shows.then(|| spots.retain(|&spot| way_in(spot).is_none() || !effect_fits(spot)))?;
             Some(index)

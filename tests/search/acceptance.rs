@@ -4,7 +4,7 @@ use crate::faulty::{
     device_with, drawn_as, findings_of, meddling, one_draw, replay, search, settle, settled,
 };
 use blendfuzz::{
-    bug::{self, Bug, Effect, Subject, Witness},
+    bug::{self, Bug, Effect, Expectation, Subject, Witness},
     campaign::{KnownBugs, Replay, Replayed},
     case::{Image, RuleSet, json},
     desc::{Equation, Factor},
@@ -286,9 +286,10 @@ fn a_bug_that_needs_a_large_target_is_known_under_state_that_does_not_matter() {
         json!({ "width": 160, "height": 128, "targets": [{ "format": "R8G8B8A8_UNORM" }], "draws": [draw] })
     };
     let witness = Witness::new(json::from_value(large(json!({}))).unwrap(), Site::default());
-    let bugs = [Bug::new(Effect::ANY_ERROR, witness)];
-    let replayed = replay(&mut device, &large(json!({ "BlendOp": "MAX" })), &bugs);
-    assert!(matches!(&replayed, Replayed::Failed { known: Some(_), others } if others.is_empty()));
+    let known = [Expectation::of(&Bug::new(Effect::ANY_ERROR, witness))];
+    let case = json::from_value(large(json!({ "BlendOp": "MAX" }))).unwrap();
+    let probe = Prober::new(&mut device, &known).probe(case).unwrap();
+    assert_eq!((probe.accepted, probe.unknown.len()), (vec![0], 0));
 }
 
 #[test]
